@@ -1,0 +1,1 @@
+"""Rolltop, a local-first desktop coding agent."""

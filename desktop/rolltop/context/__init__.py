@@ -1,0 +1,1 @@
+"""From the log to a request: what the model sees, and what that costs."""

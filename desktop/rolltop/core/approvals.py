@@ -1,0 +1,30 @@
+"""What the gate asks the user, and the answer."""
+
+from typing import Literal
+
+from rolltop.core.diffs import FileDiff
+from rolltop.core.record import Record
+
+Mode = Literal["read-only", "ask", "auto", "full"]
+
+
+class Approval(Record, frozen=True):
+    """A question about the tool call whose id is `call`.
+
+    `title` asks it ("Run this command?"), `subject` is the exact command or path, and `reason` says why it is asked.
+    `rules` are what "always" would allow in this workspace; with none, that answer is not offered.
+    """
+
+    call: str
+    title: str
+    subject: str
+    reason: str = ""
+    diffs: tuple[FileDiff, ...] = ()
+    rules: tuple[str, ...] = ()
+
+
+class Verdict(Record, frozen=True):
+    """The note goes to the model with a refusal."""
+
+    choice: Literal["once", "always", "refuse"]
+    note: str = ""

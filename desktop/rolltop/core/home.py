@@ -1,0 +1,22 @@
+"""Where Rolltop keeps its files."""
+
+from pathlib import Path
+
+from rolltop.core.record import Record
+
+
+class Home(Record, frozen=True):
+    data: Path
+    config: Path
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.data / "rolltop.db"
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"

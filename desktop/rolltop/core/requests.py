@@ -1,0 +1,71 @@
+"""What a provider is given, and what it streams back."""
+
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any, Literal, Protocol
+
+from rolltop.core.entries import Assistant, Image, Setup, ToolCall
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Activity, ReasoningDelta, Retrying, TextDelta
+from rolltop.core.models import Model, ModelChoice
+from rolltop.core.record import Record
+
+
+class Message(Record, frozen=True):
+    """One message of a request, valid on any wire.
+
+    Every call has a unique id of at most 40 characters of `[A-Za-z0-9_-]`, a name from that alphabet, arguments that
+    are a JSON object, and one result right after its message. No message is blank. `reasoning` and `opaque` are set
+    only where the request's own model wrote them. A notice is sent as a user message.
+    """
+
+    entry: int
+    role: Literal["user", "notice", "assistant", "tool"]
+    text: str
+    images: tuple[Image, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None
+    failed: bool = False
+    reasoning: str = ""
+    opaque: Any = None
+
+
+class Request(Record, frozen=True):
+    """A message that has not changed is the same object in the next request, so its encoding can be kept."""
+
+    session: str
+    setup: Setup
+    messages: Sequence[Message]
+
+
+class ProviderError(RolltopError):
+    """A request failed for good."""
+
+
+class ContextOverflowError(ProviderError):
+    """The request is larger than the model's window, which is `window` tokens if the server said so."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+Streamed = TextDelta | ReasoningDelta | Activity | Retrying | Assistant
+
+
+class Provider(Protocol):
+    """One session's line to one model."""
+
+    def stream(self, request: Request) -> AsyncGenerator[Streamed, None]:
+        """Yields the reply as it comes, and last of all whole. `Retrying` voids the deltas before it."""
+
+    def encode(self, request: Request) -> bytes:
+        """The body that `stream` sends, byte for byte. Needs no connection."""
+
+
+class Providers(Protocol):
+    async def resolve(self, choice: ModelChoice) -> Model:
+        """Fills the gaps in a choice, asking the server where it must."""
+
+    def connect(self, model: Model) -> Provider: ...
+
+    async def aclose(self) -> None: ...

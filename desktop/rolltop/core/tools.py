@@ -1,0 +1,43 @@
+"""What a session lends to the calls that it runs."""
+
+from typing import Protocol
+
+from rolltop.core.approvals import Approval, Mode, Verdict
+from rolltop.core.entries import Entry
+from rolltop.core.models import Model
+
+
+class Blobs(Protocol):
+    """Bytes kept under their hash. Both calls may block."""
+
+    def put(self, data: bytes) -> str: ...
+
+    def get(self, digest: str) -> bytes: ...
+
+
+class ToolHost(Protocol):
+    @property
+    def mode(self) -> Mode: ...
+
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def room(self) -> int:
+        """How many characters of one result the model can be sent. A longer result is cut on its way there."""
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The digest of each file as the model last saw it, by real path. Results keep it current."""
+
+    def entry(self, id: int) -> Entry | None:
+        """Any entry of this session. May block."""
+
+    def show(self, call: str, text: str) -> None:
+        """Passes on a running call's output."""
+
+    async def ask(self, approval: Approval) -> Verdict:
+        """With nobody to ask, the verdict is a refusal whose note says so."""
+
+    async def before_change(self) -> None:
+        """Awaited after the gate, and before anything that may change the workspace."""

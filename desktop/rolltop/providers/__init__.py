@@ -1,0 +1,1 @@
+"""Models, hosted and local, behind one streaming interface."""

@@ -1,0 +1,1 @@
+"""What Rolltop keeps on disk: the SQLite log and the settings file."""

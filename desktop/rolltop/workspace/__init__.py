@@ -1,0 +1,1 @@
+"""The user's folder: its files and the processes that run in it."""
