@@ -111,7 +111,13 @@ class Pin(Part, frozen=True, tag="pin", kw_only=True):
     pinned: bool = True
 
 
-Body = Setup | User | Assistant | ToolResult | Notice | TurnEnd | Pin
+class Unreadable(Part, frozen=True, tag="unreadable", kw_only=True):
+    """Stands for an entry that was damaged on disk, with whatever is left of its text. The model is not sent it."""
+
+    fault: str
+
+
+Body = Setup | User | Assistant | ToolResult | Notice | TurnEnd | Pin | Unreadable
 
 
 class Entry(Record, frozen=True):

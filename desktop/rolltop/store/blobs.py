@@ -1,0 +1,23 @@
+"""Images and other bytes, kept once under their hash for as long as a session uses them."""
+
+import hashlib
+
+from rolltop.store.database import Database, StoreError
+
+
+class Blobs:
+    def __init__(self, database: Database, session: str = "") -> None:
+        self._database, self._session = database, session
+
+    def put(self, data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        with self._database.transaction() as connection:
+            connection.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest, data])
+            connection.execute("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", [self._session, digest])
+        return digest
+
+    def get(self, digest: str) -> bytes:
+        rows = self._database.rows("SELECT data FROM blobs WHERE hash = ?", [digest])
+        if not rows:
+            raise StoreError(f"The store has lost the attachment {digest[:12]}. Restore it from a backup.")
+        return bytes(rows[0][0])

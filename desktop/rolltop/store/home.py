@@ -1,0 +1,16 @@
+"""Finds Rolltop's folders."""
+
+import os
+from pathlib import Path
+
+from rolltop.core.home import Home
+
+
+def find_home() -> Home:
+    if chosen := os.environ.get("ROLLTOP_HOME"):
+        folder = Path(chosen).expanduser().resolve()
+        return Home(folder, folder)
+    import platformdirs
+
+    folders = platformdirs.PlatformDirs("rolltop", appauthor=False)
+    return Home(folders.user_data_path, folders.user_config_path)

@@ -1,0 +1,102 @@
+"""One session's append-only log, and the saved pieces of what is still streaming."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rolltop.core.entries import Assistant, Body, Entry, ToolResult, TurnEnd, User, role
+from rolltop.core.text import one_line
+from rolltop.store.branch import Branch
+from rolltop.store.database import Database
+from rolltop.store.rows import COLUMNS, entry_of, storable
+
+PROMPT_WIDTH = 200
+TEXT, REASONING = "text", "reasoning"
+
+
+def output_of(call: str) -> str:
+    """The name of a call's stream, beside those of the reply, `TEXT` and `REASONING`."""
+    return f"output {call}"
+
+
+class Log:
+    """Anyone may read. To write, hold the session's `WriterLock`."""
+
+    def __init__(self, database: Database, session: str) -> None:
+        self._database, self._session = database, session
+
+    def head(self) -> int:
+        rows = self._database.rows("SELECT head FROM sessions WHERE id = ?", [self._session])
+        return int(rows[0][0]) if rows else 0
+
+    def next_id(self) -> int:
+        rows = self._database.rows("SELECT max(id) FROM entries WHERE session = ?", [self._session])
+        return int(rows[0][0] or 0) + 1
+
+    def branch(self, head: int | None = None) -> Branch:
+        return Branch(self._database, self._session, self.head() if head is None else head)
+
+    def tips(self) -> list[int]:
+        """The last entry of every branch, oldest first."""
+        rows = self._database.rows(
+            """SELECT id FROM entries WHERE session = ?1
+            EXCEPT SELECT parent FROM entries WHERE session = ?1 ORDER BY 1""",
+            [self._session],
+        )
+        return [id for (id,) in rows]
+
+    def entry(self, id: int) -> Entry | None:
+        if not 0 < id < 2**63:
+            return None
+        rows = self._database.rows(f"SELECT {COLUMNS} FROM entries WHERE session = ? AND id = ?", [self._session, id])
+        return entry_of(rows[0]) if rows else None
+
+    def append(self, body: Body, ts: float | None = None) -> Entry:
+        """Commits the entry after the head, and in the same transaction drops the pieces that it replaces."""
+        body, rest = storable(body)
+        with self._database.transaction() as connection:
+            entry = Entry(self.next_id(), self.head(), time.time() if ts is None else ts, body)
+            connection.execute(
+                "INSERT INTO entries (session, id, parent, ts, role, body, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [self._session, entry.id, entry.parent, entry.ts, role(body), rest, body.text],
+            )
+            self._note(entry)
+        return entry
+
+    def move_head(self, id: int) -> None:
+        """Later entries stay, as a branch of their own."""
+        self._database.change("UPDATE sessions SET head = ?, outcome = '' WHERE id = ?", [id, self._session])
+
+    def save_in_flight(self, pieces: Iterable[tuple[str, str]]) -> None:
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "INSERT INTO in_flight (session, stream, text) VALUES (?, ?, ?)",
+                [(self._session, stream, text) for stream, text in pieces],
+            )
+
+    def in_flight(self) -> dict[str, str]:
+        streams = defaultdict(list)
+        rows = self._database.rows("SELECT stream, text FROM in_flight WHERE session = ? ORDER BY seq", [self._session])
+        for stream, text in rows:
+            streams[stream].append(text)
+        return {stream: "".join(pieces) for stream, pieces in streams.items()}
+
+    def drop_in_flight(self, *streams: str) -> None:
+        for stream in streams:
+            self._database.change("DELETE FROM in_flight WHERE session = ? AND stream = ?", [self._session, stream])
+
+    def _note(self, entry: Entry) -> None:
+        """Keeps the session's row true to its log."""
+        change, session = self._database.change, self._session
+        change("UPDATE sessions SET head = ?, updated = ? WHERE id = ?", [entry.id, entry.ts, session])
+        match entry.body:
+            case User(text=text):
+                prompt = one_line(text, PROMPT_WIDTH) or "(image)"
+                change("UPDATE sessions SET prompt = ? WHERE id = ? AND prompt = ''", [prompt, session])
+            case Assistant():
+                self.drop_in_flight(TEXT, REASONING)
+            case ToolResult(call=call):
+                self.drop_in_flight(output_of(call))
+            case TurnEnd(outcome=outcome):
+                change("UPDATE sessions SET outcome = ? WHERE id = ?", [outcome, session])
+                change("DELETE FROM in_flight WHERE session = ?", [session])

@@ -1,0 +1,78 @@
+"""The schema, as numbered steps. A store's `user_version` counts the steps that it has had.
+
+A step that has been released never changes: add another.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+
+def m001_log(db: Database) -> None:
+    db.table("sessions").create(
+        {
+            "id": str,
+            "workspace": str,
+            "created": float,
+            "updated": float,
+            "head": int,
+            "prompt": str,
+            "title": str,
+            "outcome": str,
+            "mode": str,
+            "archived": int,
+            "unread": int,
+            "draft": str,
+            "pending": str,
+        },
+        pk="id",
+    )
+    db.table("sessions").create_index(["updated"])
+    # The search index remembers how far it has read by `seq`, so a deleted row's number must not come back.
+    db.execute(
+        """CREATE TABLE entries (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            session TEXT NOT NULL, id INTEGER NOT NULL, parent INTEGER NOT NULL, ts REAL NOT NULL,
+            role TEXT NOT NULL, body TEXT NOT NULL, text TEXT NOT NULL
+        )"""
+    )
+    db.table("entries").create_index(["session", "id"], unique=True)
+    db.table("entries").create_index(["session", "role", "id"])
+    db.execute("CREATE INDEX entries_jumps ON entries (session, id, parent) WHERE parent != id - 1")
+    db.table("in_flight").create({"seq": int, "session": str, "stream": str, "text": str}, pk="seq")
+    db.table("blobs").create({"hash": str, "data": bytes}, pk="hash")
+    db.table("blob_uses").create({"session": str, "hash": str}, pk=("session", "hash"))
+    db.table("rules").create({"workspace": str, "rule": str}, pk=("workspace", "rule"))
+
+
+def m002_search(db: Database) -> None:
+    # Indexing is one statement an entry, so the cap bounds how long it can keep other writers waiting.
+    db.create_view(
+        "searchable",
+        """SELECT seq, session, id, role, ts, substr(text, 1, 1000000) AS text FROM entries
+        WHERE role IN ('user', 'assistant', 'tool')""",
+    )
+    db.execute(
+        """CREATE VIRTUAL TABLE search USING fts5(
+            text, content=searchable, content_rowid=seq, tokenize='unicode61 remove_diacritics 2'
+        )"""
+    )
+    db.table("search_progress").insert({"seq": 0})
+
+
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search)
+
+
+def migrate(connection: sqlite3.Connection, done: int) -> None:
+    """Runs the missing steps in the caller's transaction."""
+    from sqlite_utils import Database  # slow to import, and only a new or older store needs it
+
+    db = Database(connection, execute_plugins=False)
+    for step in MIGRATIONS[done:]:
+        step(db)
+    db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

@@ -1,0 +1,98 @@
+"""Full-text search over every session. The index catches up between turns, so that a step never pays for it."""
+
+import re
+import sqlite3
+import time
+
+from rolltop.core.record import Record
+from rolltop.core.text import one_line, well_formed
+from rolltop.store.database import Database
+
+BATCH_ROWS, BATCH_CHARACTERS = 500, 300_000
+RANKED = 400  # of the newest matches: ranking all of a million takes most of a second
+EXCERPT = 160
+WORD = re.compile(r"[^\W_]+")
+
+
+class Hit(Record, frozen=True):
+    session: str
+    entry: int
+    role: str
+    ts: float
+    excerpt: str
+
+
+class SearchIndex:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, text: str, limit: int = 50) -> list[Hit]:
+        """Entries that hold every word of `text`, best first. The last word may be the start of one."""
+        phrases = [" ".join(words) for part in well_formed(text).split()[:32] if (words := WORD.findall(part))]
+        if not phrases:
+            return []
+        self.catch_up()
+        query = " ".join(f'"{phrase}"' for phrase in phrases)
+        found = self._newest(query)
+        if len(found) < limit and len(phrases[-1]) > 1:  # a prefix costs as much as all of its matches
+            found += [seq for seq in self._newest(query + "*") if seq not in found]
+        near = re.compile("|".join(phrase.replace(" ", r"[\W_]+") for phrase in phrases), re.IGNORECASE)
+        return [hit for seq in found[:limit] for hit in self._hit(seq, near)]
+
+    def catch_up(self) -> None:
+        while self._database.rows("SELECT 1 FROM entries WHERE seq > (SELECT seq FROM search_progress) LIMIT 1"):
+            with self._database.transaction() as connection:
+                self._index_batch(connection)
+            time.sleep(0.001)  # lets a waiting writer in
+
+    def forget(self, connection: sqlite3.Connection, session: str) -> None:
+        """Call it in the transaction that deletes the session's entries, before they go, and `purge` after."""
+        connection.execute(
+            """INSERT INTO search (search, rowid, text) SELECT 'delete', seq, text FROM searchable
+            WHERE session = ? AND seq <= (SELECT seq FROM search_progress) ORDER BY seq""",
+            [session],
+        )
+
+    def purge(self) -> None:
+        """Rewrites the index a little at a time. Until then it only marks forgotten words as deleted."""
+        pages = -200  # a negative count starts a merge of everything
+        while True:
+            with self._database.transaction() as connection:
+                before = connection.total_changes
+                connection.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", [pages])
+                if connection.total_changes - before < 2:
+                    return
+            time.sleep(0.001)
+
+    def _index_batch(self, connection: sqlite3.Connection) -> None:
+        (start,) = connection.execute("SELECT seq FROM search_progress").fetchone()
+        end, size = start, 0
+        rows = connection.execute("SELECT seq, length(text) FROM entries WHERE seq > ? LIMIT ?", [start, BATCH_ROWS])
+        for seq, length in rows:
+            end, size = seq, size + length
+            if size > BATCH_CHARACTERS:
+                break
+        rows.close()
+        connection.execute(
+            "INSERT INTO search (rowid, text) SELECT seq, text FROM searchable WHERE seq > ? AND seq <= ?", [start, end]
+        )
+        connection.execute("UPDATE search_progress SET seq = ?", [end])
+
+    def _newest(self, query: str) -> list[int]:
+        """What people and models said comes before what tools printed, and within each the newest comes first."""
+        rows = self._database.rows(
+            """SELECT seq FROM (SELECT rowid AS seq FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?)
+            JOIN entries USING (seq) ORDER BY role = 'tool', ts DESC""",
+            [query, RANKED],
+        )
+        return [seq for (seq,) in rows]
+
+    def _hit(self, seq: int, near: re.Pattern[str]) -> list[Hit]:
+        rows = self._database.rows("SELECT session, id, role, ts, text FROM searchable WHERE seq = ?", [seq])
+        return [Hit(session, id, role, ts, _excerpt(text, near)) for session, id, role, ts, text in rows]
+
+
+def _excerpt(text: str, near: re.Pattern[str]) -> str:
+    match = near.search(text)
+    start = max(0, match.start() - EXCERPT // 4) if match else 0
+    return ("…" if start else "") + one_line(text[start : start + EXCERPT * 8], EXCERPT)

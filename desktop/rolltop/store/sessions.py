@@ -1,0 +1,106 @@
+"""The list of sessions: the one row of each that may change."""
+
+import os
+import time
+from typing import Any, Literal, TypedDict, Unpack
+
+import msgspec
+
+from rolltop.core.approvals import Mode
+from rolltop.core.entries import Outcome
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+from rolltop.core.text import well_formed
+from rolltop.store.database import Database
+
+# "running" stays behind after a crash, until someone opens the session and finds its lock free.
+State = Outcome | Literal["", "running"]
+
+
+class SessionRecord(Record, frozen=True):
+    """With no workspace, it is a plain chat. `prompt` is the first one, on one line. `pending` is JSON."""
+
+    id: str
+    workspace: str
+    created: float
+    updated: float
+    head: int = 0
+    prompt: str = ""
+    title: str = ""
+    outcome: State = ""
+    mode: Mode | None = None
+    archived: bool = False
+    unread: bool = False
+    draft: str = ""
+    pending: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.title or self.prompt
+
+
+class Changes(TypedDict, total=False):
+    title: str
+    outcome: State
+    mode: Mode | None
+    archived: bool
+    unread: bool
+    draft: str
+    pending: str
+
+
+FIELDS = SessionRecord.__struct_fields__
+
+
+def new_record(workspace: str) -> SessionRecord:
+    """Not stored until there is something to keep."""
+    now = time.time()
+    return SessionRecord(os.urandom(5).hex(), workspace, now, now)
+
+
+class Sessions:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, record: SessionRecord) -> None:
+        """Does nothing if the session is there already."""
+        self._database.change(
+            f"INSERT OR IGNORE INTO sessions ({', '.join(FIELDS)}) VALUES ({', '.join('?' * len(FIELDS))})",
+            msgspec.structs.astuple(record),
+        )
+
+    def update(self, id: str, **changes: Unpack[Changes]) -> None:
+        values = [well_formed(value) if isinstance(value, str) else value for value in changes.values()]
+        columns = ", ".join(f"{name} = ?" for name in changes)
+        self._database.change(f"UPDATE sessions SET {columns} WHERE id = ?", [*values, id])
+
+    def get(self, id: str) -> SessionRecord | None:
+        return next(iter(self._select("WHERE id = ?", id)), None)
+
+    def find(self, id: str) -> SessionRecord:
+        """By its id, or by a start of it that fits no other."""
+        id = well_formed(id)
+        if record := self.get(id):
+            return record
+        matches = self._select("WHERE substr(id, 1, ?) = ? LIMIT 2", len(id), id) if len(id) >= 4 else []
+        if len(matches) != 1:
+            problem = "More than one session starts with" if matches else "There is no session"
+            raise RolltopError(f"{problem} {id!r}. `rolltop sessions` lists them.")
+        return matches[0]
+
+    def all(self) -> list[SessionRecord]:
+        """Newest first, with those that have only a draft so far."""
+        return self._select("ORDER BY updated DESC")
+
+    def latest(self, workspace: str) -> SessionRecord | None:
+        matches = self._select("WHERE workspace = ? AND prompt != '' ORDER BY updated DESC LIMIT 1", workspace)
+        return next(iter(matches), None)
+
+    def _select(self, clause: str, *values: object) -> list[SessionRecord]:
+        rows = self._database.rows(f"SELECT {', '.join(FIELDS)} FROM sessions {clause}", values)
+        return [_record(*row) for row in rows]
+
+
+def _record(*row: Any) -> SessionRecord:
+    record = SessionRecord(*row)
+    return msgspec.structs.replace(record, archived=bool(record.archived), unread=bool(record.unread))

@@ -1,0 +1,148 @@
+"""Reads and writes `config.toml`, and lays the environment and the flags over it."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rolltop.core.errors import RolltopError, UsageError
+from rolltop.core.settings import Settings
+
+
+class SettingsFile:
+    """`current` is what is in force: a flag beats `ROLLTOP_<FLAG>`, which beats the file."""
+
+    def __init__(self, path: Path, flags: Mapping[str, object]) -> None:
+        self.path = path
+        self.overrides = _environment() | {name: value for name, value in flags.items() if value is not None}
+        self.warnings: list[str] = []
+        self.current = Settings()
+
+    def load(self) -> None:
+        """If the file is broken, this raises and `current` stays as it was."""
+        self.current, self.warnings = self._parse(self._read())
+
+    def save(self, changes: Mapping[str, object]) -> None:
+        """Keys are dotted (`window.theme`), and None unsets one. Comments and unknown keys stay.
+
+        What is saved takes effect, even where a flag had set it for this launch.
+        """
+        import tomlkit
+
+        text = self._read()
+        self._parse(text)  # a broken file is the user's to mend
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        for key, value in changes.items():
+            *tables, name = key.split(".")
+            table: Any = document
+            for part in tables:
+                table = table.setdefault(part, tomlkit.table())
+            name = next((typed for typed in table if _spelling(typed) == name), name)
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
+        changed = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        self._parse(changed)
+        self._write(changed)
+        self.overrides = {name: value for name, value in self.overrides.items() if name not in changes}
+        self.load()
+
+    def _read(self) -> str:
+        try:
+            return self.path.read_bytes().decode("utf-8-sig")
+        except FileNotFoundError:
+            return ""
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise RolltopError(f"{self.path} is not UTF-8 text (line {line}). Save it as UTF-8.") from error
+        except OSError as error:
+            raise RolltopError(f"Cannot read {self.path}: {error.strerror}.") from error
+
+    def _write(self, text: str) -> None:
+        target = self.path.resolve()  # people link this file from their dotfiles
+        draft = target.with_name(f"{target.name}.{os.getpid()}.new")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                file.write(text.encode())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            raise RolltopError(f"Cannot save {self.path}: {error.strerror}. The old settings are kept.") from error
+
+    def _parse(self, text: str) -> tuple[Settings, list[str]]:
+        try:
+            values = _respelled(tomllib.loads(text))
+            stored = msgspec.convert(values, Settings, strict=False)
+        except tomllib.TOMLDecodeError as error:
+            raise RolltopError(f"{self.path} is not valid TOML: {error}. Mend it, or move it aside.") from error
+        except msgspec.ValidationError as error:
+            raise RolltopError(f"{self.path}{_line_of(error, text)}: {_explain(error)}") from error
+        warnings = [f"{self.path}: the unknown setting {key!r} is ignored." for key in _unknown(values, stored)]
+        try:
+            return msgspec.convert(_overridden(values, self.overrides), Settings, strict=False), warnings
+        except msgspec.ValidationError as error:
+            raise UsageError(f"A flag or ROLLTOP_ variable is wrong: {_explain(error)}") from error
+
+
+def _environment() -> dict[str, object]:
+    values: dict[str, object] = {}
+    for field in msgspec.structs.fields(Settings):
+        value = os.environ.get(f"ROLLTOP_{field.name.upper()}")
+        if value and not isinstance(field.default, msgspec.Struct):
+            values[field.name] = value.splitlines() if isinstance(field.default, tuple) else value
+    return values
+
+
+def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    # The file's model belongs to the file's provider: its name and address mean nothing to another.
+    provider = values.get("provider")
+    other_provider = "provider" in overrides and provider and overrides["provider"] != provider
+    other_address = "base_url" in overrides and overrides["base_url"] != values.get("base_url")
+    if other_provider or (other_address and provider and provider != overrides.get("provider", "openai-compatible")):
+        tied = ("provider", "base_url", "model", "context_window", "profile")
+        values = {name: value for name, value in values.items() if name not in tied}
+    return {**values, **overrides}
+
+
+def _spelling(key: str) -> str:
+    """`base-url`, as the flag has it, is `base_url`."""
+    return key.lower().replace("-", "_")
+
+
+def _respelled(table: dict[str, Any]) -> dict[str, Any]:
+    return {_spelling(key): _respelled(value) if isinstance(value, dict) else value for key, value in table.items()}
+
+
+def _unknown(values: dict[str, Any], known: msgspec.Struct) -> Iterator[str]:
+    for key, value in values.items():
+        if key not in known.__struct_fields__:
+            yield key
+        elif isinstance(table := getattr(known, key), msgspec.Struct):
+            yield from (f"{key}.{inner}" for inner in _unknown(value, table))
+
+
+def _key_of(error: msgspec.ValidationError) -> str:
+    return str(error).partition(" - at `$.")[2].rstrip("`").partition("[")[0]
+
+
+def _line_of(error: msgspec.ValidationError, text: str) -> str:
+    name = _key_of(error).rpartition(".")[2]
+    lines = enumerate(text.splitlines(), 1)
+    return next((f", line {n}" for n, line in lines if _spelling(line.partition("=")[0].strip()) == name), "")
+
+
+def _explain(error: msgspec.ValidationError) -> str:
+    key, problem = _key_of(error), str(error).partition(" - at `")[0]
+    kind: Any = msgspec.inspect.type_info(Settings)
+    for name in key.split("."):
+        kind = next((field.type for field in getattr(kind, "fields", ()) if field.name == name), None)
+    for part in getattr(kind, "types", (kind,)):
+        if choices := getattr(getattr(part, "type", part), "values", None):
+            return f"{key}: {problem}. Use one of: {', '.join(choices)}."
+    return f"{key}: {problem}."

@@ -1,0 +1,45 @@
+"""Everything in `rolltop.db`, by subject. Every call may block, and any thread may make it."""
+
+from rolltop.core.home import Home
+from rolltop.store.blobs import Blobs
+from rolltop.store.database import Database
+from rolltop.store.locks import WriterLock
+from rolltop.store.log import Log
+from rolltop.store.rules import Rules
+from rolltop.store.search import SearchIndex
+from rolltop.store.sessions import Sessions
+
+
+class Store:
+    def __init__(self, home: Home) -> None:
+        self._locks = home.data / "locks"
+        self.database = Database(home.database)
+        self.sessions = Sessions(self.database)
+        self.rules = Rules(self.database)
+        self.search = SearchIndex(self.database)
+
+    def log(self, session: str) -> Log:
+        return Log(self.database, session)
+
+    def blobs(self, session: str = "") -> Blobs:
+        """Any blob can be read through it. Those that it is given last as long as `session`."""
+        return Blobs(self.database, session)
+
+    def lock(self, session: str) -> WriterLock:
+        return WriterLock(self._locks, session)
+
+    def delete(self, session: str) -> None:
+        """Leaves none of the session's text in the file, its index or its write-ahead log."""
+        lock = self.lock(session)
+        lock.acquire()
+        try:
+            with self.database.transaction() as connection:
+                self.search.forget(connection, session)
+                for table in ("entries", "in_flight", "blob_uses"):
+                    connection.execute(f"DELETE FROM {table} WHERE session = ?", [session])
+                connection.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)")
+                connection.execute("DELETE FROM sessions WHERE id = ?", [session])
+        finally:
+            lock.release()
+        self.search.purge()
+        self.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
