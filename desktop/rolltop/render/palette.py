@@ -1,0 +1,61 @@
+"""The colours of a theme."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Literal
+
+import msgspec
+
+from rolltop.core.record import Record
+
+Shade = Literal["light", "dark"]
+
+
+class Syntax(Record, frozen=True):
+    keyword: str
+    string: str
+    number: str
+    comment: str
+    function: str
+    type: str
+
+
+class Palette(Record, frozen=True):
+    """Colours as `#rrggbb`.
+
+    The grounds are `background` (the page), `panel` (sidebar, drawer), `surface` (code, cards), `raised` (inputs,
+    menus), `hover` and `selected`. `border` divides, and `outline` rings a control. A `_soft` colour is a ground for
+    its namesake. `terminal` has the eight ANSI colours, made legible on these grounds.
+    """
+
+    name: Shade
+    background: str
+    panel: str
+    surface: str
+    raised: str
+    hover: str
+    selected: str
+    border: str
+    outline: str
+    text: str
+    dim: str
+    accent: str
+    accent_hover: str
+    accent_soft: str
+    on_accent: str
+    selection: str
+    match: str
+    pin: str
+    error: str
+    error_soft: str
+    added: str
+    added_soft: str
+    added_word: str
+    removed_word: str
+    syntax: Syntax
+    terminal: tuple[str, ...]
+
+
+@cache
+def load_palette(shade: Shade) -> Palette:
+    return msgspec.json.decode((files("rolltop.resources") / "themes" / f"{shade}.json").read_bytes(), type=Palette)

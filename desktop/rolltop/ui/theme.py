@@ -1,0 +1,94 @@
+"""The application's colours, fonts and base style."""
+
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Literal
+
+from msgspec.structs import asdict
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtWidgets import QApplication
+
+from rolltop.render.palette import Palette, Shade, load_palette
+
+ThemeName = Literal["system", "light", "dark"]
+DEFAULT_TEXT_SIZE = 14
+
+Role = QPalette.ColorRole
+ROLES = {
+    "background": (Role.Window, Role.Base),
+    "surface": (Role.AlternateBase,),
+    "raised": (Role.Button, Role.ToolTipBase, Role.Light),
+    "border": (Role.Midlight, Role.Mid),
+    "outline": (Role.Dark, Role.Shadow),
+    "text": (Role.WindowText, Role.Text, Role.ButtonText, Role.ToolTipText, Role.HighlightedText),
+    "dim": (Role.PlaceholderText,),
+    "accent": (Role.Accent, Role.Link, Role.LinkVisited),
+    "selection": (Role.Highlight,),
+}
+
+
+class Theme(QObject):
+    """`font` is for reading and `mono` for code. Controls get the application's font, which is one pixel smaller."""
+
+    changed = Signal()
+
+    def __init__(self, name: ThemeName = "system", text_size: int = DEFAULT_TEXT_SIZE) -> None:
+        super().__init__()
+        self._applied: tuple[Shade, int] | None = None
+        QApplication.setStyle("Fusion")
+        self.apply(name, text_size)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
+
+    def apply(self, name: ThemeName, text_size: int) -> None:
+        """`text_size` is in pixels, before the screen's scale."""
+        self.name: ThemeName = name
+        self.text_size = text_size
+        shade = _system_shade() if name == "system" else name
+        if self._applied == (shade, text_size):
+            return
+        self._applied = (shade, text_size)
+        self.palette = load_palette(shade)
+        self.font = _font(QFontDatabase.SystemFont.GeneralFont, text_size)
+        self.mono = _font(QFontDatabase.SystemFont.FixedFont, round(text_size * 0.88))
+        self._dress_application()
+        self.changed.emit()
+
+    def _follow_system(self) -> None:
+        self.apply(self.name, self.text_size)
+
+    def _dress_application(self) -> None:
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.setFont(_font(QFontDatabase.SystemFont.GeneralFont, self.text_size - 1))
+        application.setPalette(_qt_palette(self.palette))
+        application.setStyleSheet(_style_sheet(self.palette, self.text_size))
+
+
+def _system_shade() -> Shade:
+    return "dark" if QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+
+
+def _font(kind: QFontDatabase.SystemFont, pixels: int) -> QFont:
+    font = QFontDatabase.systemFont(kind)
+    font.setPixelSize(pixels)
+    return font
+
+
+def _qt_palette(palette: Palette) -> QPalette:
+    result = QPalette()
+    for name, roles in ROLES.items():
+        for role in roles:
+            result.setColor(role, QColor(getattr(palette, name)))
+    for role in (Role.WindowText, Role.Text, Role.ButtonText):
+        result.setColor(QPalette.ColorGroup.Disabled, role, QColor(palette.dim))
+    return result
+
+
+def _style_sheet(palette: Palette, text_size: int) -> str:
+    """Every `.qss` file of the themes folder, in order of name, with `$colour`, `$folder` and sizes filled in."""
+    folder = Path(str(files("rolltop.resources") / "themes"))
+    source = "\n".join(sheet.read_text("utf-8") for sheet in sorted(folder.glob("*.qss")))
+    sizes = {"small": f"{text_size - 2}px", "normal": f"{text_size}px", "large": f"{round(text_size * 1.45)}px"}
+    return Template(source).substitute(asdict(palette), folder=folder.as_posix(), **sizes)
