@@ -41,3 +41,13 @@ class ToolHost(Protocol):
 
     async def before_change(self) -> None:
         """Awaited after the gate, and before anything that may change the workspace."""
+
+
+class RuleBook(Protocol):
+    """What the user has allowed for good, by the real path of the workspace."""
+
+    def rules(self, workspace: str) -> list[str]: ...
+
+    def allow(self, workspace: str, rule: str) -> None: ...
+
+    def revoke(self, workspace: str, rule: str) -> None: ...

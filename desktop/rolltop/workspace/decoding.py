@@ -1,0 +1,32 @@
+"""A file's bytes as text, and back."""
+
+import codecs
+
+from rolltop.core.record import Record
+
+LEGACY = "cp1252"
+
+
+class Text(Record, frozen=True):
+    """`encoding` is a codec that adds no mark of its own, and `bom` the mark that the file starts with."""
+
+    text: str
+    encoding: str = "utf_8"
+    bom: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        """Other text, saved the way this was."""
+        return self.bom + text.encode(self.encoding)
+
+
+def decode(data: bytes, legacy: str = LEGACY) -> Text | None:
+    """None for binary data. Line ends stay as they are."""
+    from charset_normalizer import from_bytes
+
+    candidates = ["utf_8", "utf_16", legacy]
+    match = from_bytes(data, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        return None
+    if match.encoding == "utf_16":
+        return Text(str(match), "utf_16_le" if data.startswith(codecs.BOM_UTF16_LE) else "utf_16_be", data[:2])
+    return Text(str(match), match.encoding, codecs.BOM_UTF8 if match.bom else b"")

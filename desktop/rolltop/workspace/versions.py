@@ -1,0 +1,26 @@
+"""Which version of a file the model has seen."""
+
+import hashlib
+import stat
+from pathlib import Path
+
+# Larger files are neither edited nor hashed.
+LARGE = 64 << 20
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def file_version(path: Path) -> str | None:
+    """The value that `ToolHost.versions` holds for the file as it is now; None if it is no readable file. Blocks."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        if status.st_size > LARGE:
+            return f"{status.st_size}@{status.st_mtime_ns}"
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
