@@ -20,7 +20,7 @@ class Projection:
     def __init__(self) -> None:
         self.setup: Setup | None = None
         self.messages: list[Message] = []
-        self.told: dict[str, str] = {}
+        self.noticed: dict[str, str] = {}  # the digest of the latest notice, by topic
         self._call_ids: set[str] = set()
         self._open: list[tuple[str, ToolCall]] = []  # calls with no result yet, each behind its id in the log
         self._asker = 0
@@ -32,8 +32,7 @@ class Projection:
             case User() if body.text.strip() or body.images:
                 self._say(Message(entry.id, "user", body.text, body.images))
             case Notice() if body.text.strip():
-                self.told[body.topic] = body.digest
-                self._say(Message(entry.id, "notice", body.text))
+                self._notice(entry.id, body)
             case Assistant() if body.text.strip() or body.calls:
                 self._reply(entry.id, body)
             case ToolResult():
@@ -49,13 +48,19 @@ class Projection:
         before = self.setup and (self.setup.model.provider, self.setup.model.name)
         if before != (setup.model.provider, setup.model.name):
             self.messages = [msgspec.structs.replace(m, reasoning="", opaque=None) for m in self.messages]
-        if self.setup is None or self.setup.told != setup.told:
-            self.told = setup.told | self.told
         self.setup = setup
 
     def _say(self, message: Message) -> None:
         self.messages += [*self._missing_results(), message]
         self._open = []
+
+    def _notice(self, id: int, notice: Notice) -> None:
+        self.noticed[notice.topic] = notice.digest
+        message = Message(id, "notice", notice.text)
+        if notice.ahead and self.messages and self.messages[-1].role == "user":
+            self.messages.insert(-1, message)
+        else:
+            self._say(message)
 
     def _reply(self, id: int, reply: Assistant) -> None:
         calls = []

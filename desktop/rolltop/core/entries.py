@@ -91,10 +91,14 @@ class ToolResult(Part, frozen=True, tag="tool", kw_only=True):
 
 
 class Notice(Part, frozen=True, tag="notice", kw_only=True):
-    """Something that Rolltop tells the model, such as a changed mode. `title` is the line that the user sees."""
+    """Something that Rolltop tells the model, such as a changed mode. `title` is the line that the user sees.
+
+    One that is `ahead` is sent before the prompt that it follows, so that the user has the last word.
+    """
 
     topic: str
     title: str
+    ahead: bool = False
     digest: str = ""
     versions: dict[str, str] = {}
 

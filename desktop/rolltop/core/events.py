@@ -80,6 +80,10 @@ class PendingChanged(Event, frozen=True, tag="pending"):
 
 
 class Idle(Event, frozen=True, tag="idle"):
-    """Nothing runs any more. `error` is a failure that the log could not take, such as a full disk."""
+    """Nothing runs any more, and the session is free for another writer."""
 
-    error: str = ""
+
+class Trouble(Event, frozen=True, tag="trouble"):
+    """A failure that is not in the log: the disk is full, say, or another process has the session."""
+
+    text: str

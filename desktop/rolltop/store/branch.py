@@ -59,9 +59,10 @@ class Branch:
         )
         return [id for (id,) in rows if id in self]
 
-    def entries_of(self, kind: type[Body]) -> Iterator[Entry]:
+    def entries_of(self, kind: type[Body], before: int | None = None) -> Iterator[Entry]:
         """Newest first."""
-        for id in reversed(self.ids_of(kind)):
+        ids = self.ids_of(kind)
+        for id in reversed(ids if before is None else ids[: bisect_left(ids, before)]):
             place = bisect_left(self.ids, id)
             yield from self.read(place, place + 1)
 

@@ -1,0 +1,3 @@
+from rolltop.app import main
+
+main()

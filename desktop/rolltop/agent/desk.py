@@ -1,0 +1,67 @@
+"""The sessions that one process has open. They run side by side, whichever of them is in view."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from rolltop.agent.services import Services
+from rolltop.agent.session import Session
+from rolltop.core.events import Event, Idle
+from rolltop.store.database import StoreError
+from rolltop.store.sessions import SessionRecord, new_record
+from rolltop.workspace.roots import workspace_at
+
+
+class Desk:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.sessions: dict[str, Session] = {}
+        self.listeners: list[Callable[[Session, Event], None]] = []  # each hears every open session
+        self._indexing: asyncio.Task[None] | None = None
+
+    def create(self, folder: Path | None) -> Session:
+        """With no folder it is a plain chat. Nothing is stored until there is something to keep."""
+        return self._open(new_record(str(workspace_at(folder)) if folder else ""))
+
+    def open(self, id: str) -> Session:
+        """Follow it with `Session.refresh`, unless a turn comes next."""
+        return self.sessions.get(id) or self._open(self.services.store.sessions.find(id))
+
+    def latest(self, folder: Path) -> Session:
+        """A new session, if the workspace has none."""
+        record = self.services.store.sessions.latest(str(workspace_at(folder)))
+        return self._open(record) if record else self.create(folder)
+
+    async def close(self, id: str) -> None:
+        """Stops the session's turn and its jobs, and frees its memory."""
+        if session := self.sessions.pop(id, None):
+            await session.aclose()
+
+    async def delete(self, id: str) -> None:
+        await self.close(id)
+        await asyncio.to_thread(self.services.store.delete, id)
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*map(self.close, tuple(self.sessions)))
+        await self.services.providers.aclose()
+        await self.services.supervisor.aclose()
+        if self._indexing:
+            await self._indexing
+
+    def _open(self, record: SessionRecord) -> Session:
+        if record.id not in self.sessions:
+            session = self.sessions[record.id] = Session(record, self.services)
+            session.subscribe(partial(self._hear, session))
+        return self.sessions[record.id]
+
+    def _hear(self, session: Session, event: Event) -> None:
+        if isinstance(event, Idle) and (self._indexing is None or self._indexing.done()):
+            self._indexing = asyncio.create_task(self._index())
+        for listener in tuple(self.listeners):
+            listener(session, event)
+
+    async def _index(self) -> None:
+        with suppress(StoreError):  # a search catches up first, and reports it then
+            await asyncio.to_thread(self.services.store.search.catch_up)

@@ -1,0 +1,65 @@
+"""What a session lends to its tool calls, and the questions that they have open."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from rolltop.agent.journal import Journal
+from rolltop.context.shaping import room
+from rolltop.core.approvals import Approval, Mode, Verdict
+from rolltop.core.entries import Entry
+from rolltop.core.events import ApprovalAsked, ApprovalSettled, ToolOutput
+from rolltop.core.models import Model
+
+NOBODY = Verdict("refuse", "It needs approval, and nobody is here to give it. Go on without it, or say what you need.")
+
+
+class Host:
+    def __init__(self, journal: Journal, mode: Mode, attended: bool) -> None:
+        self.mode = mode
+        self.change_guards: list[Callable[[], Awaitable[None]]] = []
+        self._journal, self._attended = journal, attended
+        self._open: dict[str, tuple[Approval, asyncio.Future[Verdict]]] = {}
+
+    @property
+    def model(self) -> Model:
+        assert self._journal.projection.setup, "calls come from a model"
+        return self._journal.projection.setup.model
+
+    @property
+    def room(self) -> int:
+        return room(self.model)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._journal.versions
+
+    @property
+    def approvals(self) -> list[Approval]:
+        return [approval for approval, _ in self._open.values()]
+
+    def entry(self, id: int) -> Entry | None:
+        return self._journal.log.entry(id)
+
+    def show(self, call: str, text: str) -> None:
+        self._journal.emit(ToolOutput(call, text))
+
+    async def ask(self, approval: Approval) -> Verdict:
+        if not self._attended:
+            return NOBODY
+        verdict: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
+        self._open[approval.call] = approval, verdict
+        self._journal.emit(ApprovalAsked(approval))
+        try:
+            return await verdict
+        finally:
+            del self._open[approval.call]
+            self._journal.emit(ApprovalSettled(approval.call))
+
+    def answer(self, call: str, verdict: Verdict) -> None:
+        """A second answer, or a late one, does nothing."""
+        if call in self._open and not self._open[call][1].done():
+            self._open[call][1].set_result(verdict)
+
+    async def before_change(self) -> None:
+        for guard in self.change_guards:
+            await guard()

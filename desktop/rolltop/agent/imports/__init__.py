@@ -1,0 +1,1 @@
+"""Sessions that were recorded elsewhere, one module a format."""

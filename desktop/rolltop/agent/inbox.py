@@ -1,0 +1,70 @@
+"""Messages that the model has not seen yet."""
+
+import msgspec
+
+from rolltop.agent.journal import Journal, to_the_end
+from rolltop.core.commands import Send
+from rolltop.core.entries import User
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Pending, PendingChanged
+from rolltop.core.text import well_formed
+from rolltop.store.sessions import SessionRecord, Sessions
+
+LONGEST_MESSAGE = 16_000_000  # characters
+
+
+class Inbox:
+    """A message leaves it in the transaction that makes it an entry, so a crash neither loses nor repeats one.
+
+    An inbox that is not `kept` neither reads nor writes the stored one: a script runs its own prompt and no other.
+    """
+
+    def __init__(self, journal: Journal, sessions: Sessions, record: SessionRecord, kept: bool) -> None:
+        self._journal, self._sessions, self._record, self._kept = journal, sessions, record, kept
+        self.messages = msgspec.json.decode((kept and record.pending) or "[]", type=tuple[Pending, ...])
+        self._last_id = max((message.id for message in self.messages), default=0)
+
+    @property
+    def steering(self) -> list[Pending]:
+        return [message for message in self.messages if not message.queued]
+
+    def add(self, send: Send, queued: bool) -> None:
+        if not send.text.strip() and not send.images:
+            raise RolltopError("The message is empty.")
+        if len(send.text) > LONGEST_MESSAGE:
+            raise RolltopError(f"A message holds {LONGEST_MESSAGE:,} characters at most. Save it as a file instead.")
+        self._last_id += 1
+        self.messages += (Pending(self._last_id, well_formed(send.text), send.images, queued),)
+
+    def edit(self, id: int, text: str | None) -> None:
+        if text is None or not text.strip():
+            self.messages = self._without(id)
+        else:
+            text = well_formed(text)
+            self.messages = tuple(msgspec.structs.replace(m, text=text) if m.id == id else m for m in self.messages)
+
+    def announce(self) -> None:
+        self._journal.emit(PendingChanged(self.messages))
+
+    async def save(self) -> None:
+        await self._journal.write(lambda: self._store(self.messages))
+
+    async def deliver(self, message: Pending, steering: bool) -> None:
+        def take() -> None:
+            self._store(self._without(message.id))
+            self._sessions.update(self._record.id, outcome="running")
+
+        async def move() -> None:
+            await self._journal.append(User(text=message.text, images=message.images, steering=steering), also=take)
+            self.messages = self._without(message.id)
+            self.announce()
+
+        await to_the_end(move())
+
+    def _without(self, id: int) -> tuple[Pending, ...]:
+        return tuple(message for message in self.messages if message.id != id)
+
+    def _store(self, messages: tuple[Pending, ...]) -> None:
+        if self._kept:
+            self._sessions.add(self._record)
+            self._sessions.update(self._record.id, pending=msgspec.json.encode(messages).decode() if messages else "")

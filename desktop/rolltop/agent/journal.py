@@ -1,0 +1,179 @@
+"""The one way into a session's log: take the lock, commit, and only then tell the views."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from rolltop.agent.interruptions import loose_ends
+from rolltop.agent.live import Live
+from rolltop.context.projection import Projection
+from rolltop.core.entries import Body, Entry, Notice, Outcome, ToolResult, TurnEnd
+from rolltop.core.events import Appended, Event, HeadMoved, ReasoningDelta, Retrying, TextDelta, ToolOutput
+from rolltop.store.database import StoreError
+from rolltop.store.locks import SessionBusyError, WriterLock
+from rolltop.store.log import REASONING, TEXT
+from rolltop.store.sessions import SessionRecord
+from rolltop.store.store import Store
+
+T = TypeVar("T")
+Listener = Callable[[Event], None]
+SAVE_SECONDS = 0.25
+LOCK_PATIENCE = 0.5  # long enough for another process to pin or to recover, not to run a turn
+
+
+async def to_the_end(work: Awaitable[T]) -> T:
+    """Stop waits for this work, so that memory and disk never disagree."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await to_the_end(task)
+        raise
+
+
+class Journal:
+    def __init__(self, store: Store, record: SessionRecord) -> None:
+        self.session = record.id
+        self.log = store.log(record.id)
+        self.live = Live()
+        self.head = record.head  # as the views know it
+        self.projection = Projection()
+        self.versions: dict[str, str] = {}
+        self.listeners: list[Listener] = []
+        self._store, self._record = store, record
+        self._projected = 0  # the last entry in the projection
+        self._order = asyncio.Lock()
+        self._lock: WriterLock | None = None
+        self._holders = 0
+        self._saving: asyncio.Task[None] | None = None
+
+    def emit(self, event: Event) -> None:
+        self.live.apply(event)
+        if self._saving is None and isinstance(event, TextDelta | ReasoningDelta | ToolOutput):
+            self._saving = asyncio.create_task(self._save_soon())
+        for listener in tuple(self.listeners):
+            try:
+                listener(event)
+            except Exception as error:  # a run outlives its view, even a broken one
+                asyncio.get_running_loop().call_exception_handler({"message": "A view failed", "exception": error})
+
+    @asynccontextmanager
+    async def held(self, patience: float = LOCK_PATIENCE) -> AsyncIterator[None]:
+        """Makes this process the session's writer, and first closes a turn that an earlier one left open."""
+        self._holders += 1
+        try:
+            await to_the_end(self._take(patience))
+            yield
+        finally:
+            self._holders -= 1
+            if not self._holders and self._lock:
+                self._lock.release()
+                self._lock = None
+
+    async def refresh(self) -> None:
+        """Takes in what other processes did: new entries, or a crash."""
+        record = await asyncio.to_thread(self._store.sessions.get, self.session)
+        if record is None or self._holders:
+            return
+        if record.outcome == "running":
+            with suppress(SessionBusyError):
+                async with self.held(patience=0):
+                    return
+        self._moved_to(self.log.head())
+
+    async def load(self) -> None:
+        """Brings `projection` and `versions` up to the head. Appending then keeps them there."""
+        if self._projected != self.head:
+            await self.write(self._project)
+
+    async def append(self, body: Body | Callable[[int], Body], also: Callable[[], None] | None = None) -> Entry:
+        """A callable makes the body from the id that it will have, in a thread. `also` joins the transaction."""
+
+        def commit() -> Entry:
+            made = body(self.log.next_id()) if callable(body) else body
+            with self._store.database.transaction():
+                if also:
+                    also()
+                return self.log.append(made)
+
+        return await self.write(commit, self._appended)
+
+    async def move_head(self, id: int) -> None:
+        await self.write(lambda: self.log.move_head(id), lambda _: self._moved_to(id))
+
+    async def end_turn(self, outcome: Outcome, text: str, seconds: float) -> None:
+        if outcome != "finished":
+            for body in await asyncio.to_thread(loose_ends, self.log.branch(), self.live.streams(), outcome):
+                await self.append(body)
+        await self.append(TurnEnd(text=text, outcome=outcome, seconds=seconds))
+
+    async def void_reply(self, retry: Retrying) -> None:
+        self.emit(retry)
+        await self.write(lambda: self.log.drop_in_flight(TEXT, REASONING))
+
+    async def write(self, work: Callable[[], T], then: Callable[[T], None] | None = None) -> T:
+        """Runs `work` in a thread, after all earlier writes, and `then` on the loop before any later one."""
+
+        async def in_order() -> T:
+            async with self._order:
+                result = await asyncio.to_thread(work)
+                if then:
+                    then(result)
+                return result
+
+        return await to_the_end(in_order())
+
+    async def _take(self, patience: float) -> None:
+        async with self._order:
+            if self._lock is None:
+                self._lock = await asyncio.to_thread(self._acquire, patience)
+                self._moved_to(self.log.head())
+
+    def _acquire(self, patience: float) -> WriterLock:
+        lock = self._store.lock(self.session)
+        lock.acquire(patience)
+        try:
+            with self._store.database.transaction():
+                self._store.sessions.add(self._record)
+                if self._store.sessions.find(self.session).outcome == "running":
+                    for body in loose_ends(self.log.branch(), self.log.in_flight(), "crashed"):
+                        self.log.append(body)
+                    self.log.append(TurnEnd(text="Rolltop ended before this turn did.", outcome="crashed"))
+        except BaseException:
+            lock.release()
+            raise
+        return lock
+
+    def _moved_to(self, head: int) -> None:
+        if head != self.head:
+            self.head = head
+            self.emit(HeadMoved())
+
+    def _appended(self, entry: Entry) -> None:
+        self.head = entry.id
+        if entry.parent == self._projected:
+            self._apply(entry)
+        self.emit(Appended(entry))
+
+    def _project(self) -> None:
+        branch = self.log.branch(self.head)
+        place = branch.index(self._projected)
+        if place is None:
+            self.projection, self._projected = Projection(), 0
+            self.versions.clear()
+        for entry in branch.since(0 if place is None else place + 1):
+            self._apply(entry)
+
+    def _apply(self, entry: Entry) -> None:
+        self.projection, self._projected = self.projection.apply(entry), entry.id
+        if isinstance(entry.body, ToolResult | Notice):
+            self.versions.update(entry.body.versions)
+
+    async def _save_soon(self) -> None:
+        await asyncio.sleep(SAVE_SECONDS)
+        async with self._order:
+            self._saving = None
+            if pieces := self.live.take_unsaved():
+                with suppress(StoreError):  # the entry itself meets the same failure, and reports it
+                    await asyncio.to_thread(self.log.save_in_flight, pieces)

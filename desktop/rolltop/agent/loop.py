@@ -1,0 +1,110 @@
+"""One turn: ask the model, run its calls, and go round until it has answered and nobody has more to say."""
+
+import asyncio
+import time
+from contextlib import aclosing
+from functools import partial
+from itertools import count, groupby
+
+import msgspec
+
+from rolltop.agent.inbox import Inbox
+from rolltop.agent.journal import Journal
+from rolltop.agent.orientation import Orientation
+from rolltop.agent.progress import Progress
+from rolltop.agent.toolbox import Toolbox
+from rolltop.context.shaping import shape
+from rolltop.core.entries import Assistant, ToolCall, ToolResult
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Retrying, ToolStarted
+from rolltop.core.models import Model
+from rolltop.core.requests import Provider
+from rolltop.core.settings import Settings
+
+READS_AT_ONCE = 8
+
+
+class Turn:
+    def __init__(
+        self, journal: Journal, inbox: Inbox, orientation: Orientation, toolbox: Toolbox | None, settings: Settings
+    ) -> None:
+        self._journal, self._inbox, self._orientation, self._toolbox = journal, inbox, orientation, toolbox
+        self._settings = settings
+        self._progress = Progress()
+
+    async def run(self, prompt: str | None) -> None:
+        """`prompt` is the one that has just been appended; a turn that is taken up again has none."""
+        await self._orientation.begin_turn(prompt)
+        for step in count(1):
+            model, provider = await self._orientation.begin_step()
+            while steering := self._inbox.steering:
+                await self._inbox.deliver(steering[0], steering=True)
+            reply = await self._ask(provider)
+            if reply.calls:
+                nudge = self._progress.after_calls(await self._run_calls(reply.calls, model))
+            else:
+                nudge = self._progress.after_answer(reply)
+            if nudge:
+                await self._journal.append(nudge)
+            elif not reply.calls and not self._inbox.steering:
+                return
+            if step == self._settings.max_steps:
+                raise RolltopError(f"Stopped at the limit of {step} steps. Continue, or raise max_steps.")
+
+    async def _ask(self, provider: Provider) -> Assistant:
+        journal, started = self._journal, time.monotonic()
+        reply = Assistant()
+        async with aclosing(provider.stream(journal.projection.request(journal.session))) as stream:
+            async for item in stream:
+                if isinstance(item, Assistant):
+                    reply = item
+                elif isinstance(item, Retrying):
+                    await journal.void_reply(item)
+                else:
+                    journal.emit(item)
+        reply = msgspec.structs.replace(
+            reply,
+            calls=_distinct(reply.calls),
+            seconds=round(time.monotonic() - started, 3),
+            reasoning_seconds=round(journal.live.reasoning_seconds, 3),
+        )
+        stored = (await journal.append(reply)).body
+        assert isinstance(stored, Assistant)
+        return stored
+
+    async def _run_calls(self, calls: tuple[ToolCall, ...], model: Model) -> list[tuple[ToolCall, ToolResult]]:
+        """Neighbouring reads run at once. Anything else waits for what is before it, and holds up what follows."""
+        results = []
+        for together, group in groupby(calls, lambda call: bool(self._toolbox and self._toolbox.concurrent(call))):
+            waiting, width = list(group), READS_AT_ONCE if together else 1
+            for start in range(0, len(waiting), width):
+                results += await self._run_at_once(waiting[start : start + width], model)
+        return list(zip(calls, results, strict=True))
+
+    async def _run_at_once(self, calls: list[ToolCall], model: Model) -> list[ToolResult]:
+        """Results enter the log in the order of the calls, so that the same work gives the same request."""
+        others = [asyncio.create_task(self._run_call(call)) for call in calls[1:]]
+        results = []
+        try:
+            for running in (self._run_call(calls[0]), *others):
+                results.append(await running)
+                await self._journal.append(partial(shape, results[-1], model=model))
+        finally:
+            for task in others:
+                task.cancel()
+        return results
+
+    async def _run_call(self, call: ToolCall) -> ToolResult:
+        self._journal.emit(ToolStarted(call))
+        if self._toolbox is None:
+            return ToolResult(
+                text="No folder is open, so there are no tools.", call=call.id, name=call.name, status="error"
+            )
+        return await self._toolbox.run(call)
+
+
+def _distinct(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:
+    """Results, live output and approvals find their call by its id, and some servers give every call the same one."""
+    if len({call.id for call in calls}) == len(calls):
+        return calls
+    return tuple(msgspec.structs.replace(call, id=f"{call.id}_{place}") for place, call in enumerate(calls))

@@ -1,0 +1,86 @@
+"""Keeps the log true to the model, the mode and the instructions that are in force, before each request."""
+
+import asyncio
+
+import msgspec
+
+from rolltop.agent.host import Host
+from rolltop.agent.instructions import project_instructions
+from rolltop.agent.journal import Journal
+from rolltop.agent.prompt import Fact, changes, environment, system_prompt
+from rolltop.agent.toolbox import Toolbox
+from rolltop.core.entries import Setup
+from rolltop.core.errors import RolltopError
+from rolltop.core.models import Model, ModelChoice
+from rolltop.core.requests import Provider, Providers
+from rolltop.workspace.workspace import Workspace
+
+NO_MODEL = "No model is set up. Pick one in the window, run `rolltop model get`, or pass --base-url or --provider."
+
+
+class Orientation:
+    def __init__(
+        self, journal: Journal, providers: Providers, host: Host, workspace: Workspace | None, toolbox: Toolbox | None
+    ) -> None:
+        self.choice = ModelChoice()
+        self._journal, self._providers, self._host = journal, providers, host
+        self._workspace, self._toolbox = workspace, toolbox
+        self._line: tuple[ModelChoice, Model, Provider] | None = None
+        self._standing: list[Fact] = []  # read once a turn
+
+    async def begin_turn(self, prompt: str | None) -> None:
+        if self._line and self._line[1].local:
+            self._line = None  # a local server may have loaded another model since
+        if self._workspace:
+            self._standing = await asyncio.to_thread(self._read_facts, self._workspace)
+        model, _ = await self.begin_step(ahead=prompt is not None)
+        if prompt and self._workspace and model.profile == "small":
+            from rolltop.agent.briefing import briefing
+
+            if notice := await asyncio.to_thread(briefing, self._workspace, prompt, model, self._journal.versions):
+                await self._journal.append(notice)
+
+    async def begin_step(self, ahead: bool = False) -> tuple[Model, Provider]:
+        if not self.choice.provider:
+            raise RolltopError(NO_MODEL)
+        if self._line is None or self._line[0] != self.choice:
+            choice = self.choice
+            model = await self._providers.resolve(choice)
+            self._line = choice, model, self._providers.connect(model)
+        choice, model, provider = self._line
+        setup = self._setup_for(choice, model)
+        if setup is not self._journal.projection.setup:
+            await self._journal.append(setup)
+        for notice in changes(self._facts(), setup.told | self._journal.projection.noticed, ahead):
+            await self._journal.append(notice)
+        return model, provider
+
+    def fresh_setup(self, choice: ModelChoice, model: Model) -> Setup:
+        """Worth writing only when the provider's cache is lost anyway."""
+        facts = self._facts()
+        return Setup(
+            text=system_prompt("system" if self._toolbox else "chat", facts),
+            model=model,
+            choice=choice,
+            tools=self._toolbox.specs if self._toolbox else (),
+            told={fact.topic: fact.digest for fact in facts},
+        )
+
+    def _setup_for(self, choice: ModelChoice, model: Model) -> Setup:
+        setup = self._journal.projection.setup
+        if setup is None or (setup.model.provider, setup.model.name) != (model.provider, model.name):
+            return self.fresh_setup(choice, model)
+        if (setup.model, setup.choice) == (model, choice):
+            return setup
+        return msgspec.structs.replace(setup, model=model, choice=choice)
+
+    def _read_facts(self, workspace: Workspace) -> list[Fact]:
+        if not workspace.root.is_dir():
+            raise RolltopError(f"The folder {workspace.root} is gone. Put it back, or start a session in another.")
+        return [environment(workspace.root, workspace.shell), project_instructions(workspace)]
+
+    def _facts(self) -> list[Fact]:
+        if self._toolbox is None:
+            return []
+        environment, *rest = self._standing
+        return [environment, Fact("mode", "Mode", self._toolbox.describe_mode(self._host.mode)), *rest]

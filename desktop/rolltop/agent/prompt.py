@@ -1,0 +1,43 @@
+"""The system prompt, and the notices that keep it true without changing it."""
+
+import hashlib
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.resources import files
+from pathlib import Path
+
+from rolltop.core.entries import Notice
+from rolltop.core.record import Record
+
+
+class Fact(Record, frozen=True):
+    """A part of the prompt that can change during a session. With no text, it no longer holds."""
+
+    topic: str
+    heading: str
+    text: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode(errors="replace")).hexdigest()[:12] if self.text else ""
+
+
+def prompt_text(name: str) -> str:
+    return files("rolltop.resources").joinpath("prompts", f"{name}.md").read_text("utf-8").strip()
+
+
+def environment(root: Path, shell: str) -> Fact:
+    system = {"Darwin": "macOS"}.get(platform.system(), platform.system())
+    text = f"Workspace: {root} (its parents and siblings are other projects)\nOS: {system}\nShell: {shell}"
+    return Fact("environment", "Environment", text)
+
+
+def system_prompt(opening: str, facts: Iterable[Fact]) -> str:
+    return "\n\n".join([prompt_text(opening), *(f"# {fact.heading}\n{fact.text}" for fact in facts if fact.text)])
+
+
+def changes(facts: Iterable[Fact], told: Mapping[str, str], ahead: bool) -> Iterator[Notice]:
+    for fact in facts:
+        if fact.digest != told.get(fact.topic, ""):
+            text = f"[{fact.heading} changed. It is now:]\n{fact.text}" if fact.text else f"[{fact.heading}: removed.]"
+            yield Notice(text=text, topic=fact.topic, title=f"{fact.heading} changed", digest=fact.digest, ahead=ahead)

@@ -1,0 +1,184 @@
+"""A conversation with a model about one workspace: commands in, events out."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, Unpack
+
+from rolltop.agent.host import Host
+from rolltop.agent.inbox import Inbox
+from rolltop.agent.journal import Journal, Listener
+from rolltop.agent.loop import Turn
+from rolltop.agent.orientation import Orientation
+from rolltop.agent.pins import set_pin
+from rolltop.agent.runs import Runs
+from rolltop.agent.services import Services
+from rolltop.agent.toolbox import Toolbox
+from rolltop.core.approvals import Approval, Mode
+from rolltop.core.commands import Answer, Command, Continue, EditPending, Send, SetMode, SetModel, SetPin, Stop
+from rolltop.core.entries import Entry, Setup
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Pending, Trouble
+from rolltop.core.models import Model, ModelChoice
+from rolltop.store.branch import Branch
+from rolltop.store.sessions import Changes, SessionRecord
+from rolltop.workspace.workspace import Workspace
+
+
+class Session:
+    """Opening one reads next to nothing of its log; that waits for its next turn."""
+
+    def __init__(self, record: SessionRecord, services: Services) -> None:
+        store, settings = services.store, services.settings
+        self.id = record.id
+        self.blobs = store.blobs(record.id)
+        self._services, self._first_record = services, record
+        self._journal = Journal(store, record)
+        self.live = self._journal.live
+        self._inbox = Inbox(self._journal, store.sessions, record, kept=services.attended)
+        # A script gets the mode that it asks for, not one that was granted in the window.
+        mode = record.mode if services.attended and "mode" not in settings.overrides else None
+        self._host = Host(self._journal, mode or settings.current.mode, services.attended)
+        self.workspace: Workspace | None = None
+        self._toolbox: Toolbox | None = None
+        if record.workspace:
+            self.workspace = Workspace(
+                Path(record.workspace), services.home, services.supervisor, settings.current.safety
+            )
+            self._toolbox = Toolbox(self.workspace, lambda: settings.current, self._host, self.blobs, store.rules)
+        self._orientation = Orientation(self._journal, services.providers, self._host, self.workspace, self._toolbox)
+        self._runs = Runs(self._journal, self._inbox, store, self._new_turn)
+        self._picked: ModelChoice | None = None
+        self._chores: set[asyncio.Task[None]] = set()
+
+    @property
+    def record(self) -> SessionRecord:
+        return self._services.store.sessions.get(self.id) or self._first_record
+
+    @property
+    def running(self) -> bool:
+        return self._runs.task is not None
+
+    @property
+    def mode(self) -> Mode:
+        return self._host.mode
+
+    @property
+    def choice(self) -> ModelChoice:
+        """What the next step will use: the pick for this session, else the model that it had, else the settings'."""
+        return self._picked or ((setup := self._setup()) and setup.choice) or self._services.settings.current.choice
+
+    @property
+    def model(self) -> Model | None:
+        """What `choice` turned out to be, once it has been used."""
+        setup = self._setup()
+        return setup.model if setup and setup.choice == self.choice else None
+
+    @property
+    def pending(self) -> tuple[Pending, ...]:
+        return self._inbox.messages
+
+    @property
+    def approvals(self) -> list[Approval]:
+        return self._host.approvals
+
+    def branch(self) -> Branch:
+        """Up to the last entry that the views were told of."""
+        return self._journal.log.branch(self._journal.head)
+
+    def entry(self, id: int) -> Entry | None:
+        return self._journal.log.entry(id)
+
+    def pins(self) -> list[int]:
+        return self.branch().pins()
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        """Returns the call that ends the subscription."""
+        self._journal.listeners.append(listener)
+        return lambda: self._journal.listeners.remove(listener)
+
+    def tell(self, command: Command) -> None:
+        """Returns at once. What cannot be done comes back as a `Trouble` event."""
+        try:
+            if chore := self._obey(command):
+                self._start(chore)
+        except RolltopError as error:
+            self._journal.emit(Trouble(str(error)))
+
+    def keep(self, **changes: Unpack[Changes]) -> None:
+        """Changes the session's row: its title or its draft, say."""
+        self._start(self._update(**changes))
+
+    async def refresh(self) -> None:
+        """Takes in what other processes wrote, and closes a turn that a crash left open."""
+        await self._journal.refresh()
+
+    async def settled(self) -> None:
+        """Waits until all that the session was told is done."""
+        while tasks := [*self._chores, *filter(None, [self._runs.task])]:
+            await asyncio.wait(tasks)
+
+    async def aclose(self) -> None:
+        self._runs.stop()
+        await self.settled()
+        if self.workspace:
+            await self.workspace.aclose()
+
+    def _obey(self, command: Command) -> Coroutine[Any, Any, None] | None:
+        """Does at once what needs no disk, and returns the rest."""
+        match command:
+            case Send():
+                return self._send(command)
+            case EditPending(id, text):
+                self._inbox.edit(id, text)
+                return self._inbox_changed()
+            case Stop():
+                self._runs.stop()
+            case Continue():
+                self._runs.start(resume=self.record.outcome != "finished")
+            case Answer(call, verdict):
+                self._host.answer(call, verdict)
+            case SetMode(mode):
+                self._host.mode = mode
+                return self._update(mode=mode)
+            case SetModel(choice):
+                self._picked = self._orientation.choice = choice
+            case SetPin():
+                return set_pin(self._journal, command)
+        return None
+
+    def _send(self, send: Send) -> Coroutine[Any, Any, None] | None:
+        waits = self.running
+        self._inbox.add(send, queued=send.queue and waits)
+        self._runs.start()
+        return self._inbox_changed() if waits else None
+
+    async def _inbox_changed(self) -> None:
+        await self._inbox.save()
+        self._inbox.announce()
+
+    async def _update(self, **changes: Unpack[Changes]) -> None:
+        def update() -> None:
+            self._services.store.sessions.add(self._first_record)
+            self._services.store.sessions.update(self.id, **changes)
+
+        await self._journal.write(update)
+
+    def _start(self, chore: Coroutine[Any, Any, None]) -> None:
+        async def reported() -> None:
+            try:
+                await chore
+            except RolltopError as error:
+                self._journal.emit(Trouble(str(error)))
+
+        task = asyncio.create_task(reported())
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+
+    def _setup(self) -> Setup | None:
+        entry = next(self.branch().entries_of(Setup), None)
+        return entry.body if entry and isinstance(entry.body, Setup) else None
+
+    def _new_turn(self) -> Turn:
+        self._orientation.choice = self.choice
+        return Turn(self._journal, self._inbox, self._orientation, self._toolbox, self._services.settings.current)

@@ -1,0 +1,49 @@
+"""Puts the parts together. Each is imported when it is first needed, so that a command pays only for its own."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rolltop.cli.main import run_command
+from rolltop.core.launch import Launch
+from rolltop.store.home import find_home
+from rolltop.store.settings_file import SettingsFile
+
+if TYPE_CHECKING:
+    from rolltop.agent.desk import Desk
+    from rolltop.store.store import Store
+
+
+class App:
+    def __init__(self, flags: Mapping[str, object]) -> None:
+        self.home = find_home()
+        self.settings = SettingsFile(self.home.settings, flags)
+
+    @cached_property
+    def store(self) -> Store:
+        from rolltop.store.store import Store
+
+        return Store(self.home)
+
+    def desk(self, attended: bool) -> Desk:
+        """Blocks while it imports and opens the store. Any thread may call it."""
+        from rolltop.agent.desk import Desk
+        from rolltop.agent.services import Services
+        from rolltop.providers.connections import Connections
+        from rolltop.workspace.supervisor import Supervisor
+
+        supervisor = Supervisor()
+        providers = Connections(self.home, supervisor, self.store.blobs())
+        return Desk(Services(self.home, self.store, self.settings, providers, supervisor, attended))
+
+    def show_window(self, launch: Launch) -> int:
+        from rolltop.ui.start import start
+
+        return start(launch, self.home, self.settings, lambda: self.desk(attended=True))
+
+
+def main() -> None:
+    sys.exit(run_command(sys.argv[1:], App))

@@ -1,0 +1,20 @@
+"""`rolltop drawer ID`"""
+
+import argparse
+
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import print_row
+from rolltop.core.entries import role
+from rolltop.core.text import one_line
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    parser.epilog = "A line a pin: entry, role and the start of its text, separated by tabs."
+
+
+def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    log = parts.store.log(parts.store.sessions.find(arguments.id).id)
+    for entry in filter(None, map(log.entry, log.branch().pins())):
+        print_row(entry.id, role(entry.body), one_line(entry.body.text, 200))
+    return 0

@@ -1,0 +1,46 @@
+"""`rolltop history ID`"""
+
+import argparse
+from contextlib import suppress
+
+import msgspec
+
+from rolltop.agent.journal import Journal
+from rolltop.cli.parts import Parts
+from rolltop.cli.records import entry_record
+from rolltop.cli.terminal import plain, timestamp
+from rolltop.core.entries import Assistant, Entry, Pin, Setup, ToolResult, TurnEnd, role
+from rolltop.store.database import StoreError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    parser.add_argument("--json", action="store_true", help="an entry a line, with all its fields")
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    journal = Journal(parts.store, parts.store.sessions.find(arguments.id))
+    with suppress(StoreError):  # a store that cannot be written can still be read
+        await journal.refresh()
+    branch = journal.log.branch()
+    pins = set(branch.pins())
+    for entry in branch:
+        if arguments.json:
+            print(msgspec.json.encode(entry_record(entry, entry.id in pins)).decode())
+        elif not isinstance(entry.body, Setup | Pin):
+            print(plain(_readable(entry, entry.id in pins)))
+    return 0
+
+
+def _readable(entry: Entry, pinned: bool) -> str:
+    body = entry.body
+    heading, lines = [f"[{entry.id}]", role(body), timestamp(entry.ts), "pinned" if pinned else ""], [body.text]
+    match body:
+        case Assistant():
+            thoughts = [f"| {line}" for line in body.reasoning.splitlines()]
+            lines = [*thoughts, body.text, *(f"-> {call.name} {call.arguments}" for call in body.calls)]
+        case ToolResult():
+            heading += [body.name, body.summary or body.status]
+        case TurnEnd():
+            heading += [body.outcome]
+    return "\n".join([" ".join(filter(None, heading)), *filter(None, lines), ""])

@@ -1,0 +1,79 @@
+"""Finds the subcommand, runs it, and turns its failure into a message and an exit code.
+
+A subcommand is a module here with `configure(parser)` and `run(arguments, parts)`, which may be a coroutine and
+returns the exit code, and a line in `COMMANDS`.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from importlib import import_module
+
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import complain
+from rolltop.core.errors import RolltopError, UsageError
+from rolltop.core.settings import Settings
+
+COMMANDS = {
+    "run": "one turn without a window",
+    "sessions": "list the sessions, newest first",
+    "history": "print a session",
+    "search": "search all sessions",
+    "pin": "pin an exchange, so that the model always sees it",
+    "unpin": "unpin one message",
+    "drawer": "list a session's pins",
+    "quick": "open the quick prompt",
+    "import": "import recorded sessions",
+}
+WINDOW = "window"  # what runs when no subcommand is named
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+def parser_for(name: str) -> argparse.ArgumentParser:
+    if name == WINDOW:
+        listing = "\n".join(f"  {command:<11}{summary}" for command, summary in COMMANDS.items())
+        parser = argparse.ArgumentParser(
+            "rolltop",
+            description="Rolltop, a desktop coding agent. With no command, this opens the window.",
+            epilog=f"commands (each has a --help):\n{listing}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+    else:
+        parser = argparse.ArgumentParser(f"rolltop {name}", description=COMMANDS[name], allow_abbrev=False)
+    module = import_module(f"rolltop.cli.{name}")
+    module.configure(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def run_command(words: Sequence[str], assemble: Callable[[Mapping[str, object]], Parts]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    name, words = (words[0], words[1:]) if words and words[0] in COMMANDS else (WINDOW, words)
+    arguments = parser_for(name).parse_args(words)
+    flags = {flag: value for flag, value in vars(arguments).items() if flag in Settings.__struct_fields__}
+    try:
+        return _run(arguments, assemble(flags))
+    except RolltopError as error:
+        complain(str(error))
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        return PIPE_CLOSED
+
+
+def _run(arguments: argparse.Namespace, parts: Parts) -> int:
+    code = arguments.run(arguments, parts)
+    if isinstance(code, Coroutine):
+        import asyncio
+
+        code = asyncio.run(code)
+    if sys.stdout:
+        sys.stdout.flush()
+    return int(code)

@@ -1,0 +1,35 @@
+"""The flags that `run` and the window share. Each that is also a setting has that setting's name."""
+
+import argparse
+from typing import get_args
+
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import complain
+from rolltop.core.approvals import Mode
+from rolltop.core.models import Profile, Thinking
+
+
+def add_session_flags(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--session", metavar="ID", help="go on in this session")
+    which.add_argument("--continue", dest="latest", action="store_true", help="go on in the workspace's latest session")
+    parser.add_argument("--mode", choices=get_args(Mode), help="what may be done without asking (default: auto)")
+    parser.add_argument("--allow", action="append", metavar="RULE", help="allow unasked, as in 'shell:git status*'")
+    parser.add_argument("--max-steps", type=int, metavar="N", help="fail a turn after N replies (default: no limit)")
+    add_model_flags(parser)
+
+
+def add_model_flags(parser: argparse.ArgumentParser) -> None:
+    model = parser.add_argument_group("model")
+    model.add_argument("--provider", metavar="NAME", help="such as local, ollama, anthropic or openai")
+    model.add_argument("--base-url", metavar="URL", help="the server; alone, it means an openai-compatible one")
+    model.add_argument("--model", metavar="NAME", help="default: the server's own")
+    model.add_argument("--context-window", type=int, metavar="TOKENS", help="default: what the server says")
+    model.add_argument("--thinking", choices=get_args(Thinking), help="default: the model's own")
+    model.add_argument("--profile", choices=get_args(Profile), help="default: standard, unless the model is small")
+
+
+def load_settings(parts: Parts) -> None:
+    parts.settings.load()
+    for warning in parts.settings.warnings:
+        complain(warning)

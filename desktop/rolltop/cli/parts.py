@@ -1,0 +1,24 @@
+"""What a subcommand is handed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from rolltop.agent.desk import Desk
+    from rolltop.core.home import Home
+    from rolltop.core.launch import Launch
+    from rolltop.store.settings_file import SettingsFile
+    from rolltop.store.store import Store
+
+
+class Parts(Protocol):
+    home: Home
+    settings: SettingsFile
+
+    @property
+    def store(self) -> Store: ...
+
+    def desk(self, attended: bool) -> Desk: ...
+
+    def show_window(self, launch: Launch) -> int: ...

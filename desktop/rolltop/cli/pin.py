@@ -1,0 +1,18 @@
+"""`rolltop pin ID ENTRY`"""
+
+import argparse
+
+from rolltop.agent.journal import Journal
+from rolltop.agent.pins import set_pin
+from rolltop.cli.parts import Parts
+from rolltop.core.commands import SetPin
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    parser.add_argument("entry", type=int, metavar="ENTRY", help="from `rolltop history`")
+
+
+async def run(arguments: argparse.Namespace, parts: Parts, pinned: bool = True) -> int:
+    await set_pin(Journal(parts.store, parts.store.sessions.find(arguments.id)), SetPin(arguments.entry, pinned))
+    return 0

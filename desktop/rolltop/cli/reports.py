@@ -1,0 +1,104 @@
+"""How `rolltop run` tells of a turn: for a person, or as JSON lines."""
+
+import sys
+import time
+from abc import ABC, abstractmethod
+from typing import TextIO
+
+import msgspec
+
+from rolltop.agent.session import Session
+from rolltop.cli.records import entry_record
+from rolltop.cli.terminal import complain, plain
+from rolltop.core.commands import Stop
+from rolltop.core.entries import Assistant, Body, Notice, ToolCall, ToolResult, TurnEnd
+from rolltop.core.events import Activity, Appended, Event, Retrying, TextDelta, Trouble
+from rolltop.core.text import one_line
+
+
+class Report(ABC):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._end: TurnEnd | None = None
+        self._trouble = ""
+        self._pipe_closed = False
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Trouble):
+            self._trouble = event.text
+        elif isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd):
+            self._end = event.entry.body
+        try:
+            self._show(event)
+        except BrokenPipeError:
+            self._pipe_closed = True
+            self._session.tell(Stop())
+
+    def finish(self) -> int:
+        """The exit code."""
+        if self._pipe_closed:
+            raise BrokenPipeError
+        if self._end and self._end.outcome == "finished":
+            return 0
+        complain(self._trouble or (self._end and self._end.text) or "Stopped.")
+        return 1
+
+    @abstractmethod
+    def _show(self, event: Event) -> None: ...
+
+
+class JsonReport(Report):
+    def _show(self, event: Event) -> None:
+        fields = {"type": "entry", **entry_record(event.entry)} if isinstance(event, Appended) else event
+        line = {"ts": time.time(), **msgspec.to_builtins(fields), "session": self._session.id}
+        print(msgspec.json.encode(line).decode(), flush=True)
+
+
+class TextReport(Report):
+    """The answer goes to stdout and all else to stderr. On a terminal, replies show as they stream."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._streams = sys.stdout.isatty()
+        self._mid_line = False
+        self._calls: dict[str, ToolCall] = {}
+        self._activity = ""
+
+    def _show(self, event: Event) -> None:
+        match event:
+            case TextDelta(text) if self._streams:
+                print(plain(text), end="", flush=True)
+                self._mid_line = True
+            case Activity(text) if text != self._activity:
+                self._activity = text
+                self._line(f"{text}…", sys.stderr)
+            case Retrying(reason, attempt, attempts, delay):
+                self._line(f"{reason} Trying again in {delay:.0f} s ({attempt} of {attempts}).", sys.stderr)
+            case Appended(entry):
+                self._entry(entry.body)
+
+    def _entry(self, body: Body) -> None:
+        match body:
+            case Assistant():
+                self._calls = {call.id: call for call in body.calls}
+                if body.text.strip() and not self._streams:
+                    self._line(body.text, sys.stderr if body.calls else sys.stdout)
+            case ToolResult():
+                self._line(_result_line(self._calls.get(body.call), body), sys.stderr)
+            case Notice():
+                self._line(f"· {body.title}", sys.stderr)
+            case TurnEnd():
+                self._line(f"· Session {self._session.id}, {body.outcome} in {body.seconds:.1f} s", sys.stderr)
+
+    def _line(self, text: str, stream: TextIO) -> None:
+        if self._mid_line:
+            print(flush=True)
+            self._mid_line = False
+        print(plain(text), file=stream, flush=True)
+
+
+def _result_line(call: ToolCall | None, result: ToolResult) -> str:
+    outcome = result.summary or result.status
+    if result.status == "refused":
+        outcome = "refused; --mode or --allow can permit it"
+    return f"· {result.name} {one_line(call.arguments, 100) if call else ''} ({outcome})"

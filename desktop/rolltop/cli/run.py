@@ -1,0 +1,70 @@
+"""`rolltop run PROMPT`"""
+
+import argparse
+import asyncio
+import signal
+import sys
+from pathlib import Path
+
+import msgspec
+
+from rolltop.agent.desk import Desk
+from rolltop.agent.session import Session
+from rolltop.cli.options import add_session_flags, load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.reports import JsonReport, Report, TextReport
+from rolltop.cli.stdin import piped_text
+from rolltop.core.commands import Send, SetModel, Stop
+from rolltop.core.errors import UsageError
+from rolltop.core.models import ModelChoice
+from rolltop.workspace.roots import workspace_at
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT", help="what to do; text piped in is added to it")
+    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
+    parser.add_argument("--json", action="store_true", help="print an event a line")
+    add_session_flags(parser)
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    prompt = "\n\n".join(filter(None, [arguments.prompt, piped_text()]))
+    if not prompt.strip():
+        raise UsageError("The prompt is empty. Say what to do, as in: rolltop run 'fix the failing test'")
+    desk = parts.desk(attended=False)
+    try:
+        session = _session(desk, arguments)
+        session.tell(SetModel(_choice(parts.settings.current.choice, session.choice)))
+        report = JsonReport(session) if arguments.json else TextReport(session)
+        await _run_turn(session, prompt, report)
+        return report.finish()
+    finally:
+        await desk.aclose()
+
+
+def _session(desk: Desk, arguments: argparse.Namespace) -> Session:
+    folder = arguments.workspace or Path()
+    if not arguments.session:
+        return desk.latest(folder) if arguments.latest else desk.create(folder)
+    session = desk.open(arguments.session)
+    if arguments.workspace and str(workspace_at(folder)) != session.record.workspace:
+        where = session.record.workspace or "no folder"
+        raise UsageError(f"Session {session.id} belongs to {where}, not {folder}. Leave out --workspace.")
+    return session
+
+
+def _choice(asked: ModelChoice, had: ModelChoice) -> ModelChoice:
+    """Flags and settings come first. Where they name no provider, they adjust the model that the session had."""
+    if asked.provider:
+        return asked
+    return msgspec.structs.replace(had, **{key: value for key, value in msgspec.structs.asdict(asked).items() if value})
+
+
+async def _run_turn(session: Session, prompt: str, report: Report) -> None:
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, session.tell, Stop())
+    session.subscribe(report.hear)
+    session.tell(Send(prompt))
+    await session.settled()

@@ -1,0 +1,21 @@
+"""`rolltop search TEXT`"""
+
+import argparse
+
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import complain, print_row
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", nargs="+", metavar="TEXT", help="words that an entry must all hold")
+    parser.add_argument("--limit", type=int, default=50, metavar="N", help="most matches to print (default: 50)")
+    parser.epilog = "A line a match: session, entry, role and excerpt, separated by tabs."
+
+
+def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    hits = parts.store.search.find(" ".join(arguments.text), max(1, arguments.limit))
+    for hit in hits:
+        print_row(hit.session, hit.entry, hit.role, hit.excerpt)
+    if not hits:
+        complain("Nothing matches.")
+    return 0

@@ -1,0 +1,24 @@
+"""Writes text from models and tools so that a terminal shows it and does not obey it."""
+
+import re
+import sys
+from datetime import datetime
+
+ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    return ESCAPE.sub("", text)
+
+
+def complain(text: str) -> None:
+    print(f"rolltop: {plain(text)}", file=sys.stderr)
+
+
+def print_row(*cells: object) -> None:
+    """Tab-separated, on one line whatever the cells hold."""
+    print("\t".join(" ".join(plain(str(cell)).split()) for cell in cells))
+
+
+def timestamp(ts: float) -> str:
+    return datetime.fromtimestamp(ts).astimezone().isoformat(timespec="seconds")

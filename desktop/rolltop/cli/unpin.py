@@ -1,0 +1,8 @@
+"""`rolltop unpin ID ENTRY`"""
+
+from functools import partial
+
+from rolltop.cli import pin
+
+configure = pin.configure
+run = partial(pin.run, pinned=False)

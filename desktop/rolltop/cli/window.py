@@ -1,0 +1,29 @@
+"""`rolltop [FOLDER]`"""
+
+import argparse
+from pathlib import Path
+
+from rolltop.cli.options import add_session_flags
+from rolltop.cli.parts import Parts
+from rolltop.core.launch import Launch
+from rolltop.workspace.roots import workspace_at
+
+
+class ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # too slow to do at every launch
+
+        print(f"rolltop {version('rolltop')}")
+        parser.exit()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="the project to open")
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="print the version")
+    add_session_flags(parser)
+
+
+def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    folder = arguments.folder or (Path() if arguments.latest else None)
+    session = parts.store.sessions.find(arguments.session).id if arguments.session else ""
+    return parts.show_window(Launch(str(workspace_at(folder)) if folder else "", session, arguments.latest))
