@@ -20,7 +20,10 @@ class ModelChoice(Record, frozen=True):
 
 
 class Model(Record, frozen=True):
-    """A choice with its gaps filled. No thinking level means the model's own default."""
+    """A choice with its gaps filled. No thinking level means the model's own default.
+
+    `abilities` are the kinds and levels of thinking that the server lists for it, in the server's own words.
+    """
 
     provider: str
     name: str
@@ -30,6 +33,8 @@ class Model(Record, frozen=True):
     thinking: Thinking | None = None
     vision: bool = False
     local: bool = False
+    max_output: int | None = None
+    abilities: tuple[str, ...] = ()
 
 
 class Usage(Record, frozen=True):

@@ -30,11 +30,15 @@ class Message(Record, frozen=True):
 
 
 class Request(Record, frozen=True):
-    """A message that has not changed is the same object in the next request, so its encoding can be kept."""
+    """A message that has not changed is the same object in the next request, so its encoding can be kept.
+
+    With a `schema`, the reply's text is held to that JSON schema where the server can do so.
+    """
 
     session: str
     setup: Setup
     messages: Sequence[Message]
+    schema: dict[str, Any] | None = None
 
 
 class ProviderError(RolltopError):

@@ -1,0 +1,1 @@
+"""Models that Rolltop runs itself."""

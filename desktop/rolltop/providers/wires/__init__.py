@@ -1,0 +1,1 @@
+"""One module for each format in which servers take requests and stream replies."""
