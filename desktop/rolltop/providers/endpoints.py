@@ -1,0 +1,40 @@
+"""How a line finds its server."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Protocol
+
+from rolltop.core.events import Activity
+from rolltop.core.requests import ProviderError
+from rolltop.providers.addresses import Address
+from rolltop.providers.failures import key_remedy
+from rolltop.providers.keys import Keys
+from rolltop.providers.presets import Preset
+
+
+class Endpoint(Protocol):
+    @property
+    def delay(self) -> Activity | None:
+        """What `use` would have to wait for."""
+
+    def use(self) -> AbstractAsyncContextManager[Address]:
+        """The server stays up meanwhile."""
+
+
+class RunningServer:
+    """A server that someone else runs."""
+
+    delay = None
+
+    def __init__(self, preset: Preset, url: str, keys: Keys) -> None:
+        self._preset, self._url, self._keys = preset, url, keys
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[Address]:
+        yield await self.address()
+
+    async def address(self) -> Address:
+        key = await self._keys.find(self._preset, self._url)
+        if not key and self._preset.owns(self._url):
+            raise ProviderError(f"{self._preset.title} needs an API key. {key_remedy(self._preset, self._url)}")
+        return Address(self._url, key)

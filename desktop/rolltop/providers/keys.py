@@ -1,0 +1,95 @@
+"""API keys. Each is kept under its server's address, so it can go nowhere else."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.home import Home
+from rolltop.providers.addresses import is_loopback, origin
+from rolltop.providers.presets import Preset
+
+LoginEnvironment = Callable[[], Awaitable[Mapping[str, str]]]
+_SERVICE = "Rolltop"
+_IN_KEYRING = None
+
+
+def key_variables(preset: Preset, url: str) -> tuple[str, ...]:
+    return preset.key_variables if preset.owns(url) else ("ROLLTOP_API_KEY",)
+
+
+def clean_key(pasted: str) -> str:
+    key = pasted.strip().strip("\"'").removeprefix("Bearer ")
+    if not (key.isascii() and key.isprintable()):
+        raise RolltopError("The API key holds a line break or a character that no key has. Copy it again.")
+    return key
+
+
+class Keys:
+    """A file that only its owner can read lists the addresses, and holds the keys too where there is no keyring."""
+
+    def __init__(self, home: Home, login_environment: LoginEnvironment | None = None) -> None:
+        self._file = home.config / "keys.json"
+        self._login_environment = login_environment
+
+    async def find(self, preset: Preset, url: str = "") -> str:
+        """From the environment, else as saved, else from the login shell. Empty if there is none."""
+        url = url or preset.base_url
+        variables = key_variables(preset, url)
+        key = _first(os.environ, variables)
+        if not key and self._file.exists():
+            key = await asyncio.to_thread(self._load, origin(url))
+        if not key and self._login_environment and not is_loopback(url):
+            key = _first(await self._login_environment(), variables)
+        return clean_key(key)
+
+    async def save(self, url: str, key: str) -> None:
+        await asyncio.to_thread(self._save, origin(url), clean_key(key))
+
+    def _load(self, server: str) -> str:
+        key = self._read().get(server, "")
+        if key is not _IN_KEYRING:
+            return key
+        import keyring
+
+        try:
+            return keyring.get_password(_SERVICE, server) or ""
+        except keyring.errors.KeyringError as error:
+            raise RolltopError(f"The key for {server} is in the system's keyring. Unlock it ({error}).") from error
+
+    def _save(self, server: str, key: str) -> None:
+        import keyring
+
+        saved = self._read()
+        try:
+            keyring.set_password(_SERVICE, server, key)
+            saved[server] = _IN_KEYRING
+        except keyring.errors.KeyringError:
+            saved[server] = key
+        try:
+            self._write(saved)
+        except OSError as error:
+            raise RolltopError(f"The key could not be saved in {self._file}: {error.strerror}.") from error
+
+    def _read(self) -> dict[str, str | None]:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=dict[str, str | None])
+        except FileNotFoundError:
+            return {}
+        except (OSError, msgspec.DecodeError) as error:
+            raise RolltopError(f"{self._file} cannot be read ({error}). Delete it and add the keys again.") from error
+
+    def _write(self, saved: dict[str, str | None]) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        # A temporary file is its owner's alone from the start.
+        with tempfile.NamedTemporaryFile(dir=self._file.parent, prefix="keys.", delete=False) as file:
+            file.write(msgspec.json.encode(saved))
+        Path(file.name).replace(self._file)
+
+
+def _first(environment: Mapping[str, str], variables: tuple[str, ...]) -> str:
+    return next(filter(None, map(environment.get, variables)), "")

@@ -1,0 +1,117 @@
+"""The one path that every request takes: send, stream, try again, explain."""
+
+import asyncio
+import random
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from rolltop.core.events import Activity, Retrying
+from rolltop.core.record import Record
+from rolltop.core.requests import Request, Streamed
+from rolltop.providers.addresses import Address, is_loopback
+from rolltop.providers.deadline import Deadline
+from rolltop.providers.endpoints import Endpoint
+from rolltop.providers.failures import Failure, Unreachable, explained, reason
+from rolltop.providers.framing import Framing
+from rolltop.providers.network import Network, Response
+from rolltop.providers.reply import Reply
+from rolltop.providers.wires.wire import Wire
+
+
+class Patience(Record, frozen=True):
+    """In seconds. A local model can read a prompt for many minutes, and some servers send a call only once whole."""
+
+    first_token: float = 1800
+    between_tokens: float = 600
+    after_finish: float = 2
+    first_delay: float = 0.5
+    longest_delay: float = 120
+    offline_delay: float = 3
+    attempts: int = 6
+    attempts_on_a_stranger: int = 2
+
+
+HOSTED_PATIENCE = Patience(first_token=660, between_tokens=300)
+
+
+class Line:
+    def __init__(self, wire: Wire, endpoint: Endpoint, network: Network, patience: Patience) -> None:
+        self._wire, self._endpoint, self._network, self._patience = wire, endpoint, network, patience
+
+    def encode(self, request: Request) -> bytes:
+        return self._wire.encode(request)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Streamed, None]:
+        attempt = 1
+        while True:
+            if delay := self._endpoint.delay:
+                yield delay
+            async with self._endpoint.use() as address:
+                try:
+                    async with aclosing(self._try(request, address)) as events:
+                        async for event in events:
+                            yield event
+                    return
+                except Failure as failure:
+                    wait = self._next_try(failure, attempt, request, address)
+            yield wait
+            attempt += isinstance(wait, Retrying)
+            await asyncio.sleep(wait.delay if isinstance(wait, Retrying) else self._patience.offline_delay)
+
+    def _next_try(self, failure: Failure, attempt: int, request: Request, address: Address) -> Retrying | Activity:
+        """Raises if there is to be none."""
+        patience, said = self._patience, reason(failure, address)
+        attempts = patience.attempts
+        if isinstance(failure, Unreachable):
+            # An address that has never answered may simply be wrong, and then waiting will not help.
+            if not (self._network.has_answered(address.url) or self._wire.preset.owns(address.url)):
+                attempts = patience.attempts_on_a_stranger
+            elif failure.offline and not is_loopback(address.url):
+                return Activity("Offline: waiting for the network")
+        elif part := self._wire.drop_refused(failure, request):
+            return Retrying(f"{said}; going on without {part}", attempt + 1, max(attempts, attempt + 1), 0)
+        delay = failure.retry_after
+        if delay is None:
+            delay = patience.first_delay * 2 ** (attempt - 1) * random.uniform(0.8, 1.2)
+        if not failure.may_heal or attempt >= attempts or delay > patience.longest_delay:
+            raise explained(failure, self._wire.preset, address, self._wire.model.name) from None
+        return Retrying(said, attempt + 1, attempts, round(delay, 2))
+
+    async def _try(self, request: Request, address: Address) -> AsyncGenerator[Streamed, None]:
+        wire, reply, framing = self._wire, Reply(), Framing()
+        slow = wire.is_slow_to_encode(request)
+        body = await asyncio.to_thread(wire.encode, request) if slow else wire.encode(request)
+        with Deadline(self._patience.first_token) as deadline:
+            sending = self._network.send(address.url + wire.path, wire.headers(address.key), body)
+            async with aclosing(await deadline.wait(sending)) as response:
+                more = True
+                while more:
+                    more = await self._receive(response, framing, reply, deadline)
+                    for delta in reply.take_deltas():
+                        yield delta
+        if not reply.finished:
+            raise _unfinished(response, framing)
+        yield reply.whole([tool.name for tool in request.setup.tools], wire.opaque(reply))
+
+    async def _receive(self, response: Response, framing: Framing, reply: Reply, deadline: Deadline) -> bool:
+        """Takes in one chunk, and says whether more may come."""
+        try:
+            chunk = await deadline.wait(response.read())
+        except Failure:
+            if reply.finished:  # Only the count of tokens can be missing.
+                return False
+            raise
+        for event in framing.events(chunk):
+            try:
+                self._wire.read(event, reply)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise Failure(f"it sent an event that makes no sense ({error!r})") from error
+            if reply.begun or reply.finished:
+                deadline.allow(self._patience.after_finish if reply.finished else self._patience.between_tokens)
+        return bool(chunk)
+
+
+def _unfinished(response: Response, framing: Framing) -> Failure:
+    if "html" in response.headers.get("content-type", ""):
+        return Failure("it answered with a web page", 404)
+    return Failure("the reply was garbled" if framing.is_garbled else "the reply broke off before its end")

@@ -1,0 +1,137 @@
+"""Asking a server which models it has."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from rolltop.providers.addresses import Address, is_nearby
+from rolltop.providers.failures import Failure
+from rolltop.providers.network import Network
+from rolltop.providers.offers import Offer, ranked
+from rolltop.providers.presets import COMPATIBLE, Preset
+from rolltop.providers.wires.formats import wire_class
+from rolltop.providers.wires.wire import Json
+
+_WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens")
+_EXTRA_SECONDS = 1.5
+
+
+class Listing:
+    def __init__(self, network: Network, preset: Preset, address: Address, seconds: float = 10) -> None:
+        self._network, self._preset, self._seconds = network, preset, seconds
+        self._url, self._root = address.url, address.url.removesuffix("/v1")
+        self._headers = wire_class(preset.wire).headers(address.key)
+
+    async def offers(self) -> list[Offer]:
+        """Best first. Raises `Failure`."""
+        with _understanding():
+            offers = await (self._ollama() if self._preset.wire == "ollama" else self._models())
+        return ranked(offers, self._preset)
+
+    async def detailed(self, offer: Offer) -> Offer:
+        """Ollama tells about one model at a time."""
+        if self._preset.wire != "ollama":
+            return offer
+        shown = await self._network.fetch(f"{self._url}/api/show", self._headers, self._seconds, {"model": offer.name})
+        with _understanding():
+            info, abilities = shown.get("model_info") or {}, tuple(shown.get("capabilities") or ())
+            window = _count(info.get(f"{info.get('general.architecture')}.context_length"))
+            return replace(offer, window=window, vision="vision" in abilities, abilities=abilities)
+
+    async def check_key(self) -> None:
+        await self._get(self._url + self._preset.key_check)
+
+    async def _get(self, url: str) -> Any:
+        return await self._network.fetch(url, self._headers, self._seconds)
+
+    async def _extra(self, path: str, *providers: str) -> Json:
+        """A page that only some servers have."""
+        if self._preset.name not in providers and not (self._preset.name == COMPATIBLE and is_nearby(self._url)):
+            return {}
+        try:
+            page = await self._network.fetch(self._root + path, self._headers, _EXTRA_SECONDS)
+        except Failure:
+            return {}
+        return page if isinstance(page, dict) else {}
+
+    async def _models(self) -> list[Offer]:
+        query = "?limit=1000" if self._preset.wire == "messages" else ""
+        props = asyncio.create_task(self._extra("/props", "llama.cpp"))
+        try:
+            page = await self._get(f"{self._url}/models{query}")
+        except Failure:
+            if loaded := _as_loaded([], await props):
+                return loaded
+            raise
+        except asyncio.CancelledError:
+            props.cancel()
+            raise
+        offers = [_offer(item) for item in (page["data"] or () if isinstance(page, dict) else page)]
+        if loaded := _as_loaded(offers, await props):
+            return loaded
+        if any(offer.window for offer in offers):
+            return offers
+        return _studio_offers(await self._extra("/api/v1/models", "lmstudio")) or offers
+
+    async def _ollama(self) -> list[Offer]:
+        page = await self._get(f"{self._url}/api/tags")
+        return [Offer(str(item["name"])) for item in page["models"] or ()]
+
+
+@contextmanager
+def _understanding() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError) as error:
+        raise Failure("its answer is not a list of models", 404) from error
+
+
+def _count(value: Any) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def _offer(item: Json) -> Offer:
+    capabilities = item["capabilities"] if isinstance(item.get("capabilities"), dict) else {}
+    modalities = item.get("input_modalities") or (item.get("architecture") or {}).get("input_modalities")
+    vision = "image" in modalities if modalities else (capabilities.get("image_input") or {}).get("supported")
+    kinds = (capabilities.get("thinking") or {}).get("types") or {}
+    return Offer(
+        name=str(item["id"]).removeprefix("models/"),
+        window=next(filter(None, (_count(item.get(field)) for field in _WINDOW_FIELDS)), None),
+        vision=vision,
+        max_output=_count(item.get("max_tokens") or item.get("max_output_tokens")),
+        abilities=(*_supported(kinds), *_supported(capabilities.get("effort") or {})),
+    )
+
+
+def _supported(options: Json) -> list[str]:
+    return [name for name, option in options.items() if isinstance(option, dict) and option.get("supported")]
+
+
+def _as_loaded(offers: list[Offer], props: Json) -> list[Offer]:
+    """llama.cpp's one model as it really runs: its label may be stale, and its window smaller than it could be."""
+    window = _count((props.get("default_generation_settings") or {}).get("n_ctx"))
+    if not window or len(offers) > 1:
+        return []
+    file = re.split(r"[/\\]", props.get("model_path") or "")[-1].removesuffix(".gguf")
+    name = file or (offers[0].name if offers else "default")
+    return [Offer(name, window, (props.get("modalities") or {}).get("vision"), loaded=True)]
+
+
+def _studio_offers(page: Json) -> list[Offer]:
+    """LM Studio's window is that of the loaded instance, which may be far below the model's."""
+    return [
+        Offer(
+            name=str(item["key"]),
+            window=_count(instances[0]["config"].get("context_length")) if instances else None,
+            vision=(item.get("capabilities") or {}).get("vision"),
+            loaded=bool(instances),
+        )
+        for item in page.get("models") or ()
+        if item.get("type") == "llm"
+        for instances in [item.get("loaded_instances")]
+    ]

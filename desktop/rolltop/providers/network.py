@@ -1,0 +1,159 @@
+"""HTTP with the system's trust store and proxies. httpx is slow to import, so that waits for the first request."""
+
+import asyncio
+import errno
+import json
+import socket
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from rolltop.providers.addresses import is_loopback, origin
+from rolltop.providers.failures import Failure, Unreachable, refusal
+
+if TYPE_CHECKING:
+    import httpx
+
+_CONNECT_SECONDS = 15
+_ERROR_BYTES = 64_000
+_NO_NETWORK = (errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH)
+
+
+class Response:
+    def __init__(self, response: "httpx.Response") -> None:
+        self.status, self.headers = response.status_code, response.headers
+        self.aclose = response.aclose
+        self._chunks: AsyncIterator[bytes] = response.aiter_bytes()
+
+    async def read(self) -> bytes:
+        """The next bytes, or none at the end."""
+        with _as_failures():
+            return await anext(self._chunks, b"")
+
+    async def read_up_to(self, limit: int) -> bytes:
+        body = bytearray()
+        try:
+            while len(body) < limit and (chunk := await self.read()):
+                body += chunk
+        finally:
+            await self.aclose()
+        return bytes(body)
+
+
+class Network:
+    """Keeps connections open. It follows no redirect, as that could take a key elsewhere."""
+
+    def __init__(self) -> None:
+        self._transports: dict[str, httpx.AsyncHTTPTransport] = {}
+        self._answered: set[str] = set()
+
+    def has_answered(self, url: str) -> bool:
+        return origin(url) in self._answered
+
+    async def send(self, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
+        """A POST if there is a body, else a GET. Raises `Failure` unless it succeeds. Close what it returns."""
+        response = Response(await self._open(url, headers, body))
+        if response.status >= 300:
+            raise refusal(response.status, await response.read_up_to(_ERROR_BYTES), response.headers)
+        return response
+
+    async def fetch(self, url: str, headers: Mapping[str, str], seconds: float, body: Any = None) -> Any:
+        """A JSON document."""
+        await self._transport(origin(url))  # Setting up is not the server's time.
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self.send(url, headers, None if body is None else json.dumps(body).encode())
+                return await asyncio.to_thread(json.loads, await response.read_up_to(32_000_000))
+        except TimeoutError:
+            raise Unreachable(f"no answer in {seconds:g} s") from None
+        except ValueError:
+            raise Failure("its answer is not JSON", 404) from None
+
+    async def aclose(self) -> None:
+        while self._transports:
+            await self._transports.popitem()[1].aclose()
+
+    async def _open(self, url: str, headers: Mapping[str, str], body: bytes | None) -> "httpx.Response":
+        server = origin(url)
+        transport = await self._transport(server)
+        import httpx
+
+        with _as_failures():
+            request = httpx.Request(
+                "GET" if body is None else "POST",
+                url,
+                headers={"User-Agent": "Rolltop", "Content-Type": "application/json", **headers},
+                content=body,
+                extensions={"timeout": {"connect": _CONNECT_SECONDS}},
+            )
+            try:
+                response = await transport.handle_async_request(request)
+            except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+                if server not in self._answered:
+                    raise
+                # The server closed a kept connection just as it was used again.
+                response = await transport.handle_async_request(request)
+        self._answered.add(server)
+        return response
+
+    async def _transport(self, server: str) -> "httpx.AsyncHTTPTransport":
+        if server not in self._transports:
+            self._transports.setdefault(server, await asyncio.to_thread(_new_transport, server))
+        return self._transports[server]
+
+
+def proxy_for(url: str) -> str | None:
+    if is_loopback(url):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _new_transport(server: str) -> "httpx.AsyncHTTPTransport":
+    import ssl
+
+    import httpx
+
+    if server.startswith("https:"):
+        import truststore
+
+        trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and httpx's own would load every certificate.
+    try:
+        return httpx.AsyncHTTPTransport(trust, proxy=proxy_for(server), limits=httpx.Limits(keepalive_expiry=120))
+    except (ValueError, ImportError, httpx.InvalidURL):
+        raise Unreachable("the proxy in the system's settings is not an HTTP proxy") from None
+
+
+@contextmanager
+def _as_failures() -> Iterator[None]:
+    import httpx
+
+    try:
+        yield
+    except httpx.ConnectTimeout:
+        raise Unreachable("the connection timed out", offline=True) from None
+    except (httpx.ConnectError, httpx.ProxyError, httpx.InvalidURL) as error:
+        raise _unreachable(error) from None
+    except (httpx.RequestError, OSError) as error:
+        raise Failure(f"the connection was lost ({str(error) or type(error).__name__})") from None
+
+
+def _unreachable(error: BaseException) -> Unreachable:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, socket.gaierror):
+            return Unreachable("its name was not found", offline=True)
+        if isinstance(cause, OSError) and cause.errno in _NO_NETWORK:
+            return Unreachable("there is no network", offline=True)
+        if isinstance(cause, ConnectionRefusedError):
+            return Unreachable("the connection was refused")
+        cause = cause.exceptions[0] if isinstance(cause, ExceptionGroup) else cause.__cause__ or cause.__context__
+    return Unreachable(str(error) or "the connection failed")

@@ -1,0 +1,144 @@
+"""One reply, put together from whatever pieces a wire finds."""
+
+import json
+import os
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from rolltop.core.entries import Assistant, ToolCall
+from rolltop.core.events import Activity, ReasoningDelta, TextDelta
+from rolltop.core.models import Usage
+from rolltop.providers.think_tags import ThinkTags
+from rolltop.providers.written_calls import written_calls
+
+Delta = TextDelta | ReasoningDelta | Activity
+_SHOWN_FROM = 400
+
+
+def new_call_id() -> str:
+    return f"call_{os.urandom(8).hex()}"
+
+
+def mended(text: str) -> str:
+    """Joins the halves of a character that JSON escapes split, and replaces a half that stands alone."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    size: int = 0
+    extra: Any = None
+
+    @property
+    def is_closed(self) -> bool:
+        if not (self.arguments and self.arguments[-1].rstrip().endswith("}")):
+            return False
+        try:
+            json.loads("".join(self.arguments))
+        except ValueError:
+            return False
+        return True
+
+    def whole(self) -> ToolCall:
+        arguments = mended("".join(self.arguments))
+        return ToolCall(mended(self.id) or new_call_id(), mended(self.name), arguments if arguments.strip() else "{}")
+
+
+class Reply:
+    """`parts` is for a wire's own record of what it must send back. `finished` is set by the wire's last event."""
+
+    def __init__(self) -> None:
+        self.calls: list[PartialCall] = []
+        self.by_index: dict[Any, PartialCall] = {}
+        self.parts: list[dict[str, Any]] = []
+        self.usage: Usage | None = None
+        self.begun = self.finished = self.cut = False
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._deltas: list[Delta] = []
+        self._half = ""
+        self._tags = ThinkTags()
+        self._started = time.monotonic()
+        self._thought_from = self._thought_until = 0.0
+
+    def say(self, text: str | None) -> None:
+        if text:
+            self.begun = True
+            self._add(*self._tags.split(self._complete(text)))
+
+    def think(self, text: str | None) -> None:
+        if text:
+            self.begun = True
+            self._add(self._complete(text), "")
+
+    def start_call(self, index: Any, id: str = "", name: str = "") -> PartialCall:
+        self.begun = True
+        self.calls.append(call := PartialCall(id, name))
+        self.by_index[index] = call
+        return call
+
+    def add_arguments(self, call: PartialCall, text: str) -> None:
+        """A whole file can take minutes to arrive, so a long call shows how far it is."""
+        call.arguments.append(text)
+        before, call.size = call.size, call.size + len(text)
+        if activity := call_activity(mended(call.name), before, call.size):
+            self.show(activity)
+
+    def show(self, activity: Activity) -> None:
+        self._deltas.append(activity)
+
+    def finish(self, cut: bool = False) -> None:
+        self.finished, self.cut = True, self.cut or cut
+        self._add(*self._tags.rest())
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    def take_deltas(self) -> list[Delta]:
+        deltas, self._deltas = self._deltas, []
+        return deltas
+
+    def whole(self, tools: Collection[str], opaque: Any) -> Assistant:
+        text, calls = self.text, tuple(call.whole() for call in self.calls)
+        if tools and not calls and not self.cut:
+            text, written = written_calls(text, tools)
+            calls = tuple(ToolCall(new_call_id(), name, mended(arguments)) for name, arguments in written)
+        return Assistant(
+            text=text,
+            reasoning="".join(self._reasoning),
+            calls=() if self.cut else calls,
+            usage=self.usage,
+            seconds=round(time.monotonic() - self._started, 3),
+            reasoning_seconds=round(self._thought_until - self._thought_from, 3),
+            cut=self.cut,
+            opaque=None if self.cut else opaque,
+        )
+
+    def _complete(self, text: str) -> str:
+        text, self._half = self._half + text, ""
+        if "\ud800" <= text[-1] <= "\udbff":
+            text, self._half = text[:-1], text[-1]
+        return mended(text)
+
+    def _add(self, reasoning: str, text: str) -> None:
+        if reasoning:
+            self._thought_until = time.monotonic()
+            self._thought_from = self._thought_from or self._thought_until
+            self._reasoning.append(reasoning)
+            self._deltas.append(ReasoningDelta(reasoning))
+        if text:
+            self._text.append(text)
+            self._deltas.append(TextDelta(text))
+
+
+def call_activity(name: str, before: int, size: int) -> Activity | None:
+    """What to show, now and then, while a call grows from `before` to `size` characters."""
+    if size // _SHOWN_FROM > before // _SHOWN_FROM:
+        return Activity(f"Preparing {name or 'a call'} ({size:,} characters)")
+    return None

@@ -1,0 +1,47 @@
+"""Reasoning that a server leaves in the text, between `<think>` tags."""
+
+from typing import Literal
+
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+class ThinkTags:
+    """Only a tag that opens the reply counts: later on, the model is talking about one."""
+
+    def __init__(self) -> None:
+        self._place: Literal["before", "inside", "after", "text"] = "before"
+        self._held = ""
+
+    def split(self, piece: str) -> tuple[str, str]:
+        """The reasoning and the text in the next piece. What may be part of a tag is held back."""
+        self._held += piece
+        if self._place == "before":
+            self._look_for_opening()
+        reasoning = self._take_reasoning() if self._place == "inside" else ""
+        if self._place == "after":
+            self._held = self._held.lstrip()
+            self._place = "text" if self._held else "after"
+        return reasoning, self._take(len(self._held)) if self._place == "text" else ""
+
+    def rest(self) -> tuple[str, str]:
+        held = self._take(len(self._held))
+        return (held, "") if self._place == "inside" else ("", held)
+
+    def _look_for_opening(self) -> None:
+        start = self._held.lstrip()
+        if start.startswith(_OPEN):
+            self._place, self._held = "inside", start.removeprefix(_OPEN)
+        elif not _OPEN.startswith(start):
+            self._place = "text"
+
+    def _take_reasoning(self) -> str:
+        reasoning, tag, after = self._held.partition(_CLOSE)
+        if tag:
+            self._place, self._held = "after", after
+            return reasoning
+        start = self._held.rfind("<")
+        return self._take(start if start >= 0 and _CLOSE.startswith(self._held[start:]) else len(self._held))
+
+    def _take(self, length: int) -> str:
+        taken, self._held = self._held[:length], self._held[length:]
+        return taken

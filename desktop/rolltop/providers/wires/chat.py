@@ -1,0 +1,158 @@
+"""Chat Completions, which most servers speak, each with an accent."""
+
+from typing import Any
+
+from rolltop.core.entries import Setup, ToolCall
+from rolltop.core.events import Activity
+from rolltop.core.models import Usage
+from rolltop.core.requests import Message, Request
+from rolltop.providers.failures import Failure, streamed_error
+from rolltop.providers.framing import DONE, Event
+from rolltop.providers.reply import PartialCall, Reply
+from rolltop.providers.wires.wire import SCHEMA, THINKING, Json, Wire, as_text, function_tools, system_message
+
+SMALL_TEMPERATURE = 0.2
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_CUT = ("length", "content_filter", "max_tokens")
+_BROKEN_OFF = ("error", "aborted", "abort", "insufficient_system_resource")
+_LONG_PROMPT = 200
+
+
+class ChatWire(Wire):
+    path = "/chat/completions"
+
+    def fields(self, request: Request) -> Json:
+        fields: Json = {"stream_options": {"include_usage": True}}
+        if self.model.thinking and THINKING not in self.dropped:
+            fields |= self.preset.thinking.get(self.model.thinking, {})
+        if self.model.profile == "small":
+            fields |= {"temperature": SMALL_TEMPERATURE, "max_tokens": self.model.window // 4}
+        if request.schema and SCHEMA not in self.dropped:
+            schema = {"name": "reply", "schema": request.schema}
+            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return fields | function_tools(request.setup)
+
+    def opening(self, setup: Setup) -> list[Json]:
+        return system_message(setup)
+
+    def user(self, message: Message) -> list[Json]:
+        text, images = self.text(message), self._image_parts(message)
+        parts = [{"type": "text", "text": text}] if text else []
+        return [{"role": "user", "content": [*parts, *images] if images else text}]
+
+    def assistant(self, message: Message, setup: Setup) -> list[Json]:
+        item: Json = {"role": "assistant", "content": message.text}
+        kept = self.kept(message)
+        if self.preset.resends_reasoning and setup.tools:
+            item["reasoning_content"] = message.reasoning
+        if details := kept.get("reasoning_details"):
+            item["reasoning_details"] = details
+        if message.calls:
+            extras = kept.get("extra_content") or ([_UNSIGNED] if self.preset.signs_calls else [])
+            item["tool_calls"] = [_call(call, extras[at : at + 1]) for at, call in enumerate(message.calls)]
+        return [item]
+
+    def results(self, messages: list[Message]) -> list[Json]:
+        items: list[Json] = [
+            {"role": "tool", "tool_call_id": message.answers.id, "content": self.text(message)}
+            for message in messages
+            if message.answers
+        ]
+        # A result can hold only text, so its images follow as the user's.
+        if images := [part for message in messages for part in self._image_parts(message)]:
+            items.append({"role": "user", "content": [{"type": "text", "text": "The images read above:"}, *images]})
+        return items
+
+    def read(self, event: Event, reply: Reply) -> None:
+        if event is DONE:
+            return reply.finish()
+        if event.get("error") or event.get("object") == "error":
+            raise streamed_error(event)
+        if usage := event.get("usage"):
+            reply.usage = _usage(usage, event.get("timings") or {})
+        if progress := event.get("prompt_progress"):
+            _show_progress(progress, reply)
+        for choice in (event.get("choices") or ())[:1]:
+            _read_delta(choice.get("delta") or choice.get("message") or {}, reply)
+            _read_finish(choice.get("finish_reason"), reply)
+        return None
+
+    def opaque(self, reply: Reply) -> Any:
+        kept: Json = {"reasoning_details": reply.parts} if reply.parts else {}
+        if any(call.extra for call in reply.calls):
+            kept["extra_content"] = [call.extra for call in reply.calls]
+        return kept or None
+
+    def _image_parts(self, message: Message) -> list[Json]:
+        return [{"type": "image_url", "image_url": {"url": self.data_url(image)}} for image in self.images(message)]
+
+
+def _call(call: ToolCall, extras: list[Any]) -> Json:
+    item = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+    return {**item, "extra_content": extras[0]} if any(extras) else item
+
+
+def _read_delta(delta: Json, reply: Reply) -> None:
+    reply.think(delta.get("reasoning_content") or delta.get("reasoning"))
+    content = delta.get("content") or delta.get("refusal")
+    reply.say("".join(part.get("text", "") for part in content) if isinstance(content, list) else content)
+    for detail in delta.get("reasoning_details") or ():
+        _keep_detail(detail, reply.parts)
+    for piece in delta.get("tool_calls") or ():
+        _read_call(piece, reply)
+
+
+def _read_call(piece: Json, reply: Reply) -> None:
+    function = piece.get("function") or {}
+    id, name = str(piece.get("id") or ""), function.get("name") or ""
+    call = _continued(piece.get("index"), id, name, reply) or reply.start_call(piece.get("index"))
+    call.id = call.id or id
+    call.name = name if name.startswith(call.name) else call.name + name
+    call.extra = piece.get("extra_content") or call.extra
+    if function.get("arguments") is not None:
+        reply.add_arguments(call, as_text(function["arguments"]))
+
+
+def _continued(index: int | None, id: str, name: str, reply: Reply) -> PartialCall | None:
+    """Some servers send no index or always the same; then a new id, or a name after whole arguments, is a new call."""
+    call = reply.by_index.get(index)
+    if index is None:
+        call = next((known for known in reply.calls if id and known.id == id), reply.calls[-1] if reply.calls else None)
+    if call is None or not (name and call.name):
+        return None if call and index is None and id and call.id not in ("", id) else call
+    return None if (id and call.id != id) or call.is_closed else call
+
+
+def _keep_detail(detail: Json, details: list[Json]) -> None:
+    """Fragments of one block are joined, or its signature would not match."""
+    field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+    last = details[-1] if details else {}
+    if field and all(last.get(key) == detail.get(key) for key in ("type", "index")) and not last.get("signature"):
+        joined = (last.get(field) or "") + (detail.get(field) or "")
+        last.update({key: value for key, value in detail.items() if value}, **{field: joined})
+    else:
+        details.append(dict(detail))
+
+
+def _read_finish(reason: str | None, reply: Reply) -> None:
+    if reason in _BROKEN_OFF:
+        raise Failure(f"it broke off the reply ({reason})")
+    if reason:
+        reply.finish(cut=reason in _CUT)
+
+
+def _usage(usage: Json, timings: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    return Usage(
+        input=int(usage.get("prompt_tokens") or 0),
+        cached=int(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or timings.get("cache_n") or 0),
+        cache_written=int(details.get("cache_write_tokens") or 0),
+        output=int(usage.get("completion_tokens") or 0),
+    )
+
+
+def _show_progress(progress: Json, reply: Reply) -> None:
+    unread = progress["total"] - progress["cache"]
+    if unread >= _LONG_PROMPT:
+        share = (progress["processed"] - progress["cache"]) / unread
+        reply.show(Activity("Reading the prompt", share) if share < 1 else Activity("Thinking"))

@@ -1,0 +1,160 @@
+"""What all formats share: a body that only grows at its end, and is encoded once."""
+
+import base64
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, ClassVar, NamedTuple
+
+from rolltop.core.entries import Image, Setup
+from rolltop.core.models import Model
+from rolltop.core.requests import Message, Request
+from rolltop.core.tools import Blobs
+from rolltop.providers.failures import Failure
+from rolltop.providers.framing import Event
+from rolltop.providers.presets import Preset
+from rolltop.providers.reply import Reply
+
+Json = dict[str, Any]
+IMAGES = "images"
+THINKING = "the thinking level"
+OLD_REASONING = "earlier reasoning"
+SCHEMA = "the reply's schema"
+_REFUSED_WITH = {
+    OLD_REASONING: r"invalid_encrypted_content|bound to a different conversation|invalid .?signature",
+    IMAGES: r"\bimages?\b|image_url|multi-?modal|\bvision\b",
+    THINKING: r"reasoning[_. ]effort|reasoning is mandatory|not support thinking|thinking\.type|chat_template_kwargs",
+    SCHEMA: r"response_format|json_schema",
+}
+_QUICK_MESSAGES = 100
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+class _Encoded(NamedTuple):
+    start: tuple[object, ...] = ()
+    messages: list[Message] = []
+    pieces: list[bytes] = []
+
+
+class Wire(ABC):
+    """`dropped` holds what this server has refused, and later requests go without."""
+
+    path: ClassVar[str]
+    list_field: ClassVar[str] = "messages"
+
+    def __init__(self, model: Model, preset: Preset, blobs: Blobs) -> None:
+        self.model, self.preset, self._blobs = model, preset, blobs
+        self.dropped: set[str] = set() if model.vision else {IMAGES}
+        self._encoded = _Encoded()
+
+    @staticmethod
+    def headers(key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    @abstractmethod
+    def fields(self, request: Request) -> Json:
+        """All of the body but its list of messages."""
+
+    def opening(self, setup: Setup) -> list[Json]:
+        """What the list starts with."""
+        return []
+
+    @abstractmethod
+    def user(self, message: Message) -> list[Json]: ...
+
+    @abstractmethod
+    def assistant(self, message: Message, setup: Setup) -> list[Json]: ...
+
+    @abstractmethod
+    def results(self, messages: list[Message]) -> list[Json]:
+        """The answers to all calls of one reply."""
+
+    @abstractmethod
+    def read(self, event: Event, reply: Reply) -> None: ...
+
+    def opaque(self, reply: Reply) -> Any:
+        """What must be sent back with this reply."""
+        return None
+
+    def encode(self, request: Request) -> bytes:
+        start, done, pieces = self._reusable(request)
+        pieces = list(pieces) or self._head(request)
+        for item in self._items(request.messages[len(done) :], request.setup):
+            pieces.append((b"," if len(pieces) > 1 else b"") + _bytes(item))
+        self._encoded = _Encoded(start, list(request.messages), pieces)
+        return b"".join([*pieces, b"]}"])
+
+    def is_slow_to_encode(self, request: Request) -> bool:
+        new = request.messages[len(self._reusable(request).messages) :]
+        return len(new) > _QUICK_MESSAGES or any(message.images for message in new)
+
+    def drop_refused(self, failure: Failure, request: Request) -> str | None:
+        """Names what the server objects to, if a request can go without. Else one image would end a session."""
+        sent = {
+            OLD_REASONING: any(message.opaque for message in request.messages),
+            IMAGES: any(message.images for message in request.messages),
+            THINKING: self.model.thinking is not None,
+            SCHEMA: request.schema is not None,
+        }
+        if failure.status in (0, 400, 404, 422, 500) and not failure.overflowed:
+            for part, pattern in _REFUSED_WITH.items():
+                if sent[part] and part not in self.dropped and failure.mentions(pattern):
+                    self.dropped.add(part)
+                    return part
+        return None
+
+    def text(self, message: Message) -> str:
+        if message.images and IMAGES in self.dropped:
+            return f"{message.text}\n[An image is left out: this model cannot see it.]".lstrip()
+        return message.text
+
+    def images(self, message: Message) -> list[Image]:
+        return [] if IMAGES in self.dropped else list(message.images)
+
+    def base64(self, image: Image) -> str:
+        return base64.b64encode(self._blobs.get(image.blob)).decode()
+
+    def data_url(self, image: Image) -> str:
+        return f"data:{image.mime};base64,{self.base64(image)}"
+
+    def kept(self, message: Message) -> Json:
+        """What `opaque` returned for this message, if it is still to be sent."""
+        return message.opaque if isinstance(message.opaque, dict) and OLD_REASONING not in self.dropped else {}
+
+    def _reusable(self, request: Request) -> _Encoded:
+        start = (request.session, request.setup, request.schema, frozenset(self.dropped))
+        last = self._encoded
+        # Lists compare by identity first, so this does not read the messages.
+        grew = last.start == start and list(request.messages[: len(last.messages)]) == last.messages
+        return last if grew else _Encoded(start)
+
+    def _head(self, request: Request) -> list[bytes]:
+        session = {self.preset.session_field: request.session} if self.preset.session_field else {}
+        fields = {"model": self.model.name, "stream": True, **self.preset.fields, **session, **self.fields(request)}
+        return [_bytes({**fields, self.list_field: []}).removesuffix(b"]}"), *map(_bytes, self.opening(request.setup))]
+
+    def _items(self, messages: Sequence[Message], setup: Setup) -> Iterator[Json]:
+        for role, run in groupby(messages, lambda message: message.role):
+            if role == "tool":
+                yield from self.results(list(run))
+            else:
+                for message in run:
+                    yield from self.assistant(message, setup) if role == "assistant" else self.user(message)
+
+
+def _bytes(value: Json) -> bytes:
+    return _ENCODER.encode(value).encode(errors="replace")
+
+
+def function_tools(setup: Setup) -> Json:
+    functions = [{"name": t.name, "description": t.description, "parameters": t.parameters} for t in setup.tools]
+    return {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
+
+
+def system_message(setup: Setup) -> list[Json]:
+    return [{"role": "system", "content": setup.text}] if setup.text.strip() else []
+
+
+def as_text(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
