@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from rolltop.core.home import Home
 
+pytest_plugins = ["tests.support.desk"]
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

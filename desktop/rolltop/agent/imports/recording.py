@@ -8,7 +8,7 @@ from rolltop.core.entries import Body
 
 @dataclass(frozen=True)
 class Recording:
-    """`key` names it at its source, so that importing it again adds nothing. Each body comes with its time, if known."""
+    """`key` names it at its source, so that importing it again adds nothing. A body comes with its time, if known."""
 
     key: str
     workspace: str
