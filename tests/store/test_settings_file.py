@@ -1,0 +1,90 @@
+import pytest
+
+from rolltop.core.errors import RolltopError, UsageError
+from rolltop.core.models import ModelChoice
+from rolltop.store.settings_file import SettingsFile
+
+
+def loaded(home, text=None, **flags):
+    if text is not None:
+        home.settings.write_bytes(text if isinstance(text, bytes) else text.encode())
+    settings = SettingsFile(home.settings, flags)
+    settings.load()
+    return settings
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(home, monkeypatch):
+    monkeypatch.setenv("ROLLTOP_MODEL", "env")
+    monkeypatch.setenv("ROLLTOP_MAX_STEPS", "7")
+    current = loaded(home, 'model = "file"\nmax_steps = 3\nmode = "ask"', model="flag", mode=None).current
+    assert (current.model, current.max_steps, current.mode) == ("flag", 7, "ask")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'base_url = "http://x"\ncontext_window = 8192\n',
+        '\ufeffbase_url = "http://x"\r\ncontext_window = 8192\r\n',
+        "base-url = 'http://x' # mine\nContext_Window = \"8192\"",
+    ],
+)
+def test_files_are_read_as_people_type_them(home, text):
+    settings = loaded(home, text)
+    assert (settings.current.choice, settings.warnings) == (ModelChoice("openai-compatible", "", "http://x", 8192), [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_another_encoding_is_named_as_the_cause(home, encoding):
+    with pytest.raises(RolltopError, match="Save it as UTF-8"):
+        loaded(home, "# réglages".encode(encoding))
+
+
+def test_an_unknown_key_is_a_warning(home):
+    settings = loaded(home, 'modle = "x"\n[window]\ncolour = 1')
+    assert ["'modle'" in settings.warnings[0], "'window.colour'" in settings.warnings[1]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('model = "a"\nmode = ask', "line 2"), ('model = "a"\n\nmode = "yolo"', "line 3: mode.*read-only")],
+)
+def test_a_broken_file_gives_its_line_and_is_not_overwritten(home, text, message):
+    with pytest.raises(RolltopError, match=message):
+        loaded(home, text)
+    with pytest.raises(RolltopError, match=message):
+        SettingsFile(home.settings, {}).save({"model": "b"})
+    assert home.settings.read_text() == text
+
+
+def test_a_wrong_variable_is_wrong_usage(home, monkeypatch):
+    monkeypatch.setenv("ROLLTOP_THINKING", "lots")
+    with pytest.raises(UsageError, match=r"thinking.*high"):
+        loaded(home)
+
+
+def test_saving_keeps_comments_line_ends_spelling_and_links(home, tmp_path):
+    real = tmp_path / "dotfiles.toml"
+    home.settings.symlink_to(real)
+    settings = loaded(home, '# mine\r\nbase-url = "http://a" # why\r\nmodel = "m"\r\nother = 1\r\n', mode="ask")
+    settings.save({"base_url": "http://b", "model": None, "mode": "full"})
+    assert real.read_bytes() == b'# mine\r\nbase-url = "http://b" # why\r\nother = 1\r\nmode = "full"\r\n'
+    assert home.settings.is_symlink() and settings.current.mode == "full"
+
+
+def test_a_bad_value_is_never_saved(home):
+    with pytest.raises(RolltopError, match="mode"):
+        loaded(home, "").save({"mode": "yolo"})
+    assert home.settings.read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("flags", "choice"),
+    [
+        ({"base_url": "http://x"}, ModelChoice("openai-compatible", "", "http://x")),
+        ({"provider": "ollama"}, ModelChoice("ollama")),
+        ({"provider": "deepseek", "base_url": "http://x"}, ModelChoice("deepseek", "m", "http://x", 9000)),
+        ({"model": "other"}, ModelChoice("deepseek", "other", "", 9000)),
+    ],
+)
+def test_the_file_s_model_is_not_carried_to_another_provider(home, flags, choice):
+    assert loaded(home, 'provider = "deepseek"\nmodel = "m"\ncontext_window = 9000', **flags).current.choice == choice
