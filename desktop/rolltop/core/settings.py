@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from rolltop.core.approvals import Mode
+from rolltop.core.checkpoint_settings import CheckpointSettings
 from rolltop.core.context_settings import ContextSettings
 from rolltop.core.models import ModelChoice, Profile, Thinking
 from rolltop.core.record import Record
@@ -23,6 +24,7 @@ class Settings(Record, frozen=True):
     allow: Annotated[tuple[str, ...], Meta(description="Rules for all workspaces, such as shell:git status*")] = ()
     max_steps: Annotated[int, Meta(ge=1, description="Replies in one turn; unset has no limit")] | None = None
     safety: SafetySettings = SafetySettings()
+    checkpoints: CheckpointSettings = CheckpointSettings()
     context: ContextSettings = ContextSettings()
     window: WindowSettings = WindowSettings()
 
