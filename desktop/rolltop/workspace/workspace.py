@@ -1,13 +1,24 @@
-"""The folder that a session works in."""
+"""The folder that a session works in, and the commands that run there."""
 
+import asyncio
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
+from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.safety_settings import SafetySettings
 from rolltop.workspace.environment import find_shell
+from rolltop.workspace.jobs import Job, Jobs
+from rolltop.workspace.layout import project_top
+from rolltop.workspace.sandbox import Sandbox
+from rolltop.workspace.secrets import Masks
 from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.survey import Survey
+
+# Where a command may write: anywhere, or from within the sandbox in the workspace or nowhere.
+Reach = Literal["anywhere", "workspace", "nowhere"]
 
 
 class Workspace:
@@ -17,10 +28,55 @@ class Workspace:
         self.supervisor = supervisor
         self.settings = settings
         self.owner = os.urandom(4).hex()
+        self.jobs = Jobs()
+        self.masks = Masks()
+        self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
+        self._survey = Survey(self.masks)
+        self._environment: dict[str, str] | None = None
 
     @cached_property
     def shell(self) -> str:
         return find_shell()
 
+    def resolve(self, name: str) -> Path:
+        """The real path behind one that the model gave."""
+        if "\0" in name:
+            raise RolltopError("A path cannot hold a NUL character.")
+        return Path(os.path.realpath(self.root / os.path.expanduser(name)))  # noqa: PTH111 (never raises)
+
+    def label(self, path: Path) -> str:
+        """How a real path is named to the user and the model."""
+        name = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        return os.fsencode(name).decode(errors="replace")
+
+    def survey(self) -> list[Path]:
+        """Brings the masks up to date, and returns what commands must not change. Blocks."""
+        return self._survey.take(self.root, self._top)
+
+    async def environment(self) -> dict[str, str]:
+        """What commands get."""
+        if self._environment is None:
+            login = await self.supervisor.login_environment()
+            kept = {name: login[name] for name in self.settings.keep_variables if name in login}
+            self.masks.learn_environment(login)
+            self._environment = await self.supervisor.environment() | kept
+        return self._environment
+
+    async def start(self, command: str, reach: Reach) -> Job:
+        """Starts a command that the gate has passed. It is in `jobs` only once it is added there."""
+        argv, env, doorway = [self.shell, "-c", command], await self.environment(), None
+        if reach != "anywhere":
+            if obstacle := await self.sandbox.obstacle():
+                raise RolltopError(f"There is no sandbox: {obstacle}.")
+            argv = await asyncio.to_thread(lambda: self.sandbox.wrap(argv, self.survey(), reach == "workspace"))
+            env, doorway = self.sandbox.environment(env), self.sandbox.walls.ports
+        return Job(command, self.supervisor.start(argv, self.root, env, owner=self.owner), doorway)
+
     async def aclose(self) -> None:
+        await self.jobs.stop_all()
         await self.supervisor.dismiss(self.owner)
+        await self.sandbox.aclose()
+
+    @cached_property
+    def _top(self) -> Path:
+        return project_top(self.root)

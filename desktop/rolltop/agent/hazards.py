@@ -1,0 +1,72 @@
+"""What a command plainly does, going by its words. This catches accidents; the sandbox is what holds a command."""
+
+import glob
+import os
+from collections.abc import Iterator
+from itertools import dropwhile, islice, takewhile
+from pathlib import Path
+
+from rolltop.workspace.syntax import Script
+
+_WRAPPERS = frozenset({"sudo", "command", "env", "nice", "nohup", "time", "exec"})
+# Their output would carry a secret in a form that the masks do not know.
+_RECODERS = frozenset(
+    {"base64", "base32", "basenc", "xxd", "od", "hexdump", "rev", "tr", "cut", "fold", "sed", "awk", "gzip", "openssl"}
+)
+_MOST = 2000
+
+
+def recodes(script: Script) -> bool:
+    return any(words[0] in _RECODERS for words, _ in _programs(script, Path()))
+
+
+def deletes(script: Script) -> bool:
+    return any(_deleted_names(words) for words, _ in _programs(script, Path()))
+
+
+def named_paths(script: Script, root: Path) -> Iterator[Path]:
+    """The existing files that the command names. Blocks."""
+    for words, folder in _programs(script, root):
+        for word in (*words[1:], *script.redirected):
+            yield from _expand(word.rpartition("=")[2], folder)
+
+
+def deleted_paths(script: Script, root: Path) -> Iterator[Path]:
+    """Blocks."""
+    for words, folder in _programs(script, root):
+        for name in _deleted_names(words):
+            # Removing a link leaves what it points to.
+            yield from (path.resolve() for path in _expand(name, folder) if name.endswith("/") or not path.is_symlink())
+
+
+def _deleted_names(words: tuple[str, ...]) -> list[str]:
+    operands = [word for word in words[1:] if not word.startswith("-")]
+    flags = "".join(word for word in words[1:] if word.startswith("-") and not word.startswith("--"))
+    if words[0] in ("rm", "shred", "unlink"):
+        return operands
+    if words[0] == "find" and "-delete" in words:
+        starts = list(takewhile(lambda word: not word.startswith("-"), words[1:])) or ["."]
+        names = words[words.index("-name") + 1 :][:1] if "-name" in words else ()
+        return [f"{start}/**/{name}" for start in starts for name in names] or starts
+    if words[0] == "git" and operands[:1] == ["clean"] and "n" not in flags and "--dry-run" not in words:
+        return (operands[1:] or ["."]) if "x" in flags.lower() else []
+    return []
+
+
+def _programs(script: Script, folder: Path) -> Iterator[tuple[tuple[str, ...], Path]]:
+    """Each command's words, from the program's bare name on, and the folder that it runs in."""
+    for command in script.commands:
+        if words := tuple(dropwhile(lambda word: word in _WRAPPERS or "=" in word, command.words)):
+            yield (words[0].rpartition("/")[2], *words[1:]), folder
+            if words[0] == "cd" and words[1:]:
+                folder = folder / _expanded(words[-1])
+
+
+def _expand(word: str, folder: Path) -> Iterator[Path]:
+    if word and len(word) < 1000 and "\n" not in word:
+        pattern = os.path.join(glob.escape(str(folder)), _expanded(word))  # noqa: PTH118 (a pattern, not a path)
+        yield from map(Path, islice(glob.iglob(pattern, recursive=True), _MOST))  # noqa: PTH207 (as the shell does)
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(word.replace("${HOME}", "~").replace("$HOME", "~").replace("$PWD", "."))  # noqa: PTH111

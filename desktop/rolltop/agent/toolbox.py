@@ -1,0 +1,101 @@
+"""The tools of a session: takes a call from the model, and returns its result."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rolltop.agent.gate import Gate
+from rolltop.core.approvals import Mode
+from rolltop.core.entries import ToolCall, ToolResult, ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.core.settings import Settings
+from rolltop.core.tools import Blobs, RuleBook, ToolHost
+from rolltop.tools import edit, read, recall, search, shell, write
+from rolltop.tools.arguments import parse_arguments
+from rolltop.tools.tool import Call, Output, RefusedError, Tool, ToolError
+from rolltop.workspace.workspace import Workspace
+
+TOOLS: tuple[Tool[Any], ...] = (
+    read.TOOL,
+    write.TOOL,
+    edit.TOOL,
+    search.TOOL,
+    shell.TOOL,
+    recall.TOOL,
+)
+
+_MODES: dict[Mode, str] = {
+    "read-only": "You may read, search and run commands, but nothing can be changed.",
+    "ask": "The user approves each edit and command.",
+    "auto": "You may edit the workspace; commands run in a sandbox, with no network and a read-only .git.",
+    "full": "You may edit and run anything without asking.",
+}
+_LARGE_TEXT = 100_000
+
+
+class Toolbox:
+    def __init__(
+        self, workspace: Workspace, settings: Callable[[], Settings], host: ToolHost, blobs: Blobs, rules: RuleBook
+    ) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._host = host
+        self._blobs = blobs
+        self._rules = rules
+        self._tools = {name: tool for tool in TOOLS for name in (tool.spec.name, *tool.names)}
+        self.specs: tuple[ToolSpec, ...] = tuple(tool.spec for tool in TOOLS)
+
+    def describe_mode(self, mode: Mode) -> str:
+        return _MODES[mode]
+
+    def concurrent(self, call: ToolCall) -> bool:
+        """Whether the call only reads, and so may run beside others that do."""
+        tool = self._find(call.name)
+        return tool is not None and tool.concurrent
+
+    async def run(self, call: ToolCall) -> ToolResult:
+        """Raises only when cancelled. Secrets are masked in the text itself, so nothing later can bring them back."""
+        started = time.monotonic()
+        gate = Gate(call.id, self._workspace, self._settings, self._host, self._rules)
+        output = await self._attempt(call, gate)
+        large = len(output.text) > _LARGE_TEXT
+        text = await asyncio.to_thread(_presentable, output.text, gate) if large else _presentable(output.text, gate)
+        self._host.versions.update(output.versions)
+        return ToolResult(
+            call=call.id,
+            name=call.name,
+            text=text,
+            status=output.status,
+            summary=output.summary,
+            seconds=round(time.monotonic() - started, 3),
+            diffs=output.diffs,
+            images=output.images,
+            versions=output.versions,
+        )
+
+    async def _attempt(self, call: ToolCall, gate: Gate) -> Output:
+        try:
+            tool = self._find(call.name)
+            if tool is None:
+                raise ToolError(f"There is no tool {call.name[:80]}. Use {', '.join(s.name for s in self.specs)}.")
+            arguments = parse_arguments(tool, call.arguments)
+            if not gate.revealed and tool is not shell.TOOL:  # A command takes the survey on its own way.
+                await asyncio.to_thread(self._workspace.survey)
+            return await tool.run(arguments, Call(call.id, self._workspace, self._host, gate, self._blobs))
+        except RefusedError as error:
+            return Output(str(error), "refused", "refused")
+        except (RolltopError, OSError) as error:
+            return Output(str(error), "failed", "error")
+        except Exception as error:
+            logging.getLogger(__name__).exception("The tool %s failed", call.name)
+            return Output(f"The tool failed ({type(error).__name__}: {error}). Try another way.", "failed", "error")
+
+    def _find(self, name: str) -> Tool[Any] | None:
+        return self._tools.get(name) or self._tools.get(name.strip().lower().removeprefix("functions."))
+
+
+def _presentable(text: str, gate: Gate) -> str:
+    """A file's name can hold bytes that are no text."""
+    return gate.mask(text if text.isascii() else text.encode(errors="replace").decode())

@@ -1,0 +1,100 @@
+"""The way of a change to one file, shared by `write` and `edit`: plan, ask, check again, save."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from rolltop.core.diffs import FileDiff
+from rolltop.core.record import Record
+from rolltop.tools.tool import Call, Output, ToolError
+from rolltop.workspace import files
+from rolltop.workspace.decoding import Text, decode
+from rolltop.workspace.diffing import file_diff
+from rolltop.workspace.secrets import MASK
+from rolltop.workspace.splicing import MatchError
+from rolltop.workspace.versions import digest
+
+# Makes the new text from the old, which is None for a new file. It is told whether the model has seen this version.
+Change = Callable[[str | None, bool], str]
+
+
+class Plan(Record, frozen=True):
+    before: bytes | None
+    after: bytes
+    diff: FileDiff
+    seen: bool
+
+
+async def change_file(name: str, change: Change, call: Call, describe: Callable[[FileDiff, Path], str]) -> Output:
+    call.gate.may_write()
+    path = call.workspace.resolve(name)
+    try:
+        plan = await _plan_or_explain(path, change, call)
+        await call.gate.write(path, plan.diff)
+        if plan.before != plan.after:
+            await call.host.before_change()
+            plan = await _save(path, plan, change, call)
+    except files.FileError as error:
+        raise ToolError(f"{name} {error}") from None
+    except OSError as error:
+        raise ToolError(f"Cannot write {name}: {error.strerror}. The file is as it was.") from None
+    # An edit to a file that was never read does not make the rest of it known.
+    versions = {str(path): digest(plan.after)} if plan.seen else {}
+    summary = "unchanged" if plan.before == plan.after else f"+{plan.diff.added} −{plan.diff.removed}"
+    return Output(describe(plan.diff, path), summary, diffs=(plan.diff,), versions=versions)
+
+
+async def _plan_or_explain(path: Path, change: Change, call: Call) -> Plan:
+    try:
+        return await asyncio.to_thread(_plan, path, change, call)
+    except MatchError:
+        await call.gate.read(path)  # The explanation quotes the file.
+        raise
+
+
+def _plan(path: Path, change: Change, call: Call) -> Plan:
+    legacy = call.workspace.settings.legacy_encoding
+    before = files.load(path)
+    seen = before is None or call.host.versions.get(str(path)) == digest(before)
+    old = Text("") if before is None else decode(before, legacy)
+    if old is None or (before and old.encode(old.text) != before):
+        raise files.FileError(f"is not text in UTF-8, UTF-16 or {legacy}. Change it with a command.")
+    new = change(None if before is None else old.text, seen)
+    if new.count(MASK) > old.text.count(MASK):
+        raise ToolError(f"{MASK} stands for a value that you were not shown. Use edit on the lines around it.")
+    after = _encoded(old, new)
+    diff = file_diff(call.workspace.label(path), None if before is None else old.text, new)
+    return Plan(before, after, diff, seen)
+
+
+def _encoded(old: Text, new: str) -> bytes:
+    try:
+        return old.encode(new)
+    except UnicodeEncodeError as error:
+        letter = new[error.start]
+        raise files.FileError(
+            f"is saved as {old.encoding}, which has no {letter} (U+{ord(letter):04X}). Use an escape or other text."
+        ) from None
+
+
+async def _save(path: Path, plan: Plan, change: Change, call: Call) -> Plan:
+    def save() -> Plan:
+        rescue = call.workspace.home.data / "rescue"
+        with suppress(files.ChangedError):
+            files.save(path, plan.after, plan.before, rescue)
+            return plan
+        # The user saved meanwhile. An edit that still fits goes on top of that, and anything else fails here.
+        again = _plan(path, change, call)
+        if (again.diff.added, again.diff.removed) != (plan.diff.added, plan.diff.removed):
+            raise files.ChangedError("changed meanwhile. Read it again.")
+        files.save(path, again.after, again.before, rescue)
+        return again
+
+    saving = asyncio.get_running_loop().run_in_executor(None, save)
+    try:
+        return await asyncio.shield(saving)
+    except asyncio.CancelledError:
+        # A thread cannot be stopped. Waiting for it keeps the write within this turn.
+        await asyncio.wait([saving], timeout=0.08)
+        raise

@@ -1,0 +1,73 @@
+"""`edit`: replaces literal text."""
+
+import re
+from pathlib import Path
+
+from rolltop.core.diffs import FileDiff
+from rolltop.core.record import Record
+from rolltop.tools.changing import change_file
+from rolltop.tools.read import missing
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, spec
+from rolltop.workspace.splicing import replace
+
+_SHOWN = 8
+_WIDTH = 160
+
+
+class Edit(Record, frozen=True):
+    path: str
+    old: str
+    new: str
+    all: bool = False
+
+
+async def edit(arguments: Edit, call: Call) -> Output:
+    def change(text: str | None, seen: bool) -> str:
+        if not arguments.old:
+            if text:
+                raise ToolError("`old` is empty. To insert, put a nearby line in `old`, and repeat it in `new`.")
+            return arguments.new
+        if text is None:
+            raise ToolError(missing(arguments.path, call.workspace.root))
+        return replace(text, arguments.old, arguments.new, arguments.all)
+
+    def describe(diff: FileDiff, path: Path) -> str:
+        if diff.change == "unchanged":
+            return f"{diff.path} is unchanged: `new` is the same as `old`."
+        done = f"Edited {diff.path} (+{diff.added} -{diff.removed})."
+        return done + _excerpt(call.gate.mask(diff.patch)) if call.gate.reads_freely(path) else done
+
+    return await change_file(arguments.path, change, call, describe)
+
+
+def _excerpt(patch: str) -> str:
+    """The first change as it now reads, with a line on either side."""
+    header, *rest = patch.split("\n@@")[0].split("\n")
+    start = re.search(r"\+(\d+)", header)
+    if not start:
+        return ""
+    lead = max(next((index for index, line in enumerate(rest) if line[:1] != " "), 0) - 1, 0)
+    end = max((index for index, line in enumerate(rest) if line[:1] in ("+", "-")), default=0) + 2
+    lines = [line[1 : _WIDTH + 1] + "…" * (len(line) > _WIDTH + 1) for line in rest[lead:end] if line[:1] in (" ", "+")]
+    if len(lines) > _SHOWN:
+        lines[_SHOWN // 2 : -_SHOWN // 2 + 1] = ["…"]
+    return f" From line {int(start[1]) + lead}:\n" + "\n".join(lines) if lines else ""
+
+
+TOOL = Tool(
+    spec(
+        "edit",
+        "Replace exact text in a file. old must match once, unless all.",
+        {"path": "string", "old": "string", "new": "string"},
+        {"all": "boolean"},
+    ),
+    Edit,
+    edit,
+    aliases={
+        "path": PATH_ALIASES,
+        "old": ("old_string", "old_str", "old_text", "search", "find"),
+        "new": ("new_string", "new_str", "new_text", "replace", "replacement"),
+        "all": ("replace_all",),
+    },
+    names=("edit_file", "str_replace", "replace"),
+)

@@ -1,0 +1,46 @@
+"""Searches where ripgrep is missing, and prints what that would. It is a process, so a slow pattern can be stopped."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rolltop.workspace.decoding import decode
+from rolltop.workspace.listing import walk
+
+WIDTH = 2000
+_BLOCK = 4 << 20
+
+
+def matches(pattern: re.Pattern[str], file: Path, legacy: str) -> Iterator[tuple[int, str]]:
+    number = 0
+    with file.open("rb") as source:
+        while block := source.read(_BLOCK) + source.readline(4 * _BLOCK):
+            decoded = decode(block, legacy)
+            if decoded is None:
+                return
+            text = decoded.text.replace("\r\n", "\n")
+            if pattern.search(text):
+                lines = enumerate(text.removesuffix("\n").split("\n"), number + 1)
+                yield from ((at, line) for at, line in lines if pattern.search(line))
+            number += text.count("\n")
+
+
+def main(source: str, case: str, target: str, legacy: str) -> int:
+    try:
+        pattern = re.compile(source, re.M | (re.I if case == "--ignore-case" else 0))
+    except re.error as error:
+        print(f"regex parse error: {error}", file=sys.stderr)
+        return 2
+    start = Path(target)
+    for file in (start / name for name in walk(start)) if start.is_dir() else [start]:
+        with suppress(OSError):
+            for number, line in () if file.is_symlink() else matches(pattern, file, legacy):
+                sys.stdout.buffer.write(os.fsencode(file) + f"\0{number}:{line[:WIDTH]}\n".encode())
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,172 @@
+"""`read`: files, folders and images. Text has no line numbers, so that what the model copies matches in `edit`."""
+
+import asyncio
+import json
+import os
+import re
+from difflib import get_close_matches
+from pathlib import Path
+
+from rolltop.core.entries import Image
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, RefusedError, Tool, ToolError, counted, spec
+from rolltop.workspace.files import FileError, require_regular
+from rolltop.workspace.listing import entries_of, list_files
+from rolltop.workspace.paging import Page, read_page
+from rolltop.workspace.versions import file_version
+
+_IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
+# The most that every hosted model takes, once it is encoded.
+_IMAGE_LIMIT = 3_750_000
+_NOTE_ROOM = 220
+_LEAST_ROOM = 200
+
+
+class Read(Record, frozen=True):
+    paths: list[str] | str
+    offset: int = 1
+    limit: int = 0
+    end: int = 0
+
+    @property
+    def names(self) -> list[str]:
+        if isinstance(self.paths, list):
+            return list(dict.fromkeys(self.paths))
+        return json.loads(self.paths) if re.fullmatch(r'\["[^"\\]*"(, ?"[^"\\]*")*\]', self.paths) else [self.paths]
+
+    @property
+    def count(self) -> int | None:
+        count = self.limit or (self.end and self.end - max(self.offset, 1) + 1)
+        return min(count, 1 << 30) if count > 0 else None
+
+
+async def read(arguments: Read, call: Call) -> Output:
+    names = arguments.names
+    if not names:
+        raise ToolError("`paths` is empty. Name a file, or . to list the workspace.")
+    if len(names) == 1:
+        return await _read_one(names[0], arguments, call, call.host.room)
+    parts: list[Output] = []
+    left = call.host.room
+    for index, name in enumerate(names):
+        # Each file leaves a little for those after it, which then at least say where to go on.
+        heading = f"==> {name} <==\n"
+        reserve = min((len(names) - index - 1) * (_NOTE_ROOM + _LEAST_ROOM + 60), left // 2)
+        if parts and left - reserve < _NOTE_ROOM + _LEAST_ROOM:
+            parts.append(Output(f"[No room for {name} and the {len(names) - index - 1} after it. Read them next.]"))
+            break
+        part = await _read_one(name, arguments, call, left - reserve - len(heading))
+        text = heading + part.text.removesuffix("\n")
+        parts.append(Output(text, "", part.status, images=part.images, versions=part.versions))
+        left -= len(text) + 2
+    return Output(
+        "\n\n".join(part.text for part in parts),
+        counted(len(names), "file"),
+        "ok" if any(part.status == "ok" for part in parts) else parts[0].status,
+        images=tuple(image for part in parts for image in part.images),
+        versions={path: version for part in parts for path, version in part.versions.items()},
+    )
+
+
+async def _read_one(name: str, arguments: Read, call: Call, room: int) -> Output:
+    try:
+        path = locate(name, call)
+        await call.gate.read(path)
+        return await asyncio.to_thread(_open, path, arguments, call, max(room - _NOTE_ROOM, _LEAST_ROOM))
+    except RefusedError as error:
+        return Output(str(error), "refused", "refused")
+    except FileError as error:
+        return Output(f"{name} {error}", status="error")
+    except FileNotFoundError:
+        return Output(await asyncio.to_thread(missing, name, call.workspace.root), "not found", "error")
+    except (OSError, RolltopError) as error:
+        return Output(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}", status="error")
+
+
+def locate(name: str, call: Call) -> Path:
+    """What a sandboxed command left in /tmp is in the session's own temporary folder."""
+    path = call.workspace.resolve(name)
+    private = call.workspace.sandbox.temporary(path)
+    return call.workspace.resolve(str(private)) if private and os.path.lexists(private) else path
+
+
+def missing(name: str, root: Path) -> str:
+    """Blocks."""
+    by_name = {Path(file).name: file for file in reversed(list_files(root, 3000))}
+    close = [by_name[match] for match in get_close_matches(Path(name).name, by_name, 3, 0.75)]
+    return f"{name} does not exist. " + (
+        f"Did you mean {' or '.join(close)}?" if close else "Read . to list the files."
+    )
+
+
+def _open(path: Path, arguments: Read, call: Call, room: int) -> Output:
+    if path.is_dir():
+        return _folder(path, arguments, room)
+    size = require_regular(path).st_size
+    # Taken first: if the file changes while it is read, it counts as not seen.
+    versions = {str(path): file_version(path) or ""}
+    with path.open("rb") as file:
+        if kind := _IMAGE.match(file.read(12)):
+            return _image(path, f"image/{kind.lastgroup}", size, call)
+    page = read_page(path, arguments.offset, arguments.count, room, call.workspace.settings.legacy_encoding)
+    if page is None:
+        text = f"[Binary file of {size:,} bytes, or text in an encoding other than safety.legacy_encoding.]"
+        return Output(text, "binary", versions=versions)
+    if page.first > max(page.total, 1):
+        raise FileError(f"has only {counted(page.total, 'line')}. Use a smaller offset.")
+    whole = page.first == 1 and page.last == page.total and not page.cut
+    if whole:
+        return Output(page.text or "[Empty file]", counted(page.total, "line"), versions=versions)
+    text = page.text.removesuffix("\n") + "\n" + _note(page)
+    return Output(text, f"lines {page.first}–{page.last} of {page.total:,}", versions=versions)
+
+
+def _note(page: Page) -> str:
+    cut = f" Line {page.last} is cut: for more of it, use shell with sed -n {page.last}p and cut -c." * page.cut
+    more = f" Continue with offset={page.last + 1}." * (page.last < page.total)
+    return f"[Lines {page.first}-{page.last} of {page.total}.{cut}{more}]"
+
+
+def _folder(path: Path, arguments: Read, room: int) -> Output:
+    entries = entries_of(str(path))
+    first = max(arguments.offset, 1)
+    shown: list[str] = []
+    for entry in entries[first - 1 :][: arguments.count]:
+        room -= len(entry.name) + 2
+        if room < 0:
+            break
+        shown.append(entry.name + "/" * os.path.isdir(entry))  # noqa: PTH112 (never raises)
+    last = first + len(shown) - 1
+    if last < len(entries):
+        shown.append(f"[Entries {first}-{last} of {len(entries)}. Continue with offset={last + 1}.]")
+    return Output("\n".join(shown) or "[Nothing in this folder]", counted(len(entries), "entry", "entries"))
+
+
+def _image(path: Path, mime: str, size: int, call: Call) -> Output:
+    if not call.host.model.vision:
+        return Output(f"[An image of {size:,} bytes. This model cannot see images.]", "image")
+    if size > _IMAGE_LIMIT:
+        raise FileError(f"is an image of {size:,} bytes, and the limit is {_IMAGE_LIMIT:,}. Read a smaller copy.")
+    image = Image(call.blobs.put(path.read_bytes()), mime, call.workspace.label(path))
+    return Output(f"[The image {image.name}]", "image", images=(image,))
+
+
+TOOL = Tool(
+    spec(
+        "read",
+        "Read files, folders or images; many at once. offset (from 1) and limit count lines.",
+        {"paths": {"type": "array", "items": {"type": "string"}}},
+        {"offset": "integer", "limit": "integer"},
+    ),
+    Read,
+    read,
+    aliases={
+        "paths": ("path", "files", "file_paths", "directory", *PATH_ALIASES),
+        "offset": ("start", "start_line", "line"),
+        "limit": ("lines", "count"),
+        "end": ("end_line",),
+    },
+    names=("read_file", "view", "cat", "ls", "list_dir"),
+    concurrent=True,
+)

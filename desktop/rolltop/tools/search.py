@@ -1,0 +1,183 @@
+"""`search`: lines that match a regular expression, or with no pattern the names of files."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from functools import cache
+from itertools import groupby, islice
+from pathlib import Path
+
+from rolltop.core.record import Record
+from rolltop.tools import grep
+from rolltop.tools.read import locate, missing
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, counted, spec
+from rolltop.workspace.child import Child
+from rolltop.workspace.decoding import decode
+from rolltop.workspace.listing import SKIPPED, walk
+from rolltop.workspace.supervisor import module_command, module_environment
+
+_MOST = 1000
+_MOST_WALKED = 200_000
+_WIDTH = 240
+_SECONDS = 30
+_RIPGREP = (
+    *("--no-config", "--no-messages", "--hidden", "--no-require-git", "--crlf", "--engine=auto", "--color=never"),
+    *("--no-heading", "--with-filename", "--line-number", "--null", f"--max-columns={grep.WIDTH}"),
+    *("--max-columns-preview", *(f"--glob=!{name}" for name in sorted(SKIPPED))),
+)
+
+Hits = dict[tuple[Path, int], bytes]
+
+
+class Search(Record, frozen=True):
+    pattern: str = ""
+    path: str = ""
+    glob: str = ""
+
+
+class _PatternError(Exception):
+    pass
+
+
+async def search(arguments: Search, call: Call) -> Output:
+    if not arguments.pattern and not arguments.glob:
+        raise ToolError("Give a `pattern`, or a `glob` to list files by name.")
+    target = locate(arguments.path, call)
+    await call.gate.read(target)
+    if not (target.is_dir() or target.is_file()):
+        raise ToolError(await asyncio.to_thread(missing, arguments.path, call.workspace.root))
+    chosen = await asyncio.to_thread(_chooser, arguments.glob, target, call)
+    if not arguments.pattern:
+        return await asyncio.to_thread(_names, target, chosen, call)
+    hits: Hits = {}
+    note = ""
+    try:
+        async with asyncio.timeout(_SECONDS):
+            try:
+                await _collect(hits, arguments.pattern, target, chosen, call)
+            except _PatternError:
+                note = "[Not a valid regular expression, so it was taken literally.]"
+                await _collect(hits, re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", arguments.pattern), target, chosen, call)
+    except TimeoutError:
+        note = f"[Stopped after {_SECONDS} s. Narrow the path.]"
+    if len(hits) >= _MOST:
+        note = f"[Stopped at {_MOST} matches. Narrow the pattern, path or glob.]"
+    listing = await asyncio.to_thread(_listing, hits, arguments.pattern, call)
+    text = listing or "No matches. Ignored, binary and secret files were not searched."
+    return Output(f"{text}\n{note}".rstrip("\n"), counted(len(hits), "match", "matches"))
+
+
+def _chooser(glob: str, target: Path, call: Call) -> Callable[[Path], bool]:
+    """Ripgrep's own globs would bring ignored files back in."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        patterns = GitIgnoreSpec.from_lines(["*"] * (glob[:1] in ("", "!")) + _alternatives(glob.removeprefix("./")))
+    except ValueError:
+        raise ToolError(f"{glob} is not a valid glob. Use one like *.py or src/**/*.ts.") from None
+
+    @cache
+    def chosen(file: Path) -> bool:
+        bases = [base for base in (target, call.workspace.root) if base in file.parents]
+        named = not glob or any(patterns.match_file(file.relative_to(base)) for base in bases or [file.parent])
+        return named and (file == target or not call.gate.is_secret(file))
+
+    return chosen
+
+
+def _alternatives(glob: str) -> list[str]:
+    if braces := re.search(r"\{([^{}]*)\}", glob):
+        forms = [glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(",")]
+        return [pattern for form in forms for pattern in (_alternatives(form) if glob.count("{") < 5 else [form])]
+    return [pattern.strip() for pattern in glob.split(",")]
+
+
+def _names(target: Path, chosen: Callable[[Path], bool], call: Call) -> Output:
+    files = (target / name for name in islice(walk(target), _MOST_WALKED))
+    names = sorted(map(call.workspace.label, islice(filter(chosen, files), _MOST)))
+    note = [f"[Stopped at {_MOST} files. Narrow the path or glob.]"] * (len(names) == _MOST)
+    return Output("\n".join(names + note) or "No such files.", counted(len(names), "file"))
+
+
+async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[Path], bool], call: Call) -> None:
+    for argv, env in await _commands(pattern, target, call):
+        child = call.workspace.supervisor.start(argv, call.workspace.root, env, errors=True)
+        try:
+            async with aclosing(_records(child)) as records:
+                async for file, number, line in records:
+                    if chosen(file):
+                        hits.setdefault((file, number), line)
+                    if len(hits) >= _MOST:
+                        return
+            if child.errors and re.search(rb"regex|not allowed", await child.errors.read_all()):
+                raise _PatternError
+        finally:
+            if child.code is None:
+                await child.stop()
+            child.close()
+
+
+async def _commands(pattern: str, target: Path, call: Call) -> list[tuple[list[str], dict[str, str]]]:
+    env, legacy = await call.workspace.supervisor.environment(), call.workspace.settings.legacy_encoding
+    letters = re.sub(r"\\.", "", pattern)
+    case = "--ignore-case" if letters == letters.lower() else "--case-sensitive"
+    # This runs outside the sandbox, so it must be no program that a command could have put in the workspace.
+    ripgrep = shutil.which("rg", path=env.get("PATH"))
+    if not ripgrep or Path(ripgrep).resolve().is_relative_to(call.workspace.root):
+        return [(module_command(grep.__name__, pattern, case, str(target), legacy), module_environment())]
+    # Letters beyond ASCII are other bytes in a legacy file, and take a second pass.
+    encodings = ["auto"] if pattern.isascii() else ["auto", legacy]
+    return [([ripgrep, *_RIPGREP, case, "-E", name, "-e", pattern, "--", str(target)], env) for name in encodings]
+
+
+async def _records(child: Child) -> AsyncGenerator[tuple[Path, int, bytes], None]:
+    rest, name, file = b"", b"", Path()
+    while data := await child.read():
+        *lines, rest = (rest + data).split(b"\n")
+        for line in lines:
+            if record := re.fullmatch(rb"([^\0]+)\0(\d+):(.*)", line):
+                if record[1] != name:
+                    name, file = record[1], Path(os.fsdecode(record[1]))
+                yield file, int(record[2]), record[3].removesuffix(b"\r")
+
+
+def _listing(hits: Hits, pattern: str, call: Call) -> str:
+    """Each file's name once, above its lines."""
+    lines = []
+    for file, places in groupby(sorted(hits), lambda place: place[0]):
+        lines.append(call.workspace.label(file))
+        for place in places:
+            decoded = decode(hits[place], call.workspace.settings.legacy_encoding)
+            lines.append(f"{place[1]}:{_around(call.gate.mask(decoded.text), pattern) if decoded else '[binary]'}")
+    return "\n".join(lines)
+
+
+def _around(line: str, pattern: str) -> str:
+    """Of a long line, the part with the pattern's longest word."""
+    if len(line) <= _WIDTH:
+        return line
+    word = max(re.findall(r"\w+", pattern), key=len, default="")
+    start = max(line.lower().find(word.lower()) - _WIDTH // 3, 0)
+    return "…" * (start > 0) + line[start : start + _WIDTH] + "…"
+
+
+TOOL = Tool(
+    spec(
+        "search",
+        "Find lines by regex in the files under path (default: all). An empty pattern lists the files matching glob.",
+        {"pattern": "string"},
+        {"path": "string", "glob": "string"},
+    ),
+    Search,
+    search,
+    aliases={
+        "pattern": ("query", "regex", "text", "search"),
+        "path": ("dir", "directory", "folder", *PATH_ALIASES),
+        "glob": ("include", "file_pattern", "files"),
+    },
+    names=("grep", "rg", "search_files"),
+    concurrent=True,
+)

@@ -1,0 +1,80 @@
+"""One page of a text file of any size, in bounded memory."""
+
+import io
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from rolltop.core.record import Record
+from rolltop.workspace.decoding import decode
+
+# The encoding of a larger file is judged from this much of its start.
+_SAMPLE = 8 << 20
+_BLOCK = 1 << 20
+
+
+class Page(Record, frozen=True):
+    """Lines count from 1. `cut` is the line that was too long to show whole, which is the page's last."""
+
+    text: str
+    first: int
+    last: int
+    total: int
+    cut: bool = False
+
+
+def read_page(path: Path, first: int, limit: int | None, room: int, legacy: str) -> Page | None:
+    """None for a binary file. A negative `first` counts from the end. Every line end reads as \\n. Blocks."""
+    with path.open("rb") as raw:
+        sample = raw.read(_SAMPLE)
+        decoded = decode(sample if len(sample) < _SAMPLE else _whole_characters(sample), legacy)
+        if decoded is None:
+            return None
+        raw.seek(len(decoded.bom))
+        with io.TextIOWrapper(raw, decoded.encoding, "replace") as file:
+            start = file.tell()
+            total = _count_lines(file)
+            first = max(total + first + 1 if first < 0 else first, 1)
+            file.seek(start)
+            return _fill(islice(_lines_from(file, first, room + 1), limit), first, total, room)
+
+
+def _whole_characters(sample: bytes) -> bytes:
+    if b"\0" in sample:
+        return sample
+    return sample.rstrip(bytes(range(0x80, 0x100))) or sample[: sample.rfind(sample[:1])]
+
+
+def _count_lines(file: TextIO) -> int:
+    count, last = 0, "\n"
+    while block := file.read(_BLOCK):
+        count, last = count + block.count("\n"), block[-1]
+    return count + (last != "\n")
+
+
+def _lines_from(file: TextIO, first: int, width: int) -> Iterator[str]:
+    """Yields no more than the start of a line that is over `width`, and what follows such a line is void."""
+    skip, block = first - 1, ""
+    while skip and (block := file.read(_BLOCK)):
+        count = min(block.count("\n"), skip)
+        skip -= count
+        block = "" if skip else block.split("\n", count)[-1]
+    *whole, partial = block.split("\n")
+    yield from (line + "\n" for line in whole)
+    while line := partial + file.readline(width):
+        partial = ""
+        yield line
+
+
+def _fill(lines: Iterator[str], first: int, total: int, room: int) -> Page:
+    kept: list[str] = []
+    left = room
+    for line in lines:
+        if len(line) > room:
+            return Page("".join(kept) + line[: min(left, 2000)], first, first + len(kept), total, cut=True)
+        if len(line) > left:
+            break
+        kept.append(line)
+        left -= len(line)
+    return Page("".join(kept), first, first + len(kept) - 1, total)

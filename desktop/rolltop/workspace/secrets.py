@@ -1,0 +1,97 @@
+"""Which files hold secrets, and how their values are kept from the model."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from rolltop.workspace.decoding import decode
+
+MASK = "[secret hidden]"
+
+_DOTENV = r"(?!.*\.(example|sample|template|dist|defaults?|schema)\b)(\.env([._-].+|rc)?|.+\.env|\.dev\.vars)"
+_KEY_FILE = (
+    r"(?!.*\.pub$)id_(rsa|dsa|ecdsa|ed25519)([_.-].*)?|.+\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx)"
+    r"|[._]netrc|\.pgpass|\.pypirc|\.git-credentials|\.?credentials(\.(json|toml))?|secrets\.(json|toml|ya?ml)"
+)
+_SETTINGS = re.compile(rf"{_DOTENV}|\.npmrc", re.I)
+_SECRET_FILE = re.compile(rf"{_DOTENV}|{_KEY_FILE}", re.I)
+SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store"})
+
+_SECRET_NAME = re.compile(r"KEY(?!BOARD|MAP|RING)|TOKEN(?!IZER)|SECRET|PASS|_PWD?$|CREDENTIAL|AUTH$|SALT|WEBHOOK", re.I)
+_ASSIGNMENT = re.compile(r"""^[ \t#]*(?:export[ \t]+)?([\w./:-]+)[ \t]*=[ \t]*("(?:\\.|[^"\\])*"|'[^']*'|.*)""", re.M)
+_RANDOM = re.compile(r"(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{20,}", re.ASCII)
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\r?\n)(?:[\w+/=]{4,}\r?\n)+", re.ASCII)
+# Everybody knows these, and hiding them would garble ordinary output.
+_STOCK = re.compile(
+    r"true|false|none|null|password|secret|change_?me|postgres|mysql|admin|root|test|example|\d{,4}", re.I
+)
+_LARGEST = 256 << 10
+
+
+def is_secret(path: PurePath) -> bool:
+    return bool(_SECRET_FILE.fullmatch(path.name)) or not SECRET_FOLDERS.isdisjoint(path.parts)
+
+
+def may_hold_secrets(name: str) -> bool:
+    return bool(_SECRET_FILE.fullmatch(name) or _SETTINGS.fullmatch(name))
+
+
+class Masks:
+    """The secret values seen so far. One stays hidden after its file has changed or gone."""
+
+    def __init__(self) -> None:
+        self._values: tuple[str, ...] = ()
+        self._seen: set[tuple[str, int, int]] = set()
+
+    def learn_file(self, path: Path) -> None:
+        """Blocks."""
+        with suppress(OSError):
+            status = path.stat()
+            version = (str(path), status.st_mtime_ns, status.st_size)
+            if version not in self._seen and path.is_file() and status.st_size < _LARGEST:
+                if decoded := decode(path.read_bytes()):
+                    find = _in_settings if _SETTINGS.fullmatch(path.name) else _in_key_file
+                    self._add(find(decoded.text.replace("\r\n", "\n")))
+                self._seen.add(version)
+
+    def learn_environment(self, env: Mapping[str, str]) -> None:
+        named = [value for name, value in env.items() if _SECRET_NAME.search(name) and not value.startswith("/")]
+        passwords = [password for value in env.values() for password in _URL_PASSWORD.findall(value)]
+        self._add(value for value in named + passwords if len(value) >= 8)
+
+    def apply(self, text: str) -> str:
+        for value in self._values:
+            if value in text:
+                # A short value may well be part of another word.
+                edge = r"\w" if len(value) < 8 else r"[^\s\S]"
+                text = re.sub(rf"(?<!{edge}){re.escape(value)}(?!{edge})", MASK, text)
+        return _PRIVATE_KEY.sub(rf"\1{MASK}\n", text) if "PRIVATE KEY" in text else text
+
+    def _add(self, values: Iterable[str]) -> None:
+        fresh = {value for value in values if len(value) >= 4 and not _STOCK.fullmatch(value) and value not in MASK}
+        self._values = tuple(sorted(fresh.union(self._values), key=len, reverse=True))
+
+
+def _in_settings(text: str) -> Iterator[str]:
+    for name, raw in _ASSIGNMENT.findall(text):
+        value = raw[1:-1] if raw[:1] in ("'", '"') else re.split(r"\s+#", raw)[0].strip()
+        yield from _URL_PASSWORD.findall(value)
+        if _SECRET_NAME.search(name) or "PRIVATE KEY" in value:
+            yield from (line.strip() for line in re.split(r"\\n|\n", value) if not line.startswith("-----"))
+        else:
+            yield from (word for word in _RANDOM.findall(value) if max(map(len, re.split("[-_]", word))) >= 12)
+
+
+def _in_key_file(text: str) -> Iterator[str]:
+    if "-----BEGIN" in text and "PRIVATE" not in text:
+        return
+    yield from _URL_PASSWORD.findall(text)
+    yield from _RANDOM.findall(text)
+    for line in text.split("\n"):
+        words = re.findall(r"""[^\s"',:=]+""", line)
+        if len(words) > 1 and _SECRET_NAME.search(words[-2]):
+            yield words[-1]
+        elif len(line.strip()) >= 8 and not line.startswith("-----") and not line.rstrip().endswith((":", "{", "]")):
+            yield line.strip()
