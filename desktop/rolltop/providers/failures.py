@@ -8,7 +8,7 @@ from typing import Any
 from rolltop.core.requests import ContextOverflowError, ProviderError
 from rolltop.providers.addresses import Address, is_nearby, origin
 from rolltop.providers.keys import key_variables
-from rolltop.providers.presets import Preset
+from rolltop.providers.presets import LOCAL, Preset
 
 _OVERFLOW = (
     r"context[_ ]length[_ ]exceeded|maximum context length|exceed_context_size|exceeds? the (available )?context"
@@ -107,7 +107,7 @@ def explained(failure: Failure, preset: Preset, address: Address, model: str = "
         window = re.search(_WINDOW, failure.detail.replace("\\", ""))
         message = f"The conversation does not fit the model's window: {said}."
         return ContextOverflowError(message, int(window[1]) if window else None)
-    who = f"{preset.title} at {address.url}" if address.url and not preset.owns(address.url) else preset.title
+    who = preset.title if preset.name == LOCAL or preset.owns(address.url) else f"{preset.title} at {address.url}"
     cause, remedy = _diagnosis(failure, preset, address, model)
     return ProviderError(f"{who} {cause}: {said}. {remedy}".strip())
 

@@ -43,7 +43,9 @@ class Listing:
             return replace(offer, window=window, vision="vision" in abilities, abilities=abilities)
 
     async def check_key(self) -> None:
-        await self._get(self._url + self._preset.key_check)
+        """Most providers check it when they list their models."""
+        if self._preset.key_check:
+            await self._get(self._url + self._preset.key_check)
 
     async def _get(self, url: str) -> Any:
         return await self._network.fetch(url, self._headers, self._seconds)

@@ -1,0 +1,97 @@
+"""Setting up a model: servers that already run, hosted providers and their keys, and the starter."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Mapping, Sequence
+
+from rolltop.core.models import ModelChoice
+from rolltop.core.processes import Launcher
+from rolltop.core.record import Record
+from rolltop.providers.addresses import Address, origin
+from rolltop.providers.endpoints import RunningServer
+from rolltop.providers.failures import Failure, explained
+from rolltop.providers.keys import Keys, clean_key
+from rolltop.providers.listing import Listing
+from rolltop.providers.local.downloads import Progress, download
+from rolltop.providers.local.shelf import Shelf
+from rolltop.providers.local.starter import STARTER
+from rolltop.providers.network import Network
+from rolltop.providers.offers import Offer
+from rolltop.providers.presets import HOSTED, LOCAL, PRESETS, Preset
+from rolltop.providers.resolving import located
+
+USUAL_PORTS: Mapping[str, Sequence[int]] = {name: preset.ports for name, preset in PRESETS.items() if preset.ports}
+STARTER_CHOICE = ModelChoice(LOCAL, STARTER.name)
+_PROBE_SECONDS = 1.5
+
+
+class FoundServer(Record, frozen=True):
+    """`models` has the one to preselect first, and is empty if the server has none yet."""
+
+    provider: str
+    title: str
+    base_url: str
+    models: tuple[Offer, ...]
+
+    def choice(self, model: str = "") -> ModelChoice:
+        return ModelChoice(self.provider, model, self.base_url)
+
+
+class Accounts:
+    """Had from `Connections.accounts`. Every failure is a `RolltopError` whose message can be shown as it is.
+
+    `hosted` are the providers that take a key, each with a `name`, a `title` and a `key_page`. `starter` has the
+    starter's `name` and `size`; once it is installed, `STARTER_CHOICE` selects it.
+    """
+
+    hosted = HOSTED
+    starter = STARTER
+
+    def __init__(self, network: Network, keys: Keys, shelf: Shelf, launcher: Launcher) -> None:
+        self._network, self._keys, self._launcher = network, keys, launcher
+        self.shelf = shelf
+
+    async def find_servers(self, ports: Mapping[str, Sequence[int]] = USUAL_PORTS) -> list[FoundServer]:
+        """Looks on loopback, without a key, at the ports listed for each provider."""
+        probes = [self._probe(PRESETS[provider], port) for provider, usual in ports.items() for port in usual]
+        return [found for found in await asyncio.gather(*probes) if found]
+
+    async def has_key(self, provider: str) -> bool:
+        """Whether a hosted provider's key is saved, or is in the environment or the login shell's."""
+        return bool(await self._keys.find(PRESETS[provider]))
+
+    async def models(self, choice: ModelChoice, key: str = "") -> list[Offer]:
+        """What a provider has, with a strong coding model first. This tests `key`, or else the key that is known."""
+        if choice.provider == LOCAL:
+            return [Offer(name) for name in await asyncio.to_thread(self.shelf.sizes)]
+        preset, url = located(choice)
+        address = Address(url, clean_key(key)) if key else await RunningServer(preset, url, self._keys).address()
+        listing = Listing(self._network, preset, address)
+        try:
+            await listing.check_key()
+            return await listing.offers()
+        except Failure as failure:
+            raise explained(failure, preset, address) from None
+
+    async def save_key(self, choice: ModelChoice, key: str) -> None:
+        """Keeps a key for this choice's address: in the system's keyring, else in a file only its owner can read."""
+        await self._keys.save(located(choice)[1], key)
+
+    @property
+    def has_starter(self) -> bool:
+        return STARTER.name in self.shelf.sizes()
+
+    def download(self, source: str = "") -> AsyncGenerator[Progress, None]:
+        """Gets the starter, or `OWNER/REPOSITORY[:FORMAT]` from the hub, after checking disk and memory.
+
+        Each `Progress` has a `share` and a `text`. Iterate under `contextlib.aclosing`, and cancel the task to stop;
+        the next download carries on from there.
+        """
+        return download(self._launcher, self.shelf.folder, source)
+
+    async def _probe(self, preset: Preset, port: int) -> FoundServer | None:
+        url = f"http://127.0.0.1:{port}{preset.base_url.removeprefix(origin(preset.base_url))}"
+        try:
+            offers = await Listing(self._network, preset, Address(url), _PROBE_SECONDS).offers()
+        except Failure:
+            return None
+        return FoundServer(preset.name, preset.title, url, tuple(offers))

@@ -1,0 +1,55 @@
+"""Getting a model. The work is done in a child process, which can be stopped at any moment."""
+
+from collections.abc import AsyncGenerator
+from pathlib import Path
+
+import msgspec
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.processes import Launcher
+from rolltop.core.record import Record
+from rolltop.providers.local.output import lines
+from rolltop.providers.local.starter import gigabytes
+
+
+class Progress(Record, frozen=True):
+    """In bytes of the download. `converting` means that the publisher's weights are read, and shrunk as they come."""
+
+    name: str
+    done: int
+    total: int
+    converting: bool = False
+
+    @property
+    def share(self) -> float:
+        return self.done / self.total
+
+    @property
+    def text(self) -> str:
+        doing = "Downloading and converting" if self.converting else "Downloading"
+        return f"{doing} {self.name}: {gigabytes(self.done)} of {gigabytes(self.total)}"
+
+
+class Report(Record, frozen=True):
+    progress: Progress | None = None
+    fault: str = ""
+
+
+async def download(launcher: Launcher, folder: Path, source: str = "") -> AsyncGenerator[Progress, None]:
+    """Gets the starter, or `source` from the hub. Cancel or close it to stop; the next call carries on from there."""
+    child = await launcher.launch_module("rolltop.providers.local.fetcher", [str(folder), source], {"PYTHONUTF8": "1"})
+    fault = last = ""
+    try:
+        async for line in lines(child):
+            try:
+                report = msgspec.json.decode(line, type=Report)
+            except msgspec.DecodeError:
+                last = line or last
+                continue
+            fault = report.fault
+            if report.progress:
+                yield report.progress
+        if code := await child.wait():
+            raise RolltopError(fault or f"The download stopped ({last or f'exit {code}'}). Try again to carry on.")
+    finally:
+        child.kill()

@@ -1,0 +1,146 @@
+"""The llama.cpp server that Rolltop runs itself: started when needed, again after a crash, and unloaded when idle."""
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from rolltop.core.events import Activity
+from rolltop.core.models import Model, ModelChoice
+from rolltop.core.processes import Child, Launcher
+from rolltop.core.requests import ProviderError
+from rolltop.providers.addresses import Address
+from rolltop.providers.local.header import read_shape
+from rolltop.providers.local.memory import check_room, fitting_window, machine_memory
+from rolltop.providers.local.output import lines
+from rolltop.providers.local.shelf import Shelf
+from rolltop.providers.offers import is_small
+from rolltop.providers.presets import LOCAL
+
+KEY_VARIABLE = "ROLLTOP_LLAMA_KEY"
+READY = "Listening at "
+_SMALL_WINDOW, _WINDOW = 16_384, 32_768
+_LOAD_SECONDS = 900
+
+
+class Embedded:
+    def __init__(self, shelf: Shelf, launcher: Launcher, idle_seconds: float = 1200) -> None:
+        self.shelf, self.launcher, self.idle_seconds = shelf, launcher, idle_seconds
+        self._servers: dict[tuple[str, int], Server] = {}
+
+    def resolve(self, choice: ModelChoice) -> Model:
+        """May block."""
+        file = self.shelf.path(choice.name)
+        small = is_small(file.stem)
+        shape = read_shape(file)
+        window = choice.window or fitting_window(shape, machine_memory(), _SMALL_WINDOW if small else _WINDOW)
+        profile = choice.profile or ("small" if small else "standard")
+        return Model(LOCAL, file.stem, min(window, shape.trained_window), "", profile, choice.thinking, local=True)
+
+    def server(self, model: Model) -> "Server":
+        return self._servers.setdefault((model.name, model.window), Server(self, model.name, model.window))
+
+    async def unload(self, keep_busy: bool = False) -> None:
+        for server in list(self._servers.values()):
+            if not (keep_busy and server.users):
+                await server.unload()
+
+
+class Server:
+    """One model at one window, shared by every session that uses it."""
+
+    def __init__(self, embedded: Embedded, name: str, window: int) -> None:
+        self._embedded, self._name, self._window = embedded, name, window
+        self._running: asyncio.Task[None] | None = None
+        self._address: asyncio.Future[Address] | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self.users = 0
+
+    @property
+    def delay(self) -> Activity | None:
+        return None if self._address and self._address.done() else Activity(f"Loading {self._name}")
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[Address]:
+        if self._address is None:
+            self._address = asyncio.get_running_loop().create_future()
+            self._running = asyncio.create_task(self._run(self._address))
+        self.users += 1
+        try:
+            yield await asyncio.shield(self._address)
+        finally:
+            self.users -= 1
+            self._restart_idle_timer()
+
+    async def unload(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        self._stop()
+        if self._running:
+            await asyncio.wait([self._running])
+
+    def _restart_idle_timer(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+        self._idle = asyncio.get_running_loop().call_later(self._embedded.idle_seconds, self._stop_if_idle)
+
+    def _stop_if_idle(self) -> None:
+        if not self.users:
+            self._stop()
+
+    def _stop(self) -> None:
+        if self._running and self._address:
+            self._running.cancel()
+            self._address.cancel()
+        self._address = None
+
+    async def _run(self, address: asyncio.Future[Address]) -> None:
+        """Lasts as long as the process. Whatever goes wrong before it is ready goes to those who wait for it."""
+        try:
+            await self._serve(address)
+        except Exception as error:
+            if not address.done():
+                address.set_exception(error)
+        finally:
+            if self._address is address:
+                self._address = None
+
+    async def _serve(self, address: asyncio.Future[Address]) -> None:
+        await self._embedded.unload(keep_busy=True)
+        file, key = await asyncio.to_thread(self._checked_file), os.urandom(24).hex()
+        arguments = [str(file), str(self._window)]
+        child = await self._embedded.launcher.launch_module(
+            "rolltop.providers.local.llama", arguments, {KEY_VARIABLE: key}
+        )
+        try:
+            last = await _watch(child, address, key)
+        finally:
+            child.kill()
+            code = await child.wait()
+        raise ProviderError(
+            f"{self._name} could not be loaded (exit {code}): {last} "
+            "The file may be damaged or too new for this Rolltop; remove it and get it again, or choose another model."
+        )
+
+    def _checked_file(self) -> Path:
+        file = self._embedded.shelf.path(self._name)
+        check_room(self._name, read_shape(file), self._window, machine_memory())
+        return file
+
+
+async def _watch(child: Child, address: asyncio.Future[Address], key: str) -> str:
+    """Reads all output, so that the pipe never fills, and returns its end."""
+    last: deque[str] = deque(maxlen=4)
+    overdue = asyncio.get_running_loop().call_later(_LOAD_SECONDS, child.kill)
+    try:
+        async for line in lines(child):
+            if line.startswith(READY) and not address.done():
+                overdue.cancel()
+                address.set_result(Address(f"{line.removeprefix(READY)}/v1", key))
+            elif line:
+                last.append(line[:200])
+    finally:
+        overdue.cancel()
+    return " ".join(last)

@@ -1,0 +1,58 @@
+"""The child process that serves a model with llama.cpp: `FILE WINDOW`. It prints its address once it is ready."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import psutil
+import xllamacpp
+
+from rolltop.providers.local.embedded import KEY_VARIABLE, READY
+from rolltop.providers.local.header import read_shape
+from rolltop.providers.local.memory import machine_memory, needed
+from rolltop.providers.local.starter import STARTER, starter_template
+
+_CPU_BATCH = 64
+_MOST_CACHE_MIB = 4096
+_WARNINGS = 2
+
+
+def _parameters(file: Path, window: int) -> Any:
+    """Layers go to the GPU by default, as far as the build has one and they fit."""
+    parameters = xllamacpp.CommonParams()
+    parameters.model.path = str(file)
+    parameters.n_ctx, parameters.n_parallel = window, 1
+    parameters.hostnames, parameters.port = ["127.0.0.1"], 0
+    parameters.api_keys = [os.environ.pop(KEY_VARIABLE)]
+    parameters.ui = parameters.endpoint_slots = False
+    parameters.cors_origins = "localhost"
+    parameters.verbosity = _WARNINGS
+    parameters.warmup = False
+    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _cores()
+    # Prompts that another request pushes out of the window are kept here, in memory that is really spare.
+    spare = machine_memory().free - needed(read_shape(file), window)
+    parameters.cache_ram_mib = max(0, min(_MOST_CACHE_MIB, spare // 4 // 2**20))
+    if all(device["name"] in ("CPU", "BLAS") for device in xllamacpp.get_device_info()):
+        # Progress is reported, and a stop is noticed, only between batches.
+        parameters.n_batch = parameters.n_ubatch = _CPU_BATCH
+    if file.stem == STARTER.name:
+        parameters.chat_template = starter_template()
+    return parameters
+
+
+def _cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    physical = psutil.cpu_count(logical=False) or allowed
+    return min(allowed, max(physical, 2))
+
+
+def main(file: str, window: str) -> None:
+    server = xllamacpp.Server(_parameters(Path(file), int(window)))
+    print(f"\n{READY}{server.listening_address}", flush=True)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,13 @@
+"""What one of our own child processes prints."""
+
+from collections.abc import AsyncIterator
+
+from rolltop.core.processes import Child
+
+
+async def lines(child: Child) -> AsyncIterator[str]:
+    rest = b""
+    while chunk := await child.read():
+        *whole, rest = (rest + chunk).split(b"\n")
+        for line in whole:
+            yield line.decode(errors="replace").strip()
