@@ -1,5 +1,6 @@
 """One Qt event loop for all tests, and a home of its own for each."""
 
+import gc
 import os
 
 import pytest
@@ -17,6 +18,14 @@ settings.load_profile("quick")
 
 def pytest_asyncio_loop_factories(config, item):
     return {"qt": lambda: qasync.QEventLoop(QApplication.instance() or QApplication([]))}
+
+
+@pytest.fixture(autouse=True)
+def collect_on_this_thread():
+    """As in the window: a Qt object that is collected on a worker thread takes the process down."""
+    gc.disable()
+    yield
+    gc.collect(1)
 
 
 @pytest.fixture(autouse=True)
