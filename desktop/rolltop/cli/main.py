@@ -24,6 +24,7 @@ COMMANDS = {
     "pin": "pin an exchange, so that the model always sees it",
     "unpin": "unpin one message",
     "drawer": "list a session's pins",
+    "model": "list, get, add or remove models",
     "quick": "open the quick prompt",
     "import": "import recorded sessions",
 }

@@ -16,7 +16,8 @@ from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL, preset_for
 from rolltop.providers.resolving import located, resolved
-from rolltop.providers.wires.formats import wire_class
+from rolltop.providers.small import SmallProfile
+from rolltop.providers.wires.formats import WIRES
 
 
 class Connections:
@@ -40,8 +41,9 @@ class Connections:
 
     def connect(self, model: Model) -> Provider:
         preset = preset_for(model.provider, model.base_url)
-        wire = wire_class(preset.wire)(model, preset, self._blobs)
-        return Line(wire, self._endpoint(model), self._network, HOSTED_PATIENCE if preset.hosted else Patience())
+        wire = WIRES[preset.wire](model, preset, self._blobs)
+        line = Line(wire, self._endpoint(model), self._network, HOSTED_PATIENCE if preset.hosted else Patience())
+        return SmallProfile(line) if model.profile == "small" else line
 
     async def aclose(self) -> None:
         await self._network.aclose()

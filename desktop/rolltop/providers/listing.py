@@ -13,7 +13,7 @@ from rolltop.providers.failures import Failure
 from rolltop.providers.network import Network
 from rolltop.providers.offers import Offer, ranked
 from rolltop.providers.presets import COMPATIBLE, Preset
-from rolltop.providers.wires.formats import wire_class
+from rolltop.providers.wires.formats import WIRES
 from rolltop.providers.wires.wire import Json
 
 _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens")
@@ -24,7 +24,7 @@ class Listing:
     def __init__(self, network: Network, preset: Preset, address: Address, seconds: float = 10) -> None:
         self._network, self._preset, self._seconds = network, preset, seconds
         self._url, self._root = address.url, address.url.removesuffix("/v1")
-        self._headers = wire_class(preset.wire).headers(address.key)
+        self._headers = WIRES[preset.wire].headers(address.key)
 
     async def offers(self) -> list[Offer]:
         """Best first. Raises `Failure`."""

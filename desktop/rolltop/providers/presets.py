@@ -89,7 +89,7 @@ _ALL = (
         key_variables=("OPENAI_API_KEY",),
         key_page="https://platform.openai.com/api-keys",
         window=272_000,
-        preferred=(r"^gpt-[\d.]+(-codex|-sol)?$", "^gpt-"),
+        preferred=(r"^gpt-[\d.]+-sol$", r"^gpt-[\d.]+(-codex)?$", "^gpt-"),
         session_field="prompt_cache_key",
     ),
     Preset(

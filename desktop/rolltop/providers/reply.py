@@ -50,12 +50,13 @@ class PartialCall:
 
 
 class Reply:
-    """`parts` is for a wire's own record of what it must send back. `finished` is set by the wire's last event."""
+    """`blocks` and `parts` are a wire's own record of what is still open, and of what it must send back."""
 
     def __init__(self) -> None:
         self.calls: list[PartialCall] = []
         self.by_index: dict[Any, PartialCall] = {}
         self.parts: list[dict[str, Any]] = []
+        self.blocks: dict[int, dict[str, Any]] = {}
         self.usage: Usage | None = None
         self.begun = self.finished = self.cut = False
         self._text: list[str] = []

@@ -11,7 +11,6 @@ from rolltop.providers.framing import DONE, Event
 from rolltop.providers.reply import PartialCall, Reply
 from rolltop.providers.wires.wire import SCHEMA, THINKING, Json, Wire, as_text, function_tools, system_message
 
-SMALL_TEMPERATURE = 0.2
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _CUT = ("length", "content_filter", "max_tokens")
 _BROKEN_OFF = ("error", "aborted", "abort", "insufficient_system_resource")
@@ -22,11 +21,9 @@ class ChatWire(Wire):
     path = "/chat/completions"
 
     def fields(self, request: Request) -> Json:
-        fields: Json = {"stream_options": {"include_usage": True}}
+        fields: Json = {"stream_options": {"include_usage": True}, **self.sampling("max_tokens")}
         if self.model.thinking and THINKING not in self.dropped:
             fields |= self.preset.thinking.get(self.model.thinking, {})
-        if self.model.profile == "small":
-            fields |= {"temperature": SMALL_TEMPERATURE, "max_tokens": self.model.window // 4}
         if request.schema and SCHEMA not in self.dropped:
             schema = {"name": "reply", "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -24,9 +24,11 @@ SCHEMA = "the reply's schema"
 _REFUSED_WITH = {
     OLD_REASONING: r"invalid_encrypted_content|bound to a different conversation|invalid .?signature",
     IMAGES: r"\bimages?\b|image_url|multi-?modal|\bvision\b",
-    THINKING: r"reasoning[_. ]effort|reasoning is mandatory|not support thinking|thinking\.type|chat_template_kwargs",
+    THINKING: r"reasoning[_. ](effort|summar|is mandatory)|support thinking|thinking\.(type|adaptive)|block_binding"
+    r"|chat_template_kwargs|encrypted content is not",
     SCHEMA: r"response_format|json_schema",
 }
+_SMALL_TEMPERATURE = 0.2
 _QUICK_MESSAGES = 100
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -94,7 +96,7 @@ class Wire(ABC):
         sent = {
             OLD_REASONING: any(message.opaque for message in request.messages),
             IMAGES: any(message.images for message in request.messages),
-            THINKING: self.model.thinking is not None,
+            THINKING: self.model.thinking is not None or self.preset.wire != "chat",
             SCHEMA: request.schema is not None,
         }
         if failure.status in (0, 400, 404, 422, 500) and not failure.overflowed:
@@ -103,6 +105,12 @@ class Wire(ABC):
                     self.dropped.add(part)
                     return part
         return None
+
+    def sampling(self, limit_field: str) -> Json:
+        """Large models keep their own settings. A small one errs less when cool, and can repeat itself without end."""
+        if self.model.profile != "small":
+            return {}
+        return {"temperature": _SMALL_TEMPERATURE, limit_field: self.model.window // 4}
 
     def text(self, message: Message) -> str:
         if message.images and IMAGES in self.dropped:

@@ -1,0 +1,106 @@
+"""`rolltop model list|get|add|remove`"""
+
+import argparse
+import sys
+from contextlib import aclosing
+from pathlib import Path
+
+from rolltop.cli.options import add_model_flags, load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import plain, print_row
+from rolltop.providers.accounts import Accounts
+from rolltop.providers.keys import Keys
+from rolltop.providers.local.downloads import Progress
+from rolltop.providers.local.shelf import Shelf
+from rolltop.providers.local.starter import STARTER, gigabytes
+from rolltop.providers.network import Network
+from rolltop.providers.presets import LOCAL
+from rolltop.workspace.supervisor import Supervisor
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    listing = actions.add_parser("list", help="provider, name and size or window of each model here and on your server")
+    add_model_flags(listing)
+    listing.set_defaults(action=_list)
+    get = actions.add_parser("get", help="download a model; stop it at any time, and it carries on when run again")
+    sources = f"OWNER/REPOSITORY[:Q8_0] on huggingface.co (default: {STARTER.name}, {gigabytes(STARTER.size)})"
+    get.add_argument("source", nargs="?", default="", metavar="SOURCE", help=sources)
+    get.set_defaults(action=_get)
+    add = actions.add_parser("add", help="use a GGUF file that you have")
+    add.add_argument("file", type=Path, metavar="FILE")
+    add.set_defaults(action=_add)
+    remove = actions.add_parser("remove", help="delete a downloaded model, or forget an added one")
+    remove.add_argument("name", metavar="NAME")
+    remove.set_defaults(action=_remove)
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    network, supervisor = Network(), Supervisor()
+    accounts = Accounts(network, Keys(parts.home, supervisor.login_environment), Shelf(parts.home.models), supervisor)
+    try:
+        await arguments.action(arguments, parts, accounts)
+    finally:
+        await network.aclose()
+        await supervisor.aclose()
+    return 0
+
+
+async def _list(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
+    for name, size in accounts.shelf.sizes().items():
+        print_row(LOCAL, name, gigabytes(size))
+    choice = parts.settings.current.choice
+    if choice.provider not in ("", LOCAL):
+        for offer in await accounts.models(choice):
+            print_row(choice.provider, offer.name, f"{offer.window:,} tokens" if offer.window else "")
+    elif not accounts.has_starter:
+        _say(f"`rolltop model get` downloads the starter model, {STARTER.name} ({gigabytes(STARTER.size)}).")
+
+
+async def _get(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
+    source = "" if arguments.source.lower() == STARTER.name.lower() else arguments.source
+    name = STARTER.name
+    if source or not accounts.has_starter:
+        _say(f"Getting {source or f'{name} ({gigabytes(STARTER.size)}, {STARTER.licence})'}.")
+        last = None
+        async with aclosing(accounts.download(source)) as download:
+            async for progress in download:
+                _show(progress, last)
+                name, last = progress.name, progress
+    _offer(name, parts)
+
+
+async def _add(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
+    _offer(accounts.shelf.add(arguments.file.expanduser()), parts)
+
+
+async def _remove(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
+    accounts.shelf.remove(arguments.name)
+    choice = parts.settings.current.choice
+    if choice.provider == LOCAL and choice.name.lower() == arguments.name.lower():
+        parts.settings.save({"provider": None, "model": None})
+    _say(f"Removed {arguments.name}.")
+
+
+def _offer(name: str, parts: Parts) -> None:
+    """The first model becomes the default. A later one does not push it aside."""
+    if parts.settings.current.choice.provider:
+        _say(f"{name} is ready. Use it with --provider {LOCAL} --model {name}")
+    else:
+        parts.settings.save({"provider": LOCAL, "model": name})
+        _say(f"{name} is ready, and is now the default model.")
+
+
+def _show(progress: Progress, last: Progress | None) -> None:
+    """One line that changes in a terminal, and a line every tenth elsewhere."""
+    line = f"{plain(progress.text)} ({progress.share:.0%})"
+    if sys.stderr.isatty():
+        finished = progress.share == 1 and (last is None or last.share < 1)
+        print(f"\r{line}" if progress.share < 1 or finished else "", end="\n" * finished, file=sys.stderr, flush=True)
+    elif last is None or int(progress.share * 10) > int(last.share * 10):
+        _say(line)
+
+
+def _say(text: str) -> None:
+    print(plain(text), file=sys.stderr)

@@ -1,0 +1,88 @@
+"""The `small` profile. Small models fail at native calls, but follow examples and a schema.
+
+So each reply is one JSON object, a call or the answer. The loop and the log see ordinary calls all the same.
+"""
+
+import json
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import cache
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from msgspec.structs import replace
+
+from rolltop.core.entries import Assistant, Setup, ToolSpec
+from rolltop.core.events import Retrying, TextDelta
+from rolltop.core.requests import Message, Provider, Request, Streamed
+from rolltop.providers.small_reply import ANSWER, SmallReply
+
+_ANSWER_TOOL = ToolSpec(ANSWER, "", {"properties": {"text": {"type": "string"}}, "required": ["text"]})
+
+
+class SmallProfile:
+    def __init__(self, line: Provider) -> None:
+        self._line = line
+
+    def encode(self, request: Request) -> bytes:
+        return self._line.encode(_as_text(request))
+
+    async def stream(self, request: Request) -> AsyncGenerator[Streamed, None]:
+        tools = [tool.name for tool in request.setup.tools]
+        reply = SmallReply(tools)
+        async with aclosing(self._line.stream(_as_text(request))) as events:
+            async for event in events:
+                if tools and isinstance(event, TextDelta):
+                    if shown := reply.add(event.text):
+                        yield shown
+                    continue
+                if isinstance(event, Retrying):
+                    reply = SmallReply(tools)
+                yield reply.whole(event) if tools and isinstance(event, Assistant) else event
+
+
+def _as_text(request: Request) -> Request:
+    """With no tools, as for a summary, there is nothing to choose between."""
+    if not request.setup.tools:
+        return request
+    schema = {"anyOf": [_call_schema(tool) for tool in (*request.setup.tools, _ANSWER_TOOL)]}
+    return Request(request.session, _setup(request.setup), [_message(message) for message in request.messages], schema)
+
+
+@cache
+def _guide() -> Template:
+    return Template(files("rolltop.resources").joinpath("prompts/small.md").read_text(encoding="utf-8").strip())
+
+
+def _setup(setup: Setup) -> Setup:
+    guide = _guide().substitute(tools="\n".join(map(_signature, setup.tools)))
+    return replace(setup, text=f"{guide}\n\n{setup.text}", tools=())
+
+
+def _signature(tool: ToolSpec) -> str:
+    required = tool.parameters.get("required", ())
+    names = (name if name in required else f"{name}?" for name in tool.parameters.get("properties", ()))
+    return f"{tool.name}({', '.join(names)}): {tool.description}"
+
+
+def _call_schema(tool: ToolSpec) -> dict[str, Any]:
+    arguments = {"type": "object", "additionalProperties": False, **tool.parameters}
+    if '"$ref"' in json.dumps(arguments):  # A reference would not be found from inside our schema.
+        arguments = {"type": "object"}
+    properties = {"name": {"const": tool.name}, "arguments": arguments}
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _message(message: Message) -> Message:
+    if message.role == "tool":
+        return Message(message.entry, "user", f"Result: {message.text}", message.images)
+    if message.role != "assistant":
+        return message
+    calls = [_written(call.name, json.loads(call.arguments)) for call in message.calls]
+    lines = [message.text, *calls] if calls else [_written(ANSWER, {"text": message.text})]
+    return Message(message.entry, "assistant", "\n".join(filter(None, lines)))
+
+
+def _written(name: str, arguments: Any) -> str:
+    return json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)

@@ -1,0 +1,70 @@
+"""Reads a small model's reply, which is a JSON object, while it is still being written."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from rolltop.core.entries import Assistant, ToolCall
+from rolltop.core.events import Activity, TextDelta
+from rolltop.providers.reply import call_activity, mended, new_call_id
+from rolltop.providers.written_calls import written_calls
+
+ANSWER = "answer"
+_NAME = re.compile(r'\s*\{\s*"name"\s*:\s*"([\w-]+)"')
+_ANSWER_START = re.compile(rf'\s*\{{\s*"name"\s*:\s*"{ANSWER}"\s*,\s*"arguments"\s*:\s*\{{\s*"text"\s*:\s*"')
+# Whole characters of a JSON string. The first half of an escaped pair waits for what follows it.
+_CHARACTERS = re.compile(
+    r'(?:[^"\\]|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}|\\u[dD][89abAB][0-9a-fA-F]{2}'
+    r"(?:\\u[dD][c-fC-F][0-9a-fA-F]{2}|(?=[^\\]|\\[^u]|\\u[^dD]|\\u[dD][^c-fC-F])))+"
+)
+
+
+class SmallReply:
+    """A server may ignore the schema, so prose and native calls pass through."""
+
+    def __init__(self, tools: Sequence[str]) -> None:
+        self._tools = tools
+        self._raw = ""
+        self._read = 0
+        self._answer: list[str] = []
+
+    def add(self, piece: str) -> TextDelta | Activity | None:
+        """What to show for the next piece."""
+        before, self._raw = self._raw, self._raw + piece
+        if not self._raw.strip():
+            return None
+        if not self._raw.lstrip().startswith("{"):
+            return TextDelta(piece if before.strip() else self._raw)
+        if start := _ANSWER_START.match(self._raw):
+            return self._more_answer(self._read or start.end())
+        name = _NAME.match(self._raw)
+        if name and name[1] != ANSWER and not _NAME.match(before):
+            return Activity(f"Preparing {name[1]}")
+        return call_activity(name[1] if name else "", len(before), len(self._raw))
+
+    def whole(self, reply: Assistant) -> Assistant:
+        if reply.cut:
+            is_prose = not reply.text.lstrip().startswith("{")
+            return reply if is_prose else replace(reply, text="".join(self._answer))
+        text, written = written_calls(reply.text, [*self._tools, ANSWER])
+        calls = [ToolCall(new_call_id(), name, mended(arguments)) for name, arguments in written] + list(reply.calls)
+        said = [text, *(_answer_in(call.arguments) for call in calls if call.name == ANSWER)]
+        calls = [call for call in calls if call.name != ANSWER]
+        return replace(reply, text="\n".join(filter(None, said)), calls=tuple(calls))
+
+    def _more_answer(self, at: int) -> TextDelta | None:
+        characters = _CHARACTERS.match(self._raw, at)
+        if not characters:
+            return None
+        self._read = characters.end()
+        self._answer.append(mended(json.loads(f'"{characters[0]}"', strict=False)))
+        return TextDelta(self._answer[-1])
+
+
+def _answer_in(arguments: str) -> str:
+    try:
+        return mended(str(json.loads(arguments)["text"]))
+    except (ValueError, KeyError, TypeError):
+        return arguments

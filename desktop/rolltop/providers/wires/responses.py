@@ -1,0 +1,121 @@
+"""OpenAI's Responses format, with nothing stored on the server."""
+
+from typing import Any
+
+from rolltop.core.entries import Setup, ToolCall
+from rolltop.core.models import Usage
+from rolltop.core.requests import Message, Request
+from rolltop.providers.failures import streamed_error
+from rolltop.providers.framing import Event
+from rolltop.providers.reply import Reply
+from rolltop.providers.wires.layout import laid_out, layout_of, mark_call, mark_reasoning, mark_text
+from rolltop.providers.wires.wire import SCHEMA, THINKING, Json, Wire
+
+_EFFORTS = {"off": "none", "low": "low", "high": "high", "max": "xhigh"}
+_REASONING_FIELDS = ("type", "id", "summary", "encrypted_content")
+
+
+class ResponsesWire(Wire):
+    path = "/responses"
+    list_field = "input"
+
+    def fields(self, request: Request) -> Json:
+        setup = request.setup
+        fields: Json = {"store": False}
+        if THINKING not in self.dropped:
+            effort = {"effort": _EFFORTS[self.model.thinking]} if self.model.thinking else {}
+            fields |= {"reasoning": {**effort, "summary": "auto"}, "include": ["reasoning.encrypted_content"]}
+        if request.schema and SCHEMA not in self.dropped:
+            fields["text"] = {
+                "format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}
+            }
+        if setup.tools:
+            # Left to itself, the server may make every optional argument required.
+            fields["tools"] = [
+                {
+                    "type": "function",
+                    "name": t.name,
+                    "description": t.description,
+                    "parameters": t.parameters,
+                    "strict": False,
+                }
+                for t in setup.tools
+            ]
+        return fields | ({"instructions": setup.text} if setup.text.strip() else {})
+
+    def user(self, message: Message) -> list[Json]:
+        return [{"type": "message", "role": "user", "content": self._content(message)}]
+
+    def assistant(self, message: Message, setup: Setup) -> list[Json]:
+        return list(laid_out(message, self.kept(message), _said, _function_call))
+
+    def results(self, messages: list[Message]) -> list[Json]:
+        return [
+            {"type": "function_call_output", "call_id": message.answers.id, "output": self._content(message)}
+            for message in messages
+            if message.answers
+        ]
+
+    def read(self, event: Event, reply: Reply) -> None:
+        match event.get("type", "").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                reply.say(event["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                reply.think(event["delta"])
+            case "reasoning_summary_part.added" if event.get("summary_index"):
+                reply.think("\n\n")
+            case "output_item.added" if event["item"]["type"] == "function_call":
+                reply.start_call(_item_key(event["item"]), event["item"]["call_id"], event["item"]["name"])
+            case "function_call_arguments.delta" if call := reply.by_index.get(event.get("item_id")):
+                reply.add_arguments(call, event["delta"])
+            case "output_item.done":
+                _end_item(event["item"], reply)
+            case "completed" | "incomplete":
+                _finish(event, reply)
+            case "failed":
+                raise streamed_error({"error": event["response"].get("error") or "the response failed"})
+            case kind if kind == "error" or event.get("error"):
+                raise streamed_error(event)
+
+    def opaque(self, reply: Reply) -> Any:
+        return layout_of(reply)
+
+    def _content(self, message: Message) -> str | list[Json]:
+        text = self.text(message)
+        images = [
+            {"type": "input_image", "image_url": self.data_url(i), "detail": "auto"} for i in self.images(message)
+        ]
+        return [*([{"type": "input_text", "text": text}] if text else []), *images] if images else text
+
+
+def _said(text: str) -> Json:
+    return {"type": "message", "role": "assistant", "content": text}
+
+
+def _function_call(call: ToolCall) -> Json:
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+
+
+def _item_key(item: Json) -> Any:
+    return item.get("id") or item["call_id"]
+
+
+def _end_item(item: Json, reply: Reply) -> None:
+    """Only the finished item is sure to be whole."""
+    if item["type"] == "function_call":
+        call = reply.by_index.get(_item_key(item)) or reply.start_call(_item_key(item), item["call_id"], item["name"])
+        call.arguments = [item["arguments"]]
+        mark_call(reply)
+    elif item["type"] == "message":
+        mark_text(reply, **({"phase": item["phase"]} if item.get("phase") else {}))
+    elif item["type"] == "reasoning" and item.get("encrypted_content"):
+        mark_reasoning(reply, {field: item[field] for field in _REASONING_FIELDS})
+
+
+def _finish(event: Event, reply: Reply) -> None:
+    response = event["response"]
+    if usage := response.get("usage"):
+        details = usage.get("input_tokens_details") or {}
+        cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+        reply.usage = Usage(usage["input_tokens"], cached, written, usage["output_tokens"])
+    reply.finish(cut=event["type"] == "response.incomplete" or response.get("status") == "incomplete")
