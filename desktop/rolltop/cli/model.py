@@ -47,6 +47,10 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     return 0
 
 
+async def get_starter(parts: Parts) -> None:
+    await run(argparse.Namespace(action=_get, source=""), parts)
+
+
 async def _list(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
     for name, size in accounts.shelf.sizes().items():
         print_row(LOCAL, name, gigabytes(size))

@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", help="what to do; text piped in is added to it")
     parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
     parser.add_argument("--json", action="store_true", help="print an event a line")
+    parser.add_argument("--get-model", action="store_true", help="download the starter model if none is set up")
     add_session_flags(parser)
 
 
@@ -35,6 +36,10 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     desk = parts.desk(attended=False)
     try:
         session = _session(desk, arguments)
+        if arguments.get_model and not session.choice.provider:
+            from rolltop.cli import model
+
+            await model.get_starter(parts)
         session.tell(SetModel(_choice(parts.settings.current.choice, session.choice)))
         report = JsonReport(session) if arguments.json else TextReport(session)
         await _run_turn(session, prompt, report)
