@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import sys
 import time
 from contextlib import asynccontextmanager
 from hashlib import sha256
 
 import psutil
+import pytest
 
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.approvals import Verdict
@@ -88,3 +90,12 @@ async def eventually(condition, seconds=20):
 def sleepers(seconds):
     """The processes that run `sleep` for this many seconds."""
     return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", str(seconds)]]
+
+
+@asynccontextmanager
+async def sandboxed(root, home, mode="auto"):
+    """Skips the test where there is no sandbox. The tests' own Python can be run inside."""
+    async with opened(root, home, mode, readable=(sys.prefix, sys.base_prefix)) as bench:
+        if obstacle := await bench.workspace.sandbox.obstacle():
+            pytest.skip(obstacle)
+        yield bench

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 
+from rolltop.agent.places import Places
+from rolltop.workspace.checkpoint_scope import unprotected
 from rolltop.workspace.syntax import Script
+from rolltop.workspace.workspace import Reach
 
 _WRAPPERS = frozenset({"sudo", "command", "env", "nice", "nohup", "time", "exec"})
 # Their output would carry a secret in a form that the masks do not know.
@@ -24,19 +27,41 @@ def deletes(script: Script) -> bool:
     return any(_deleted_names(words) for words, _ in _programs(script, Path()))
 
 
-def named_paths(script: Script, root: Path) -> Iterator[Path]:
-    """The existing files that the command names. Blocks."""
+def assess(script: Script, reach: Reach, places: Places, room: int) -> tuple[list[str], str]:
+    """The secret files that it could show past the masks, and why what it deletes is in no checkpoint. Blocks."""
+    workspace = places.workspace
+    workspace.survey()
+    named = map(_real, _named(script, workspace.root)) if reach == "anywhere" or recodes(script) else ()
+    secrets = [workspace.label(path) for path in named if places.is_secret(path)]
+    doomed = _within_reach(_deleted(script, workspace.root), reach, places)
+    return secrets, next(filter(None, (unprotected(workspace.root, path, room) for path in doomed)), "")
+
+
+def _named(script: Script, root: Path) -> Iterator[Path]:
     for words, folder in _programs(script, root):
         for word in (*words[1:], *script.redirected):
             yield from _expand(word.rpartition("=")[2], folder)
 
 
-def deleted_paths(script: Script, root: Path) -> Iterator[Path]:
-    """Blocks."""
+def _deleted(script: Script, root: Path) -> Iterator[Path]:
     for words, folder in _programs(script, root):
         for name in _deleted_names(words):
             # Removing a link leaves what it points to.
-            yield from (path.resolve() for path in _expand(name, folder) if name.endswith("/") or not path.is_symlink())
+            yield from (_real(path) for path in _expand(name, folder) if name.endswith("/") or not path.is_symlink())
+
+
+def _within_reach(paths: Iterator[Path], reach: Reach, places: Places) -> Iterator[Path]:
+    root = places.workspace.root
+    for path in paths if reach != "nowhere" else ():
+        if reach == "anywhere" or (root in path.parents and not places.protected_by(path)):
+            yield path
+        elif root.is_relative_to(path):
+            # The sandbox keeps the workspace's own history safe.
+            yield from (child for child in root.iterdir() if not places.protected_by(child))
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _deleted_names(words: tuple[str, ...]) -> list[str]:
@@ -49,7 +74,7 @@ def _deleted_names(words: tuple[str, ...]) -> list[str]:
         names = words[words.index("-name") + 1 :][:1] if "-name" in words else ()
         return [f"{start}/**/{name}" for start in starts for name in names] or starts
     if words[0] == "git" and operands[:1] == ["clean"] and "n" not in flags and "--dry-run" not in words:
-        return (operands[1:] or ["."]) if "x" in flags.lower() else []
+        return (operands[1:] or ["*", ".[!g]*", ".g[!i]*"]) if "x" in flags.lower() else []
     return []
 
 

@@ -1,17 +1,24 @@
 """Rules such as `shell:git status*`: a kind, and a pattern in which only `*` is special."""
 
+import os
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from rolltop.workspace.secrets import is_secret
+from rolltop.workspace.survey import PROTECTED
 from rolltop.workspace.syntax import Script, Simple
 
-# For these, the kind of a command is the program with its subcommand.
-_WITH_SUBCOMMANDS = frozenset(
-    {"git", "npm", "pnpm", "yarn", "bun", "cargo", "go", "pip", "pip3", "uv", "poetry", "make", "dotnet", "bundle"}
-)
-# These do much the same whatever their arguments are. Any other program is remembered as the exact command.
-_ONE_JOB = frozenset(
-    {"ls", "cat", "head", "tail", "wc", "grep", "echo", "pwd", "diff", "pytest", "ruff", "mypy", "tsc", "eslint"}
+# The starts of commands that do one kind of thing whatever follows. Any other is remembered as it stands.
+_KINDS = re.compile(
+    r"""(
+        (npm|pnpm|yarn|bun)\ run\ \w[\w:-]* | uv\ pip\ \w+ | ((uv|poetry)\ run\ )?(python3?\ -m\ )?(pytest|ruff|mypy)
+      | (git|npm|pnpm|yarn|bun|cargo|go|(python3?\ -m\ )?pip3?|uv|poetry|make|dotnet|bundle)
+        \ (?!(run|exec|x|dlx|tool|config)\b)\w[\w-]*
+      | ls|cat|head|tail|wc|grep|echo|pwd|diff|tsc|eslint
+    )(?=\ |$)""",
+    re.VERBOSE,
 )
 
 
@@ -27,10 +34,20 @@ class Rules:
     def allow(self, kind: str, subject: str) -> bool:
         return any(_matches(pattern, subject) for pattern in self.patterns(kind))
 
-    def allow_script(self, kinds: Iterable[str], source: str, script: Script) -> bool:
+    def allow_path(self, kind: str, label: str, guarded: bool) -> bool:
+        """A relative pattern holds only in the workspace. A guarded file must be named, not swept up by a wildcard."""
+        patterns = (os.path.expanduser(pattern) for pattern in self.patterns(kind))  # noqa: PTH111 (never raises)
+        return any(
+            Path(pattern).is_absolute() == Path(label).is_absolute()
+            and (_matches(pattern, label) or pattern == label.rstrip("/") + "/*")
+            and (not guarded or pattern == label or _names_guarded(pattern))
+            for pattern in patterns
+        )
+
+    def allow_script(self, kinds: Iterable[str], script: Script) -> bool:
         """Each of its commands needs a rule. More than plain commands takes `*`, or a rule that spells it all out."""
         patterns = [pattern for kind in kinds for pattern in self.patterns(kind)]
-        if "*" in patterns or source.strip() in patterns:
+        if "*" in patterns or script.source.strip() in patterns:
             return True
         return script.plain and all(any(_matches(p, command.text) for p in patterns) for command in script.commands)
 
@@ -42,15 +59,14 @@ def suggest(kind: str, script: Script) -> tuple[str, ...]:
 
 
 def _pattern(command: Simple) -> str:
-    words = command.words
-    length = 1 if words[0] in _ONE_JOB else 0
-    if words[0] in _WITH_SUBCOMMANDS and words[1:]:
-        length = 3 if words[1] in ("run", "exec", "pip", "tool", "dlx", "x") else 2
-    stem = " ".join(words[:length])
-    if length and all(word.replace("-", "a").isalnum() and word[0] != "-" for word in words[:length]):
-        if len(words) >= length and command.text.startswith(stem) and words[length - 1] not in ("python", "sh", "bash"):
-            return stem + " *"
+    if kind := _KINDS.match(command.text):
+        return kind[0] + " *"
     return "" if "*" in command.text else command.text
+
+
+def _names_guarded(pattern: str) -> bool:
+    stem = Path(pattern.partition("*")[0])
+    return is_secret(stem) or not set(PROTECTED).isdisjoint(stem.parts)
 
 
 def _matches(pattern: str, subject: str) -> bool:

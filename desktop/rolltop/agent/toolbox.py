@@ -7,10 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from rolltop.agent.gate import Gate
+from rolltop.agent.places import Places
 from rolltop.core.approvals import Mode
 from rolltop.core.entries import ToolCall, ToolResult, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.settings import Settings
+from rolltop.core.text import well_formed
 from rolltop.core.tools import Blobs, RuleBook, ToolHost
 from rolltop.tools import edit, read, recall, search, shell, write
 from rolltop.tools.arguments import parse_arguments
@@ -40,6 +42,7 @@ class Toolbox:
         self, workspace: Workspace, settings: Callable[[], Settings], host: ToolHost, blobs: Blobs, rules: RuleBook
     ) -> None:
         self._workspace = workspace
+        self._places = Places(workspace)
         self._settings = settings
         self._host = host
         self._blobs = blobs
@@ -58,7 +61,7 @@ class Toolbox:
     async def run(self, call: ToolCall) -> ToolResult:
         """Raises only when cancelled. Secrets are masked in the text itself, so nothing later can bring them back."""
         started = time.monotonic()
-        gate = Gate(call.id, self._workspace, self._settings, self._host, self._rules)
+        gate = Gate(call.id, self._places, self._settings, self._host, self._rules)
         output = await self._attempt(call, gate)
         large = len(output.text) > _LARGE_TEXT
         text = await asyncio.to_thread(_presentable, output.text, gate) if large else _presentable(output.text, gate)
@@ -98,4 +101,4 @@ class Toolbox:
 
 def _presentable(text: str, gate: Gate) -> str:
     """A file's name can hold bytes that are no text."""
-    return gate.mask(text if text.isascii() else text.encode(errors="replace").decode())
+    return gate.mask(well_formed(text))

@@ -15,11 +15,7 @@ class Capture:
     def add(self, data: bytes) -> None:
         self.size += len(data)
         self._tail += data
-        if self.size > LIMIT:
-            self.shrink()
-
-    def shrink(self) -> None:
-        if len(self._tail) > 2 * KEPT:
+        if self.size > LIMIT and len(self._tail) > 2 * KEPT:
             self._head = self._head or bytes(self._tail[:KEPT])
             del self._tail[:-KEPT]
 

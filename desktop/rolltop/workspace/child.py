@@ -97,7 +97,9 @@ class Child:
                 await asyncio.wait_for(self.settled(), GRACE)
         finally:
             self._kill_group()
-        await asyncio.to_thread(sweep, *self.mark)
+        # On a busy machine the search for strays can take longer than Stop may. It then ends by itself.
+        sweeping = asyncio.get_running_loop().run_in_executor(None, sweep, *self.mark)
+        await asyncio.wait([sweeping], timeout=2 * GRACE)
         await self.wait()
 
     async def settled(self, interval: float = 0.005) -> None:
@@ -108,6 +110,7 @@ class Child:
 
     def close(self) -> None:
         """Gives back the pipes."""
+        self.alive()
         for stream in filter(None, (self.output, self.errors)):
             stream.pipe.close()
         if self._process.stdin:

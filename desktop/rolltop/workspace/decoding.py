@@ -23,8 +23,9 @@ def decode(data: bytes, legacy: str = LEGACY) -> Text | None:
     """None for binary data. Line ends stay as they are."""
     from charset_normalizer import from_bytes
 
+    # With no sample to judge, the first encoding that fits wins. Left to judge, it takes a UTF-8 "✓" for "âœ“".
     candidates = ["utf_8", "utf_16", legacy]
-    match = from_bytes(data, cp_isolation=candidates, threshold=1.0, preemptive_behaviour=False).best()
+    match = from_bytes(data, steps=1, chunk_size=0, cp_isolation=candidates, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match):
         return None
     if match.encoding == "utf_16":

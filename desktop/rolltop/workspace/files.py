@@ -77,7 +77,7 @@ def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:
 def _draft(path: Path, data: bytes, mode: int) -> None:
     if sys.platform == "linux":
         # The file gets its name only once it is whole, so a crash leaves no litter. Not every file system can do so.
-        with suppress(OSError), open(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb") as file:
+        with suppress(OSError), os.fdopen(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb") as file:
             _fill(file, data)
             os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno(), follow_symlinks=True)
             return

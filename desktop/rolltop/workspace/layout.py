@@ -20,13 +20,13 @@ _PRIVATE = ("/home", "/root", "/Users", "/run", "/tmp", "/var/tmp", "/mnt", "/me
 # are the sandbox's own, so nothing that it does can end up in a build of the user's.
 _TOOLCHAINS = """
     .gitconfig .config/git/config .config/git/ignore .config/git/attributes .gitignore .gitignore_global
-    .cargo/bin .cargo/config.toml .cargo/registry/index .cargo/registry/cache .cargo/git/db .rustup
-    .pyenv .virtualenvs .conda/envs .local/bin .local/lib .local/pipx .cache/pypoetry/virtualenvs
+    .rustup .pyenv .virtualenvs .conda/envs .local/bin .local/lib .local/pipx .cache/pypoetry/virtualenvs
     .local/share/uv/python .local/share/uv/tools .local/share/pipx .local/share/virtualenvs .local/share/hatch
     .nvm .volta .fnm .local/share/fnm .local/share/pnpm .bun/bin .deno/bin .cache/node/corepack .cache/ms-playwright
     go/bin go/pkg/mod .sdkman .m2/repository .rbenv .rvm .gem/ruby .dotnet .nuget/packages .ghcup .opam
     .asdf .tool-versions .local/share/mise .config/mise .nix-profile
-""".split()
+"""
+_CARGO = ("bin", "config.toml", "registry/index", "registry/cache", "git/db")
 _TOOL_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "pyvenv.cfg")
 
@@ -49,7 +49,8 @@ def too_wide(folder: Path) -> bool:
 def machine_layout(home: Home, env: Mapping[str, str], readable: Sequence[str]) -> Layout:
     """The part that does not depend on the workspace. Blocks."""
     layout: Layout = dict.fromkeys([*_private_folders(), _real(home.data), _real(home.config)], "hidden")
-    wanted = [user_home() / name for name in _TOOLCHAINS]
+    wanted = [user_home() / name for name in _TOOLCHAINS.split()]
+    wanted += [Path(env.get("CARGO_HOME") or user_home() / ".cargo", name) for name in _CARGO]
     wanted += [Path(env[name]) for name in _TOOL_VARIABLES if name in env]
     wanted += [Path(name).expanduser() for name in readable] + [home.config / "skills", home.data / "skills"]
     wanted += [path for folder in os.get_exec_path(env) for path in _installation(Path(folder))]
@@ -77,7 +78,7 @@ def shown(layout: Layout, paths: Iterable[Path]) -> Layout:
     """Makes paths readable, and what they link to."""
     layout = dict(layout)
     existing = [path for path in paths if path.is_absolute() and os.path.exists(path)]  # noqa: PTH110 (never raises)
-    for path in sorted({form for path in existing for form in (Path(os.path.normpath(path)), _real(path))}):
+    for path in sorted({*map(Path, map(os.path.normpath, existing)), *map(_real, existing)}):
         if access_to(layout, path) == "hidden" and path not in layout and not too_wide(_real(path)):
             layout[path] = "read"
     return layout

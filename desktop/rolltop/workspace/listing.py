@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec, Pattern
 
 # Left out even where no ignore file says so.
 SKIPPED = frozenset(
@@ -77,7 +77,7 @@ def _rules_above(root: Path) -> list[_Rules]:
 def _rules_in(folder: str) -> list[_Rules]:
     from pathspec import GitIgnoreSpec
 
-    patterns = []
+    patterns: list[Pattern] = []
     for file in (Path(folder, name) for name in _IGNORE_FILES):
         with suppress(OSError):
             for line in file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else ():

@@ -15,7 +15,10 @@ from rolltop.workspace.seatbelt import Seatbelt
 from rolltop.workspace.supervisor import Supervisor
 
 # These lead to places that are hidden or read-only. Without them, programs use the private home.
-_DROPPED = ("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "GOCACHE")
+_DROPPED = (
+    *("SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_CACHE_HOME"),
+    *("GOCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "CCACHE_DIR", "CARGO_TARGET_DIR"),
+)
 _ADDED = {
     # Waiting for a network that is not there only hides the cause.
     "CARGO_NET_OFFLINE": "true",
@@ -69,7 +72,8 @@ class Sandbox:
 
     def temporary(self, path: Path) -> Path | None:
         """Where a path that a command knows as being in /tmp really is."""
-        if self._scratch and path.is_relative_to("/tmp") and not path.is_relative_to(self._root):
+        related = path.is_relative_to(self._root) or self._root.is_relative_to(path)
+        if self._scratch and path.is_relative_to("/tmp") and not related:
             return self._scratch / "tmp" / path.relative_to("/tmp")
         return None
 

@@ -1,6 +1,7 @@
 """Which files hold secrets, and how their values are kept from the model."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -18,9 +19,14 @@ _SETTINGS = re.compile(rf"{_DOTENV}|\.npmrc", re.I)
 _SECRET_FILE = re.compile(rf"{_DOTENV}|{_KEY_FILE}", re.I)
 SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store"})
 
-_SECRET_NAME = re.compile(r"KEY(?!BOARD|MAP|RING)|TOKEN(?!IZER)|SECRET|PASS|_PWD?$|CREDENTIAL|AUTH$|SALT|WEBHOOK", re.I)
+_SECRET_NAME = re.compile(
+    r"^(?!.*(PATH|FILE|DIR|TTL|EXPIR\w*|PREFIX|NAME|LENGTH|TOKENS|HEADER|ALGORITHM|(?<!HOOK)_UR[LI])$)"
+    r".*(KEY(?!BOARD|MAP|RING)|TOKEN(?!IZER)|SECRET|(?<!BY)PASS|_PWD?$|CREDENTIAL|AUTH$|SALT|WEBHOOK)",
+    re.I,
+)
 _ASSIGNMENT = re.compile(r"""^[ \t#]*(?:export[ \t]+)?([\w./:-]+)[ \t]*=[ \t]*("(?:\\.|[^"\\])*"|'[^']*'|.*)""", re.M)
 _RANDOM = re.compile(r"(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{20,}", re.ASCII)
+_UNUSUAL = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s/:]{10,}")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\r?\n)(?:[\w+/=]{4,}\r?\n)+", re.ASCII)
 # Everybody knows these, and hiding them would garble ordinary output.
@@ -43,6 +49,7 @@ class Masks:
 
     def __init__(self) -> None:
         self._values: tuple[str, ...] = ()
+        self._adding = threading.Lock()
         self._seen: set[tuple[str, int, int]] = set()
 
     def learn_file(self, path: Path) -> None:
@@ -59,7 +66,7 @@ class Masks:
     def learn_environment(self, env: Mapping[str, str]) -> None:
         named = [value for name, value in env.items() if _SECRET_NAME.search(name) and not value.startswith("/")]
         passwords = [password for value in env.values() for password in _URL_PASSWORD.findall(value)]
-        self._add(value for value in named + passwords if len(value) >= 8)
+        self._add(value for value in named + passwords if len(value) >= 12)
 
     def apply(self, text: str) -> str:
         for value in self._values:
@@ -71,7 +78,8 @@ class Masks:
 
     def _add(self, values: Iterable[str]) -> None:
         fresh = {value for value in values if len(value) >= 4 and not _STOCK.fullmatch(value) and value not in MASK}
-        self._values = tuple(sorted(fresh.union(self._values), key=len, reverse=True))
+        with self._adding:
+            self._values = tuple(sorted(fresh.union(self._values), key=len, reverse=True))
 
 
 def _in_settings(text: str) -> Iterator[str]:
@@ -81,6 +89,8 @@ def _in_settings(text: str) -> Iterator[str]:
         if _SECRET_NAME.search(name) or "PRIVATE KEY" in value:
             yield from (line.strip() for line in re.split(r"\\n|\n", value) if not line.startswith("-----"))
         else:
+            # It may be no secret, so it is hidden only next to its name.
+            yield from [f"{name}={raw.strip()}"] if _UNUSUAL.fullmatch(value) else []
             yield from (word for word in _RANDOM.findall(value) if max(map(len, re.split("[-_]", word))) >= 12)
 
 
@@ -93,5 +103,5 @@ def _in_key_file(text: str) -> Iterator[str]:
         words = re.findall(r"""[^\s"',:=]+""", line)
         if len(words) > 1 and _SECRET_NAME.search(words[-2]):
             yield words[-1]
-        elif len(line.strip()) >= 8 and not line.startswith("-----") and not line.rstrip().endswith((":", "{", "]")):
+        elif re.fullmatch(r"\w[\w+/=-]{7,}", line.strip()):
             yield line.strip()

@@ -32,9 +32,15 @@ class Simple(Record, frozen=True):
 class Script(Record, frozen=True):
     """`plain` says that running `commands` is all it does: it has no substitution, variable, loop or redirect."""
 
+    source: str
     commands: tuple[Simple, ...]
     redirected: tuple[str, ...]
     plain: bool
+
+    def without(self, *idle: tuple[str, ...]) -> "Script":
+        """Leaves out commands that do nothing, unless there are no others."""
+        commands = tuple(c for c in self.commands if not (c.words in idle and c.text.startswith(c.words[0] + " ")))
+        return Script(self.source, commands or self.commands, self.redirected, self.plain)
 
 
 def parse(source: str) -> Script:
@@ -46,7 +52,7 @@ def parse(source: str) -> Script:
     redirects = (node for node in nodes if node.type == "file_redirect")
     targets = tuple(_unquoted(part) for node in redirects for part in node.children_by_field_name("destination"))
     plain = not root.has_error and not _DOUBTFUL.search(source) and all(map(_is_plain, nodes))
-    return Script(commands, targets, plain and bool(commands))
+    return Script(source, commands, targets, plain and bool(commands))
 
 
 @cache

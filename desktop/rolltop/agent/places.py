@@ -1,0 +1,60 @@
+"""What a real path is to a session: part of its work, a secret, or something that it must ask about."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from rolltop.workspace import secrets
+from rolltop.workspace.survey import PROTECTED
+from rolltop.workspace.workspace import Workspace
+
+OUTSIDE = "It is outside the workspace."
+SECRET = "It may hold secrets."
+
+
+class Places:
+    """Each `why` is a sentence for the user, and is empty where there is no need to ask."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._root = workspace.root
+
+    def is_secret(self, path: Path) -> bool:
+        inside = self._root in path.parents
+        return secrets.is_secret(path.relative_to(self._root) if inside else path) or self._is_rolltops(path)
+
+    def why_ask_to_read(self, path: Path) -> str:
+        if self.is_secret(path):
+            return SECRET
+        within = path.is_relative_to(self._root) or self._is_skill(path) or self.workspace.sandbox.holds(path)
+        return "" if within else OUTSIDE
+
+    def why_ask_to_write(self, path: Path, new: bool) -> str:
+        if not path.is_relative_to(self._root):
+            return OUTSIDE
+        if name := self.protected_by(path):
+            return f"What is in {name} can run programs outside the sandbox."
+        if self._is_rolltops(path):
+            return "It is one of Rolltop's own files."
+        return SECRET if not new and self.is_secret(path) else ""
+
+    def protected_by(self, path: Path) -> str:
+        """For a path in the workspace. Many file systems ignore case, and Windows ignores trailing dots."""
+        parts = {part.lower().rstrip(". ") for part in path.relative_to(self._root).parts}
+        found = (n for n in PROTECTED if n in parts or path.is_relative_to(os.path.realpath(self._root / n)))
+        return next(found, "")
+
+    def _is_rolltops(self, path: Path) -> bool:
+        """A workspace may itself lie in Rolltop's home, as a worktree does."""
+        own_work = path.is_relative_to(self._root)
+        homes = (
+            home for home in self._homes if not (own_work and self._root.is_relative_to(home) and home != self._root)
+        )
+        return any(map(path.is_relative_to, homes)) and not self._is_skill(path)
+
+    def _is_skill(self, path: Path) -> bool:
+        return any(path.is_relative_to(home / "skills") for home in self._homes)
+
+    @cached_property
+    def _homes(self) -> set[Path]:
+        return {Path(os.path.realpath(folder)) for folder in (self.workspace.home.data, self.workspace.home.config)}

@@ -1,0 +1,76 @@
+"""What the tools add to a command: with and without the sandbox, on Stop, and in memory for 1 GB of output."""
+
+import asyncio
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from rolltop.core.home import Home
+from tests.support.toolbox import opened
+
+COMMAND = "printf '%2000s'"
+ROUNDS = 200
+
+
+async def bare(shell):
+    process = await asyncio.create_subprocess_exec(shell, "-c", COMMAND, stdout=asyncio.subprocess.PIPE)
+    await process.communicate()
+
+
+async def timed(work):
+    started = time.perf_counter()
+    await work
+    return (time.perf_counter() - started) * 1000
+
+
+async def commands(plain, walled):
+    times = {"bare": [], "full": [], "auto": []}
+    for _ in range(ROUNDS):
+        times["bare"].append(await timed(bare(plain.workspace.shell)))
+        times["full"].append(await timed(plain.shell(COMMAND)))
+        times["auto"].append(await timed(walled.shell(COMMAND)))
+    floor, full, auto = map(median, times.values())
+    print(
+        f"bare asyncio {floor:.2f} ms, full {full:.2f} ms ({full / floor:.2f}x), the sandbox adds {auto - full:.2f} ms"
+    )
+
+
+async def stopping(bench):
+    times = []
+    for _ in range(10):
+        task = asyncio.ensure_future(bench.shell("trap '' TERM; sleep 300"))
+        await asyncio.sleep(0.1)
+        task.cancel()
+        times.append(await timed(asyncio.wait([task])))
+    print(f"Stop in {bench.mode}, of a command that ignores SIGTERM: {median(times):.0f} ms, at worst {max(times):.0f}")
+
+
+def peak_mib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+
+
+async def flood(bench):
+    idle = peak_mib()
+    took = await timed(bench.shell("yes | head -c 1000000000"))
+    print(f"1 GB of output: {peak_mib() - idle:.0f} MiB over idle, {took / 1000:.1f} s")
+
+
+async def main(root, home):
+    async with opened(root, home, "full") as plain, opened(root, home) as walled:
+        await plain.shell("true")
+        await walled.workspace.environment()
+        print(f"starting the sandbox, once a session: {await timed(walled.workspace.sandbox.obstacle()):.0f} ms")
+        if obstacle := await walled.workspace.sandbox.obstacle():
+            sys.exit(f"There is no sandbox: {obstacle}.")
+        await commands(plain, walled)
+        await stopping(plain)
+        await stopping(walled)
+        await flood(plain)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as project, tempfile.TemporaryDirectory() as data:
+        asyncio.run(main(Path(sys.argv[1] if sys.argv[1:] else project), Home(Path(data), Path(data))))

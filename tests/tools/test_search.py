@@ -1,0 +1,76 @@
+import asyncio
+import os
+import shutil
+
+import pytest
+
+from tests.support.toolbox import opened
+
+
+@pytest.fixture(params=["ripgrep", "python"])
+async def bench(request, project, home, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    if request.param == "python":
+        monkeypatch.setenv("PATH", str(home.data))
+    elif not shutil.which("rg"):
+        pytest.skip("ripgrep is not installed")
+    files = {
+        ".gitignore": b"build/\n*.log\n",
+        ".env": b"PORT=1\n",
+        ".github/ci.yml": b"port: 2\n",
+        "src/app.py": b"import os\r\nPORT = 80\r\nprint(PORT)\r\n",
+        "src/latin.txt": b"le caf\xe9 noir\n",
+        "src/wide.txt": "un café\n".encode("utf-16"),
+        "build/out.py": b"PORT\n",
+        "run.log": b"PORT\n",
+        "node_modules/x/index.js": b"PORT\n",
+        "data.bin": b"\0PORT\n",
+    }
+    for name, data in files.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(data)
+    os.mkfifo(project / "fifo")
+    (project / "loop").symlink_to(".")
+    async with opened(project, home) as bench:
+        yield bench
+
+
+async def found(bench, pattern, **arguments):
+    return (await bench.call("search", pattern=pattern, **arguments)).text
+
+
+async def test_smart_case_and_what_is_left_out(bench):
+    assert (
+        await found(bench, "port\\b")
+        == ".github/ci.yml\n1:port: 2\nsrc/app.py\n1:import os\n2:PORT = 80\n3:print(PORT)"
+    )
+    assert await found(bench, "PORT.*0$") == "src/app.py\n2:PORT = 80"
+
+
+async def test_path_and_glob(bench):
+    assert await found(bench, "PORT", glob="*.{log,yml}") == await found(bench, "nothing")
+    assert await found(bench, "PORT", path="build") == "build/out.py\n1:PORT"
+    assert await found(bench, "= 80", path="src/app.py") == "src/app.py\n2:PORT = 80"
+    assert await found(bench, "", glob="**/*.txt") == "src/latin.txt\nsrc/wide.txt"
+
+
+async def test_letters_are_found_in_any_encoding(bench):
+    assert await found(bench, "café") == "src/latin.txt\n1:le café noir\nsrc/wide.txt\n1:un café"
+
+
+async def test_a_broken_pattern_is_taken_literally(bench):
+    assert (await found(bench, "print(")).startswith("src/app.py\n3:print(PORT)\n[Not a valid")
+
+
+async def test_a_flood_is_bounded(bench, project):
+    (project / "many").write_text("needle" + "x" * 5_000_000 + "\n" + "needle\n" * 100_000)
+    text = await found(bench, "needle")
+    assert len(text) < 15_000 and "Stopped at 1000" in text
+
+
+async def test_a_pattern_that_takes_for_ever_can_be_stopped(bench, project):
+    (project / "slow").write_text("a" * 60 + "b\n")
+    task = asyncio.ensure_future(found(bench, "(a+)+$"))
+    await asyncio.wait([task], timeout=0.5)
+    task.cancel()
+    assert (await asyncio.wait([task], timeout=10))[0]

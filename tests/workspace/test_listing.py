@@ -1,0 +1,27 @@
+import os
+
+from rolltop.workspace.listing import list_files
+
+
+def fill(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+
+
+def test_ignore_files_hold_from_above_and_yield_to_those_below(project):
+    fill(project, {".git/info/exclude": b"mine\n", ".gitignore": b"\xef\xbb\xbf*.log\r\n!\r\n/top\r\nout/\r\n"})
+    fill(project, dict.fromkeys(["top", "mine", "a.log", "out/x", "sub/top", "sub/b.log", "sub/keep.log"], b""))
+    fill(project, {"sub/.gitignore": b"!keep.log\n", "node_modules/x.js": b""})
+    assert list_files(project, 99) == [".gitignore", "sub/.gitignore", "sub/keep.log", "sub/top"]
+    assert list_files(project / "sub", 99) == [".gitignore", "keep.log", "top"]
+    assert list_files(project / "out", 99) == ["x"]
+
+
+def test_the_shallowest_come_first_and_loops_and_pipes_are_passed_over(project):
+    fill(project, dict.fromkeys(["a/deep", "y", "z"], b""))
+    (project / "loop").symlink_to(".")
+    (project / "self").symlink_to("self")
+    os.mkfifo(project / ".gitignore")
+    assert list_files(project, 2) == ["y", "z"]
+    assert list_files(project, 99) == ["y", "z", "a/deep"]
