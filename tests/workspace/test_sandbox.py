@@ -152,3 +152,19 @@ async def test_a_home_folder_as_the_workspace_has_no_sandbox(user, home):
     async with opened(user, home) as bench:
         assert (await bench.shell("ls")).status == "refused" and "too wide" in bench.asked[0].reason
         assert (await bench.call("read", paths=[".ssh/id_rsa"])).status == "refused"
+
+
+async def test_what_an_approved_command_installs_is_there_for_the_next(bench):
+    bench.answers = ["once"]
+    await bench.shell("mkdir -p ~/.local/bin; echo new > ~/.local/bin/tool", outside="To install it.")
+    assert (await bench.shell("cat ~/.local/bin/tool")).text == "new\n"
+
+
+async def test_links_in_the_workspace_open_nothing(root, home, user, monkeypatch):
+    (root / ".venv/bin").mkdir(parents=True)
+    (root / ".venv/bin/python3").touch()
+    (root / ".venv/lib").symlink_to(user / "other")
+    (root / ".venv/pyvenv.cfg").write_text(f"home = {root}/.venv/bin\n")
+    monkeypatch.setenv("PATH", f"{root}/.venv/bin:{os.environ['PATH']}")
+    async with sandboxed(root, home) as bench:
+        assert "private" not in (await bench.shell("cat ~/other/notes .venv/lib/notes")).text

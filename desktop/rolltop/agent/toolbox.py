@@ -50,6 +50,10 @@ class Toolbox:
         self._tools = {name: tool for tool in TOOLS for name in (tool.spec.name, *tool.names)}
         self.specs: tuple[ToolSpec, ...] = tuple(tool.spec for tool in TOOLS)
 
+    def add(self, tool: Tool[Any]) -> None:
+        """Makes a tool callable. Whether the model is told of it is up to the caller."""
+        self._tools[tool.spec.name] = tool
+
     def describe_mode(self, mode: Mode) -> str:
         return _MODES[mode]
 

@@ -28,10 +28,12 @@ class Bubblewrap:
         self._supervisor = supervisor
         self._owner = owner
         self._scratch = scratch
+        self._private = {user_home(): scratch / "home", Path("/tmp").resolve(): scratch / "tmp"}
         self._holder: Child | None = None
         self._enter: list[str] = []
         self._bwrap = ""
         self._sockets: list[Path] = []
+        self._covered: list[Path] = []
         self.ports = Ports(supervisor, owner, lambda: self._enter)
 
     @property
@@ -41,10 +43,15 @@ class Bubblewrap:
     def environment(self) -> Mapping[str, str]:
         return {"TMPDIR": "/tmp", "TMP": "/tmp", "TEMP": "/tmp"}
 
-    async def start(self) -> None:
+    async def start(self, layout: Layout) -> None:
         self.close()
         self._bwrap, nsenter = _program("bwrap", "bubblewrap"), _program("nsenter", "util-linux")
         argv = [self._bwrap, *_NAMESPACES, "--as-pid-1", "--dev-bind", "/", "/", "--proc", "/proc", "--info-fd", "2"]
+        # Each mount adds to each command's start, so the holder covers the folders of which nothing is needed.
+        needed = [self._scratch, *self._private, *(path for path, access in layout.items() if access != "hidden")]
+        unneeded = [path for path in layout if not any(other.is_relative_to(path) for other in needed)]
+        self._covered = [path for path in unneeded if layout.keys().isdisjoint(path.parents)]
+        argv += [word for path in self._covered for word in ("--tmpfs", str(path))]
         hold = [_program("bash", "bash"), "-c", _HOLD]
         self._holder = self._supervisor.start(
             [*argv, *hold], Path("/"), {"PATH": os.defpath}, stdin=True, owner=self._owner
@@ -61,15 +68,14 @@ class Bubblewrap:
     def wrap(self, argv: Sequence[str], cwd: Path, layout: Layout, writable: bool) -> list[str]:
         """Blocks."""
         mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-        private = {user_home(): self._scratch / "home", Path("/tmp").resolve(): self._scratch / "tmp"}
         sealed = []
         for path, access in sorted(layout.items()):
             if access != "hidden":
                 mounts += ["--bind" if access == "write" else "--ro-bind-try", str(path), str(path)]
-            elif path in private:
-                mounts += ["--bind", str(private[path]), str(path)]
+            elif path in self._private:
+                mounts += ["--bind", str(self._private[path]), str(path)]
                 sealed += [] if writable else ["--remount-ro", str(path)]
-            elif access_to(layout, path.parent) != "hidden":
+            elif path not in self._covered and access_to(layout, path.parent) != "hidden":
                 mounts += ["--tmpfs", str(path)]
                 sealed += ["--remount-ro", str(path)]
         # A read-only mount does not stop a connection to a socket on it.

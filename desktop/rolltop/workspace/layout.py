@@ -28,6 +28,7 @@ _TOOLCHAINS = """
 """
 _CARGO = ("bin", "config.toml", "registry/index", "registry/cache", "git/db")
 _TOOL_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR")
+# What the programs in a folder on PATH need. Its parent as a whole may hold anything.
 _BESIDE_BIN = ("lib", "lib64", "libexec", "pyvenv.cfg")
 
 
@@ -46,35 +47,37 @@ def too_wide(folder: Path) -> bool:
     return any(hidden.is_relative_to(folder) for hidden in _private_folders())
 
 
-def machine_layout(home: Home, env: Mapping[str, str], readable: Sequence[str]) -> Layout:
-    """The part that does not depend on the workspace. Blocks."""
-    layout: Layout = dict.fromkeys([*_private_folders(), _real(home.data), _real(home.config)], "hidden")
+def machine_layout(root: Path, home: Home, env: Mapping[str, str], readable: Sequence[str]) -> Layout:
+    """The private folders, and the toolchains in them. Blocks."""
+    hidden = [*_private_folders(), _real(home.data), _real(home.config)]
+    on_path = [Path(folder) for folder in os.get_exec_path(env)]
     wanted = [user_home() / name for name in _TOOLCHAINS.split()]
     wanted += [Path(env.get("CARGO_HOME") or user_home() / ".cargo", name) for name in _CARGO]
     wanted += [Path(env[name]) for name in _TOOL_VARIABLES if name in env]
     wanted += [Path(name).expanduser() for name in readable] + [home.config / "skills", home.data / "skills"]
-    wanted += [path for folder in os.get_exec_path(env) for path in _installation(Path(folder))]
-    return shown({path: access for path, access in layout.items() if path.is_dir()}, wanted)
+    wanted += on_path + [folder.parent / name for folder in on_path if folder.name == "bin" for name in _BESIDE_BIN]
+    environments = [folder.parent for folder in on_path] + [root / name for name in (".venv", "venv", "env")]
+    wanted += [path for environment in environments for path in _base_python(environment)]
+    # A command can turn anything in the workspace into a link to what it would like to see.
+    trusted = [path for path in wanted if root not in map(_real, path.parents)]
+    return _shown({path: "hidden" for path in hidden if os.access(path, os.X_OK)}, trusted)
 
 
 def project_layout(machine: Layout, root: Path, protected: Iterable[Path], writable: bool) -> Layout:
     """Adds the workspace, with the rest of its repository to read. Blocks."""
     top = project_top(root)
-    layout = shown(machine, [top, *_git_folders(top)])
+    history = _git_folders(top)
+    layout = _shown(machine, [*history] if top == root else [top, *history])
     layout[root] = "write" if writable else "read"
-    return layout | {path: "read" for path in map(_real, protected) if path.is_relative_to(root) and path.exists()}
-
-
-def interpreters(root: Path) -> list[Path]:
-    """What the project's virtual environments were made from."""
-    return [path for name in (".venv", "venv", "env") for path in _base_python(root / name)]
+    fixed = (path for path in map(_real, (*protected, *history)) if path.is_relative_to(root) and path.exists())
+    return layout | dict.fromkeys(fixed, "read")
 
 
 def access_to(layout: Layout, path: Path) -> Access:
     return next((layout[above] for above in (path, *path.parents) if above in layout), "read")
 
 
-def shown(layout: Layout, paths: Iterable[Path]) -> Layout:
+def _shown(layout: Layout, paths: Iterable[Path]) -> Layout:
     """Makes paths readable, and what they link to."""
     layout = dict(layout)
     existing = [path for path in paths if path.is_absolute() and os.path.exists(path)]  # noqa: PTH110 (never raises)
@@ -88,33 +91,30 @@ def _private_folders() -> list[Path]:
     return [user_home(), *(_real(Path(name)) for name in (*_PRIVATE, tempfile.gettempdir()))]
 
 
-def _installation(folder: Path) -> Iterator[Path]:
-    """A folder on PATH, and what its programs need. Their parent as a whole may hold anything."""
-    yield folder
-    if folder.name == "bin":
-        yield from (folder.parent / name for name in _BESIDE_BIN)
-        yield from _base_python(folder.parent)
-
-
 def _base_python(environment: Path) -> Iterator[Path]:
-    with suppress(OSError):
+    """What a virtual environment was made from. A command may have written its settings, so no link is followed."""
+    with suppress(OSError, ValueError):
         settings = environment / "pyvenv.cfg"
         for line in settings.read_text(errors="replace").splitlines() if settings.is_file() else ():
             name, _, value = line.partition("=")
-            folder = Path(value.strip())
+            folder = _real(Path(value.strip()))
             if name.strip() == "home" and folder.name == "bin" and any(folder.glob("python3*")):
-                yield from (folder, folder.parent / "lib", folder.parent / "include")
+                parts = (folder.parent / name for name in ("bin", "lib", "include"))
+                yield from (part for part in parts if not part.is_symlink())
 
 
 def _git_folders(top: Path) -> list[Path]:
     """Where the history of a worktree or a submodule is."""
-    with suppress(OSError):
-        if (top / ".git").is_file():
-            own = _real(top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip())
-            if (own / "commondir").is_file():
-                return [own, _real(own / os.fsdecode((own / "commondir").read_bytes()).strip())]
-            return [own] if (own / "HEAD").is_file() else []
-    return []
+    own = _pointed_at(top / ".git")
+    return [folder for folder in (own, own and _pointed_at(own / "commondir")) if folder]
+
+
+def _pointed_at(pointer: Path) -> Path | None:
+    with suppress(OSError, ValueError):
+        if pointer.is_file():
+            folder = _real(pointer.parent / os.fsdecode(pointer.read_bytes()).removeprefix("gitdir:").strip())
+            return folder if (folder / "HEAD").is_file() else None
+    return None
 
 
 def _real(path: Path) -> Path:

@@ -61,6 +61,10 @@ class Sandbox:
                     raise
         return self._obstacle
 
+    async def find_toolchains(self) -> None:
+        env, readable = await self._supervisor.environment(), self._settings.readable
+        self._machine = await asyncio.to_thread(layout.machine_layout, self._root, self._home, env, readable)
+
     def wrap(self, argv: Sequence[str], protected: Sequence[Path], writable: bool) -> list[str]:
         """The command line that runs `argv` inside. Blocks."""
         seen = layout.project_layout(self._machine, self._root, protected, writable)
@@ -94,9 +98,8 @@ class Sandbox:
         if layout.too_wide(self._root):
             raise RolltopError("the workspace is too wide to be walled in; open a project's own folder")
         self._walls = self._walls or self._build()
-        env = await self._supervisor.environment()
-        await self._walls.start()
-        self._machine = await asyncio.to_thread(self._survey_machine, env)
+        await self.find_toolchains()
+        await self._walls.start(await asyncio.to_thread(layout.project_layout, self._machine, self._root, (), False))
         argv = await asyncio.to_thread(self.wrap, ["/bin/sh", "-c", ":"], (), False)
         if (trial := await self._supervisor.run(argv, timeout=20)).code:
             raise RolltopError(f"it fails to run a command ({trial.stderr.decode(errors='replace').strip()[-200:]})")
@@ -106,10 +109,6 @@ class Sandbox:
         for name in ("home", "tmp"):
             (scratch / name).mkdir()
         return Seatbelt(scratch) if sys.platform == "darwin" else Bubblewrap(self._supervisor, self._owner, scratch)
-
-    def _survey_machine(self, env: dict[str, str]) -> layout.Layout:
-        machine = layout.machine_layout(self._home, env, self._settings.readable)
-        return layout.shown(machine, layout.interpreters(self._root))
 
     def _build_folders(self) -> dict[str, str]:
         """A crate that is a member of a workspace above builds up there, where the sandbox cannot write."""

@@ -60,7 +60,7 @@ class Seatbelt:
         temporary = str(self._scratch / "tmp")
         return {"HOME": str(self._scratch / "home"), "TMPDIR": temporary, "TMP": temporary, "TEMP": temporary}
 
-    async def start(self) -> None:
+    async def start(self, layout: Layout) -> None:
         self._services = await asyncio.to_thread(_taken_ports)
         self.open = True
 

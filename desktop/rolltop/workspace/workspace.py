@@ -32,6 +32,7 @@ class Workspace:
         self.masks = Masks()
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
         self._survey = Survey(self.masks)
+        self._unconfined: list[Job] = []
         self._environment: dict[str, str] | None = None
 
     @cached_property
@@ -64,18 +65,27 @@ class Workspace:
 
     async def start(self, command: str, reach: Reach) -> Job:
         """Starts a command that the gate has passed. It is in `jobs` only once it is added there."""
-        argv, env, doorway = [self.shell, "-c", command], await self.environment(), None
-        if reach != "anywhere":
-            if obstacle := await self.sandbox.obstacle():
-                raise RolltopError(f"There is no sandbox: {obstacle}.")
-            argv = await asyncio.to_thread(lambda: self.sandbox.wrap(argv, self.survey(), reach == "workspace"))
-            env, doorway = self.sandbox.environment(env), self.sandbox.walls.ports
-        return Job(command, self.supervisor.start(argv, self.root, env, owner=self.owner), doorway)
+        argv, env = [self.shell, "-c", command], await self.environment()
+        if reach == "anywhere":
+            job = Job(command, self.supervisor.start(argv, self.root, env, owner=self.owner))
+            self._unconfined = [*(other for other in self._unconfined if other.running), job]
+            return job
+        await self._prepare_sandbox()
+        argv = await asyncio.to_thread(lambda: self.sandbox.wrap(argv, self.survey(), reach == "workspace"))
+        child = self.supervisor.start(argv, self.root, self.sandbox.environment(env), owner=self.owner)
+        return Job(command, child, self.sandbox.walls.ports)
 
     async def aclose(self) -> None:
         await self.jobs.stop_all()
         await self.supervisor.dismiss(self.owner)
         await self.sandbox.aclose()
+
+    async def _prepare_sandbox(self) -> None:
+        if obstacle := await self.sandbox.obstacle():
+            raise RolltopError(f"There is no sandbox: {obstacle}.")
+        if self._unconfined:  # They may have installed something.
+            self._unconfined = [job for job in self._unconfined if job.running]
+            await self.sandbox.find_toolchains()
 
     @cached_property
     def _top(self) -> Path:
