@@ -46,6 +46,7 @@ class Palette(Record, frozen=True):
     selection: str
     match: str
     pin: str
+    pin_glow: str
     error: str
     error_soft: str
     added: str

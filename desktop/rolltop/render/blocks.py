@@ -1,0 +1,156 @@
+"""Markdown cut into small top-level blocks that render on their own.
+
+A parser needs a tenth of a second for a long reply. This reads only line starts, and as a reply grows it reads only
+what follows the last block that can no longer change.
+"""
+
+import re
+from itertools import takewhile
+
+from rolltop.core.record import Record
+from rolltop.render.code import left_open
+
+MOST_CHARACTERS = 1500
+CODE_LINES = 14
+TABLE_LINES = 24
+LINE = re.compile(rf"[^\n]{{0,{MOST_CHARACTERS}}}(?:\n|\Z)|[^\n]{{1,{MOST_CHARACTERS}}} |[^\n]{{{MOST_CHARACTERS}}}")
+FENCE = re.compile(r"( {0,12})(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
+ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
+HEADING = re.compile(r"#{1,6}\s")
+TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+$")
+
+
+class Prose(Record, frozen=True):
+    """`joined` prose is the rest of a block that was too long to be one."""
+
+    text: str
+    joined: bool = False
+
+
+class Fence(Record, frozen=True):
+    """The line that opens code. One `Code` or more follow."""
+
+    language: str
+
+
+class Code(Record, frozen=True):
+    """A piece of fenced code, with its last line end. `before` opens the string or comment in which it starts."""
+
+    text: str
+    language: str
+    before: str = ""
+
+
+Block = Prose | Fence | Code
+
+
+def split_blocks(text: str) -> list[Block]:
+    return Splitter().update(text)
+
+
+def fenced_code(blocks: list[Block], fence: int) -> str:
+    """The code that `blocks[fence]` opens."""
+    pieces = takewhile(lambda block: isinstance(block, Code), blocks[fence + 1 :])
+    return "".join(piece.text for piece in pieces if isinstance(piece, Code)).removesuffix("\n")
+
+
+class Splitter:
+    def __init__(self) -> None:
+        self._read = 0
+        self._state = _State()
+
+    def update(self, text: str) -> list[Block]:
+        """`text` starts with the text of the call before."""
+        for found in LINE.finditer(text, self._read):
+            line = found[0]
+            if not line.endswith("\n") and len(text) - found.start() <= MOST_CHARACTERS:
+                break
+            self._state.take(line)
+            self._read = found.end()
+        return self._state.ended_by(text[self._read :])
+
+
+class _State:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.lines: list[str] = []
+        self.size = 0
+        self.joined = False
+        self.fence = self.language = self.before = ""
+        self.indent = 0
+
+    def ended_by(self, line: str) -> list[Block]:
+        """All blocks, were this unfinished line the last. Nothing changes here."""
+        trial = _State()
+        trial.__dict__.update(self.__dict__, blocks=self.blocks.copy(), lines=self.lines.copy())
+        half_a_fence = self.fence and not line.strip(self.fence[0] + " ")
+        if line and not half_a_fence:
+            trial.take(line)
+        trial.close()
+        return trial.blocks
+
+    def take(self, line: str) -> None:
+        if self.fence:
+            self._take_code(line)
+        elif fence := FENCE.match(line):
+            self.close()
+            self.indent, self.fence, self.language, self.before = len(fence[1]), fence[2], fence[3].lower(), ""
+            self.blocks.append(Fence(self.language))
+        else:
+            self._take_prose(line)
+
+    def close(self) -> None:
+        text = "".join(self.lines).replace("\r\n", "\n")
+        if self.fence and (self.lines or isinstance(self.blocks[-1], Fence)):
+            self.blocks.append(Code(text, self.language, self.before))
+            self.before = left_open(self.before + text)
+        elif text.strip():
+            self.blocks.append(Prose(text.rstrip(), self.joined))
+        self.lines, self.size, self.joined = [], 0, False
+
+    def _take_code(self, line: str) -> None:
+        mark = line.strip()
+        if mark.startswith(self.fence) and not mark.strip(self.fence[0]) and line.index(mark) < self.indent + 4:
+            self.close()
+            self.fence = ""
+            return
+        if len(self.lines) >= CODE_LINES or self.size >= MOST_CHARACTERS:
+            self.close()
+        self._add(line)
+
+    def _take_prose(self, line: str) -> None:
+        if not line.strip():
+            if self.lines and self.lines[-1] != "\n":
+                self.lines.append("\n")
+            return
+        if not line[0].isspace():
+            self.indent = 0
+        if self.lines and self._starts_block(line):
+            self.close()
+        elif self.lines:
+            self._cut_if_long(line)
+        self._add(line)
+
+    def _starts_block(self, line: str) -> bool:
+        if HEADING.match(line) or HEADING.match(self.lines[0]):
+            return True
+        if self.lines[-1] != "\n" or line[0].isspace():
+            return False
+        return not (ITEM.match(line) and any(map(ITEM.match, self.lines)))
+
+    def _cut_if_long(self, line: str) -> None:
+        if len(self.lines) > 2 and TABLE_RULE.match(self.lines[1]):
+            if len(self.lines) >= TABLE_LINES or self.size >= 2 * MOST_CHARACTERS:
+                header = self.lines[:2]
+                self.close()
+                self.lines = header
+        elif self.size >= MOST_CHARACTERS * (0.6 if ITEM.match(line) else 1.5):
+            self.close()
+            self.joined = True
+
+    def _add(self, line: str) -> None:
+        """Code in a list item is a block of its own, so it and the rest of the item lose the item's indent."""
+        if self.indent:
+            line = line[: self.indent].lstrip(" ") + line[self.indent :]
+        self.lines.append(line)
+        self.size += len(line)

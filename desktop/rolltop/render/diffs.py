@@ -1,0 +1,144 @@
+"""A patch as numbered lines, with syntax colour and the changed words marked."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+
+from rolltop.core.diffs import FileDiff
+from rolltop.core.record import Record
+from rolltop.render.code import Run, language_of, runs_by_line, runs_html
+from rolltop.render.palette import Palette
+from rolltop.render.text import coloured, escape
+
+HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})(?:,\d+)? @@ ?(.*)")
+WORD = re.compile(r"\w+|\s+|.")
+LONGEST_LINE = 1000
+MOST_WORDS = 120
+LEAST_LIKENESS = 0.5
+
+Span = tuple[int, int]
+
+
+class DiffLine(Record, frozen=True):
+    """`sign` is `+`, `-`, a space, or `@` for a remark. `other` is the line that this replaced, or that replaced it."""
+
+    sign: str
+    text: str
+    old: int = 0
+    new: int = 0
+    other: str | None = None
+
+
+def parse_patch(patch: str, headers: bool = False) -> list[DiffLine]:
+    """With `headers`, as for a diff that a model wrote, those of files and hunks are kept as remarks."""
+    lines = list(_numbered(patch.removesuffix("\n").split("\n"), headers)) if patch else []
+    runs = [list(run) for _, run in groupby(range(len(lines)), key=lambda place: lines[place].sign)]
+    for removed, added in pairwise(runs):
+        if lines[removed[0]].sign == "-" and lines[added[0]].sign == "+":
+            for one, other in zip(removed, added, strict=False):
+                was, now = lines[one], lines[other]
+                lines[one] = DiffLine("-", was.text, was.old, 0, now.text)
+                lines[other] = DiffLine("+", now.text, 0, now.new, was.text)
+    return lines
+
+
+def _numbered(texts: list[str], headers: bool) -> Iterator[DiffLine]:
+    old = new = step = 0
+    for number, line in enumerate(texts):
+        sign, text = line[:1], _shortened(line[1:].removesuffix("\r"))
+        if headers and line.startswith(("@@", "--- ", "+++ ")):
+            yield DiffLine("@", _shortened(line))
+        elif sign == "@" and (hunk := HUNK.match(line)):
+            old, new, step = int(hunk[1]), int(hunk[2]), 1
+            if number:
+                yield DiffLine("@", _shortened(hunk[3]))
+        elif sign == "+":
+            yield DiffLine("+", text, 0, new)
+            new += step
+        elif sign == "-":
+            yield DiffLine("-", text, old, 0)
+            old += step
+        elif sign in (" ", ""):
+            yield DiffLine(" ", text, old, new)
+            old, new = old + step, new + step
+        else:
+            yield DiffLine("@", _shortened(line.removeprefix("\\ ")))
+
+
+def _shortened(text: str) -> str:
+    extra = len(text) - LONGEST_LINE
+    return f"{text[:LONGEST_LINE]} … {extra:,} more characters" if extra > 0 else text
+
+
+def changed_spans(text: str, other: str) -> list[Span]:
+    """The parts of `text` that `other` lacks. None, if the lines are too unlike for that to help."""
+    from difflib import SequenceMatcher
+
+    words, others = WORD.findall(text.strip()), WORD.findall(other.strip())
+    if max(len(words), len(others)) > MOST_WORDS:
+        return []
+    starts = list(accumulate(map(len, words), initial=len(text) - len(text.lstrip())))
+    matcher = SequenceMatcher(str.isspace, words, others, autojunk=False)
+    if matcher.ratio() < LEAST_LIKENESS:
+        return []
+    return [(starts[i], starts[j]) for tag, i, j, _, _ in matcher.get_opcodes() if tag != "equal" and i < j]
+
+
+def lines_html(lines: Sequence[DiffLine], language: str, palette: Palette, before: str = "") -> list[str]:
+    """Each line's text, for a `<pre>`."""
+    old, new = _side(lines, "-", language, before), _side(lines, "+", language, before)
+    markup = []
+    for line in lines:
+        if line.sign == "@":
+            markup.append(coloured(escape(line.text), palette.dim))
+            continue
+        if line.sign == " ":
+            next(old, None)
+        runs = next(old if line.sign == "-" else new)
+        spans = [] if line.other is None else changed_spans(line.text, line.other)
+        markup.append(_marked(runs, spans, palette.added_word if line.sign == "+" else palette.removed_word, palette))
+    return markup
+
+
+def _side(lines: Sequence[DiffLine], sign: str, language: str, before: str) -> Iterator[list[Run]]:
+    """The file as it was or as it is. Each is lexed alone, since the two together are no valid code."""
+    if sign == "-" and all(line.sign != "-" for line in lines):
+        return
+    for _, hunk in groupby(lines, key=lambda line: line.sign == "@"):
+        if texts := [line.text for line in hunk if line.sign in (sign, " ")]:
+            yield from runs_by_line("\n".join(texts), language, before)
+        before = ""
+
+
+def _marked(runs: list[Run], spans: list[Span], ground: str, palette: Palette) -> str:
+    if not spans:
+        return runs_html(runs, palette)
+    letters = [(letter, name) for text, name in runs for letter in text]
+    pieces = []
+    for number, (start, stop) in enumerate(pairwise([0, *(edge for span in spans for edge in span), len(letters)])):
+        groups = groupby(letters[start:stop], key=lambda letter: letter[1])
+        markup = runs_html([("".join(letter for letter, _ in group), name) for name, group in groups], palette)
+        pieces.append(f'<span style="background-color:{ground}">{markup}</span>' if number % 2 else markup)
+    return "".join(pieces)
+
+
+def line_ground(sign: str, palette: Palette) -> str:
+    return {"+": palette.added_soft, "-": palette.error_soft}.get(sign, "")
+
+
+def diff_html(diff: FileDiff, palette: Palette) -> str:
+    """A whole table, for a page."""
+    rows = patch_rows_html(parse_patch(diff.patch), language_of(diff.path), palette)
+    counts = f"{coloured(f'+{diff.added}', palette.added)} {coloured(f'−{diff.removed}', palette.error)}"
+    header = f'<tr><th colspan="4" align="left">{escape(diff.path)} {counts} {escape(diff.note)}</th></tr>'
+    return f'<table class="diff">{header}{rows}</table>'
+
+
+def patch_rows_html(lines: list[DiffLine], language: str, palette: Palette) -> str:
+    rows = []
+    for line, markup in zip(lines, lines_html(lines, language, palette), strict=True):
+        margin = (str(line.old or ""), str(line.new or ""), line.sign.strip("@"))
+        cells = "".join(f"<td>{coloured(text, palette.dim)}</td>" for text in margin)
+        ground = line_ground(line.sign, palette) or "transparent"
+        rows.append(f'<tr style="background-color:{ground}">{cells}<td><pre>{markup}</pre></td></tr>')
+    return "".join(rows)

@@ -1,0 +1,104 @@
+"""Markdown as HTML. HTML in it stays text, an image becomes a link, and only `link_target` decides what is a link."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from rolltop.render.blocks import Fence, Prose, fenced_code, split_blocks
+from rolltop.render.code import code_html
+from rolltop.render.diffs import parse_patch, patch_rows_html
+from rolltop.render.palette import Palette
+from rolltop.render.text import escape, is_web, link_target, linked
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+PATCH_LANGUAGES = ("diff", "patch")
+TASK = re.compile(r"(<li>(?:<p>)?)\[([ xX])\] ")
+SIMPLE = {"softbreak": "<br>", "hardbreak": "<br>", "hr": "<hr>"}
+
+
+def markdown_html(text: str, palette: Palette) -> str:
+    """A whole text, for a page."""
+    blocks = split_blocks(text)
+    pieces = []
+    for number, block in enumerate(blocks):
+        if isinstance(block, Prose):
+            pieces.append(prose_html(block.text))
+        elif isinstance(block, Fence):
+            pieces.append(_fence_html(fenced_code(blocks, number), block.language, palette))
+    return "\n".join(pieces)
+
+
+def prose_html(text: str) -> str:
+    """One block."""
+    markup = "".join(_tags(_parser().parse(text)))
+    return TASK.sub(lambda task: task[1] + ("☐ " if task[2] == " " else "☑\ufe0e "), markup)
+
+
+def _fence_html(code: str, language: str, palette: Palette) -> str:
+    if language in PATCH_LANGUAGES:
+        return f'<table class="diff">{patch_rows_html(parse_patch(code, headers=True), "", palette)}</table>'
+    return f"<pre>{code_html(code, language, palette)}</pre>"
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    # A block cannot see definitions in other blocks, so they are left as the text that they are.
+    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+
+
+def _tags(tokens: Sequence[Token]) -> Iterator[str]:
+    for token in tokens:
+        if token.type == "inline":
+            yield from _inline(token.children or ())
+        elif token.type in ("fence", "code_block"):
+            yield f"<pre>{escape(token.content.rstrip())}</pre>"
+        elif not token.hidden:
+            yield _tag(token)
+
+
+def _inline(tokens: Sequence[Token]) -> Iterator[str]:
+    target = ""
+    for token in tokens:
+        text = escape if target else linked
+        match token.type:
+            case "text":
+                yield text(token.content)
+            case "code_inline":
+                yield f"<code>{text(token.content)}</code>"
+            case "link_open":
+                target = _target(token, "href")
+                yield f'<a href="{escape(target)}">' if target else ""
+            case "link_close":
+                yield "</a>" if target else ""
+                target = ""
+            case "image":
+                label, source = escape(token.content or "image"), _target(token, "src")
+                yield f'<a href="{escape(source)}">{label}</a>' if source and not target else label
+            case _:
+                yield _tag(token)
+
+
+def _target(token: Token, attribute: str) -> str:
+    address = str(token.attrs[attribute])
+    return link_target(address if is_web(address) else unquote(address))
+
+
+def _tag(token: Token) -> str:
+    if token.nesting == 0:
+        return SIMPLE.get(token.type, "")
+    if token.nesting < 0:
+        return f"</{token.tag}>"
+    if "start" in token.attrs:
+        return f'<ol start="{int(token.attrs["start"])}">'
+    if token.tag in ("td", "th"):
+        return f'<{token.tag} align="{str(token.attrs.get("style", "left")).removeprefix("text-align:")}">'
+    return f"<{token.tag}>"

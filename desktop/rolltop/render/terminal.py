@@ -1,0 +1,93 @@
+"""What a program printed, in its colours. Backgrounds are dropped and colours follow the theme, to stay legible."""
+
+import colorsys
+import re
+
+from rolltop.render.palette import Palette
+from rolltop.render.text import coloured, linked
+
+STYLE = re.compile(r"\x1b\[([0-9;:]{0,64})m")
+CONTROL = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)|[\x07\x08]")
+DIM, PLAIN = 0, 7
+# Red, yellow, green, cyan, blue and magenta, as ANSI numbers them.
+HUES = (1, 3, 2, 6, 4, 5)
+
+
+def plain(output: str) -> str:
+    """As a terminal would leave it."""
+    return CONTROL.sub("", _redrawn(output))
+
+
+def terminal_html(output: str, palette: Palette, before: str = "") -> str:
+    """For a `<pre>`. A style that was set in the output `before` this carries on."""
+    pen = _Pen()
+    for codes in STYLE.findall(before):
+        pen.set(codes)
+    first, *rest = STYLE.split(_redrawn(output))
+    pieces = [pen.write(first, palette)]
+    for codes, text in zip(rest[::2], rest[1::2], strict=True):
+        pen.set(codes)
+        pieces.append(pen.write(text, palette))
+    return "".join(pieces)
+
+
+def _redrawn(output: str) -> str:
+    """Of a line that was drawn over and over, such as a progress bar, the last drawing."""
+    if "\r" not in output:
+        return output
+    drawings = (line.split("\r") for line in output.split("\n"))
+    return "\n".join(map(_last_drawing, drawings))
+
+
+def _last_drawing(drawings: list[str]) -> str:
+    last = max((number for number, drawing in enumerate(drawings) if CONTROL.sub("", drawing)), default=0)
+    return "".join(drawings[last:])
+
+
+class _Pen:
+    def __init__(self) -> None:
+        self.colour, self.bold = PLAIN, False
+
+    def write(self, text: str, palette: Palette) -> str:
+        markup = linked(CONTROL.sub("", text))
+        if self.bold and markup:
+            markup = f"<b>{markup}</b>"
+        return markup if self.colour == PLAIN else coloured(markup, palette.terminal[self.colour])
+
+    def set(self, parameters: str) -> None:
+        codes = [int(code or 0) for code in re.split("[;:]+", parameters)]
+        while codes:
+            code = codes.pop(0)
+            if code in (38, 48):
+                length = 2 if codes[:1] == [5] else 4
+                values, codes = codes[1:length], codes[length:]
+                self.colour = _extended(values) if code == 38 else self.colour
+            else:
+                self._set_simple(code)
+
+    def _set_simple(self, code: int) -> None:
+        if code in (0, 1, 22):
+            self.bold = code == 1
+        if code in (0, 39) or (code == 22 and self.colour == DIM):
+            self.colour = PLAIN
+        elif code == 2:
+            self.colour = DIM
+        elif 30 <= code <= 37 or 90 <= code <= 97:
+            self.colour = code % 10
+
+
+def _extended(values: list[int]) -> int:
+    """The nearest of the eight to one of 256 colours, or to red, green and blue."""
+    match values:
+        case [number] if number < 16:
+            return number % 8
+        case [number] if number < 232:
+            return _nearest((number - 16) // 36, (number - 16) // 6 % 6, (number - 16) % 6)
+        case [red, green, blue]:
+            return _nearest(red, green, blue)
+    return DIM
+
+
+def _nearest(red: int, green: int, blue: int) -> int:
+    hue, saturation, _ = colorsys.rgb_to_hsv(red, green, blue)
+    return HUES[round(hue * 6) % 6] if saturation > 0.25 else PLAIN

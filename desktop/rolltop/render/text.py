@@ -1,0 +1,52 @@
+"""Plain text as HTML, in which it stays text, and the only links that are ever made."""
+
+import html
+import re
+from urllib.parse import quote, unquote
+
+# Controls draw nothing or break lines, and direction overrides can make code read as something that it is not.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+WEB = re.compile(r"(?:https?://|mailto:)\S+", re.IGNORECASE)
+PLACE = r"(?P<path>(?:[A-Za-z]:\\)?[\w.~/\\@+-]{1,300}\.(?!(?:com|org|net|io|dev|local):)[A-Za-z]\w{0,9})"
+LINE = r"(?::|#L)(?P<line>\d{1,9})(?:[:-]L?\d+)?"
+PATH_AND_LINE = re.compile(PLACE + LINE)
+LINKABLE = re.compile(rf"(?P<url>\bhttps?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]}}])|(?<![\w.~/\\@+-]){PLACE}{LINE}")
+PATH_SCHEME = "path:"
+
+
+def escape(text: str) -> str:
+    return html.escape(UNPRINTABLE.sub("\ufffd", text))
+
+
+def coloured(markup: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{markup}</span>' if colour and markup else markup
+
+
+def is_web(address: str) -> bool:
+    return WEB.fullmatch(address) is not None
+
+
+def link_target(address: str) -> str:
+    """The `href` for an address that a text names, or nothing if it must not be a link."""
+    if is_web(address):
+        return address
+    place = PATH_AND_LINE.fullmatch(address)
+    return f"{PATH_SCHEME}{place['line']}:{quote(place['path'])}" if place else ""
+
+
+def path_and_line(target: str) -> tuple[str, int] | None:
+    """The place in a file that a `link_target` stands for."""
+    if not target.startswith(PATH_SCHEME):
+        return None
+    line, _, path = target.removeprefix(PATH_SCHEME).partition(":")
+    return unquote(path), int(line)
+
+
+def linked(text: str) -> str:
+    """Escapes the text, with a link at each web address and each `path:line`."""
+    pieces, done = [], 0
+    for found in LINKABLE.finditer(text):
+        pieces.append(escape(text[done : found.start()]))
+        pieces.append(f'<a href="{escape(link_target(found[0]))}">{escape(found[0])}</a>')
+        done = found.end()
+    return "".join(pieces) + escape(text[done:])

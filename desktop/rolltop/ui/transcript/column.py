@@ -1,0 +1,214 @@
+"""Lays out the rows that are in sight, outwards from one whose position is known. No other row is measured."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+from PySide6.QtCore import QMargins, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication, QWidget
+
+from rolltop.ui.transcript.gauge import Gauge
+from rolltop.ui.transcript.line_widget import LineWidget
+from rolltop.ui.transcript.other_widgets import OfferWidget
+from rolltop.ui.transcript.row_widget import RowWidget
+from rolltop.ui.transcript.rows import Line, Offer, Row, Words
+from rolltop.ui.transcript.source import Place, Source
+from rolltop.ui.transcript.style import Style
+from rolltop.ui.transcript.text_widget import TextWidget
+
+FRAME_MS = 16
+WHEEL_NOTCH = 120
+Anchor = tuple[Place, int]
+"""A row, and how far below the top edge it starts."""
+
+
+class Column(QWidget):
+    """With no `anchor` the column rests on its last row, and so follows what is added."""
+
+    arranged = Signal()
+    acted = Signal(object)
+
+    def __init__(self, style: Style, margins: QMargins, most_ems: int | None, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.look = style
+        self.source = Source()
+        self.anchor: Anchor | None = None
+        self.placed: dict[Place, RowWidget] = {}
+        self.makers: dict[type[Row], Callable[[Style, QWidget], RowWidget]] = {
+            Words: TextWidget,
+            Line: LineWidget,
+            Offer: OfferWidget,
+        }
+        self._margins, self._most_ems = margins, most_ems
+        self._spare: defaultdict[type[Row], list[RowWidget]] = defaultdict(list)
+        self._last_frame = 0.0
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.arrange)
+        self.gauge = Gauge(self)
+        self.gauge.dragged.connect(self._drag_to)
+        self.gauge.dragged_to_end.connect(self.follow)
+        self.gauge.paged.connect(self.turn_page)
+        style.changed.connect(self.request)
+
+    def show_source(self, source: Source, anchor: Anchor | None) -> None:
+        for place in list(self.placed):
+            self._release(place)
+        self.source, self.anchor = source, anchor
+        self.request()
+
+    def request(self) -> None:
+        """However often this is called, there is one layout in a frame."""
+        if not self._timer.isActive() and self.isVisible():
+            self._timer.start(max(0, FRAME_MS - int((time.monotonic() - self._last_frame) * 1000)))
+
+    def follow(self) -> None:
+        self.anchor = None
+        self.request()
+
+    def put(self, place: Place, top: int) -> None:
+        self.anchor = (place, top)
+        self.request()
+
+    def scroll_by(self, pixels: int) -> None:
+        if self.placed and (self.anchor or pixels < 0):
+            first = min(self.placed)
+            place, top = self.anchor or (first, self.placed[first].y())
+            self.put(place, top - pixels)
+
+    def turn_page(self, pages: int) -> None:
+        self.scroll_by(pages * (self.height() - 2 * self.look.leading))
+
+    @property
+    def row_width(self) -> int:
+        room = self.width() - self._margins.left() - self._margins.right()
+        return max(80, min(room, self._most_ems * self.look.size) if self._most_ems else room)
+
+    @property
+    def row_left(self) -> int:
+        return (self.width() + self._margins.left() - self._margins.right() - self.row_width) // 2
+
+    def arrange(self) -> None:
+        self._timer.stop()
+        self._last_frame = time.monotonic()
+        self.source.refresh()
+        tops = self._lay_out()
+        for place in self.placed.keys() - tops.keys():
+            self._release(place)
+        left = self.row_left
+        for place, top in tops.items():
+            self.placed[place].move(left, top)
+            self.placed[place].show()
+        self._show_position(tops)
+        self.arranged.emit()
+
+    def widget(self, place: Place) -> RowWidget:
+        """Filled and measured, though perhaps not in sight yet."""
+        row = self.source.row(place)
+        kind = self._kind(row)
+        if place in self.placed and not isinstance(self.placed[place].row, kind):
+            self._release(place)
+        if place not in self.placed:
+            self.placed[place] = self._spare[kind].pop() if self._spare[kind] else self._new(kind)
+        self.placed[place].show_row(row, self.row_width)
+        return self.placed[place]
+
+    def place_at(self, y: int) -> Place | None:
+        """The row at that height, or the nearest. The gap above a row counts as part of it."""
+        places = sorted(self.placed)
+        return next(
+            (place for place in places if y <= self.placed[place].geometry().bottom()), max(places, default=None)
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        width = self.gauge.sizeHint().width()
+        self.gauge.setGeometry(self.width() - width, 0, width, self.height())
+        if self.placed:
+            self.arrange()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.request()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        notches = event.angleDelta().y() / WHEEL_NOTCH
+        self.scroll_by(
+            -(event.pixelDelta().y() or round(notches * QApplication.wheelScrollLines() * self.look.leading))
+        )
+        event.setAccepted(self.gauge.isVisible())
+
+    def _lay_out(self) -> dict[Place, int]:
+        """The top of each row in sight."""
+        start = self.anchor and self.source.nearest(self.anchor[0])
+        if self.anchor and start:
+            tops, at_end = self._downwards(*self._upwards(start, self.anchor[1]))
+            if not at_end:
+                self.anchor = next(iter(tops.items()))
+                return tops
+        self.anchor = None
+        if (last := self.source.last()) is None:
+            return {}
+        bottom = self.height() - self._margins.bottom()
+        return self._downwards(*self._upwards(last, bottom - self.widget(last).height()))[0]
+
+    def _upwards(self, place: Place, top: int) -> Anchor:
+        """The row that reaches the top edge. The very first row never hangs below the margin."""
+        while top > 0:
+            above = self.source.step(place, -1)
+            if above is None:
+                return place, min(top, self._margins.top())
+            top -= self._gap(above, place) + self.widget(above).height()
+            place = above
+        return place, top
+
+    def _downwards(self, place: Place, top: int) -> tuple[dict[Place, int], bool]:
+        """Also says whether all that there is ends in sight."""
+        tops: dict[Place, int] = {}
+        while top < self.height() or not tops:
+            bottom = top + self.widget(place).height()
+            below = self.source.step(place, 1)
+            if bottom > 0 or below is None:
+                tops[place] = top
+            if below is None:
+                return tops, bottom <= self.height() - self._margins.bottom()
+            place, top = below, bottom + self._gap(place, below)
+        return tops, False
+
+    def _gap(self, above: Place, below: Place) -> int:
+        """Small gaps are for runs of lines; after a frame or a message there is always some air."""
+        gap, before = self.source.row(below).gap, self.source.row(above)
+        is_line = isinstance(before, Line) and before.look == "plain"
+        return max(gap, 8) if gap and not is_line and above.section != below.section else gap
+
+    def _show_position(self, tops: dict[Place, int]) -> None:
+        first, last = min(tops, default=None), max(tops, default=None)
+        all_in_sight = self.anchor is None and (first is None or (tops[first] >= 0 and first == self.source.first()))
+        self.gauge.setVisible(not all_in_sight)
+        if first and last and not all_in_sight:
+            self.gauge.show_span(self.source.weights, self._depth(first, 0), self._depth(last, self.height()))
+
+    def _depth(self, place: Place, y: int) -> float:
+        widget, weights = self.placed[place], self.source.weights
+        within = min(1, max(0, (y - widget.y()) / max(1, widget.height())))
+        share = (place.row + within) / len(self.source.rows(place.section))
+        return weights.before(place.section) + share * weights[place.section]
+
+    def _drag_to(self, section: int, share: float) -> None:
+        row, within = divmod(share * len(self.source.rows(section)), 1)
+        if place := self.source.nearest(Place(section, int(row))):
+            self.put(place, self._margins.top() - round(within * self.widget(place).height()))
+
+    def _kind(self, row: Row) -> type[Row]:
+        return Words if isinstance(row, Words) else type(row)
+
+    def _new(self, kind: type[Row]) -> RowWidget:
+        widget = self.makers[kind](self.look, self)
+        widget.acted.connect(self.acted)
+        widget.lower()
+        return widget
+
+    def _release(self, place: Place) -> None:
+        widget = self.placed.pop(place)
+        if widget.hasFocus():
+            self.setFocus()
+        widget.hide()
+        self._spare[self._kind(widget.row)].append(widget)

@@ -1,0 +1,55 @@
+"""What stands in the transcript's place while it has no rows."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+
+from rolltop.agent.session import Session
+from rolltop.core.text import one_line
+from rolltop.ui import icons
+from rolltop.ui.transcript.style import Style
+
+HINT_EMS = 30
+
+
+def empty_words(session: Session | None, filtered: bool) -> tuple[str, str]:
+    """A title, and what to do next."""
+    if filtered:
+        return "Nothing of this kind", "Pick another kind, or press Esc to see the whole session."
+    if session and session.record.workspace:
+        name = one_line(Path(session.record.workspace).name, 40)
+        return (
+            f"What shall we do in {name}?",
+            "Describe a change or ask about the code. Type @ to name a file, or / for commands.",
+        )
+    return (
+        "Drop a folder here",
+        "The model can then read, edit and run things in it. Or just type below, for a chat with no files.",
+    )
+
+
+class EmptyState(QWidget):
+    def __init__(self, style: Style, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._look = style
+        self._picture, self._title, self._hint = (QLabel(), QLabel(), QLabel())
+        self._title.setObjectName("empty-title")
+        self._hint.setObjectName("empty-hint")
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(10)
+        layout.addStretch(5)
+        for label in (self._picture, self._title, self._hint):
+            label.setTextFormat(Qt.TextFormat.PlainText)
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            label.setWordWrap(True)
+            layout.addWidget(label)
+        layout.addStretch(4)
+
+    def say(self, title: str, hint: str) -> None:
+        self._picture.setPixmap(icons.pixmap("desk", self._look.palette.outline, 44, self.devicePixelRatioF()))
+        self._title.setText(title)
+        self._hint.setText(hint)
+        margin = max(24, (self.width() - HINT_EMS * self._look.size) // 2)
+        self._hint.setContentsMargins(margin, 0, margin, 0)

@@ -1,0 +1,153 @@
+"""Finding, filtering and jumping: whatever takes the reader to an entry that may be hidden or far away."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from rolltop.core.entries import Entry
+from rolltop.ui.transcript.outline import Outline
+from rolltop.ui.transcript.pages import Pages
+from rolltop.ui.transcript.reader import Reader
+from rolltop.ui.transcript.scan import MOST_MATCHES, Kind, Match, entries_of, is_of, matches_of
+from rolltop.ui.transcript.source import Place
+from rolltop.ui.transcript.text_widget import TextWidget
+from rolltop.ui.transcript.turns import Turn, read_turn
+
+T = TypeVar("T")
+
+
+class Finder(QObject):
+    said = Signal(str)
+
+    def __init__(self, reader: Reader, outline: Outline) -> None:
+        super().__init__(reader)
+        self.query = ""
+        self.kind: Kind = "all"
+        self._reader, self._outline = reader, outline
+        self._matches: list[Match] = []
+        self._match = 0
+        self._only: list[int] | None = None
+        self._late: list[int] = []
+        self._scans: dict[str, Event] = {}
+
+    def close(self) -> None:
+        for cancelled in self._scans.values():
+            cancelled.set()
+        self.deleteLater()
+
+    def filter(self, kind: Kind) -> None:
+        if kind == self.kind:
+            return
+        self.kind, self._late = kind, []
+        self._outline.refresh()
+        branch = self._outline.pages.branch
+        if kind == "all":
+            self._cancel("filter")
+            self._filtered(None)
+        else:
+            self._scan("filter", partial(entries_of, branch, kind), self._filtered)
+
+    def note(self, entry: Entry) -> None:
+        """A new entry joins the filter without another scan."""
+        if self.kind != "all" and is_of(self.kind, entry.body):
+            self._outline.refresh()
+            self._late.append(len(self._outline.pages) - 1)
+            if self._only is not None:
+                self._only.append(self._late[-1])
+
+    def find(self, query: str) -> None:
+        self.query = self._reader.query = query
+        self._matches, self._reader.match = [], None
+        self._reader.request()
+        self._outline.refresh()
+        branch, kind = self._outline.pages.branch, self.kind
+        self.said.emit("Searching…" if query else "")
+        self._scan("find", lambda stop: matches_of(branch, query, kind, stop) if query else [], self._found)
+
+    def step(self, step: int) -> None:
+        if not self._matches:
+            return
+        self._match = (self._match + step) % len(self._matches)
+        more = "+" if len(self._matches) == MOST_MATCHES else ""
+        self.said.emit(f"{self._match + 1:,} of {len(self._matches):,}{more}")
+        place, nth = self._reader.match = self._matches[self._match]
+        self._open(place.section, True, partial(self._show_match, place, nth))
+
+    def jump(self, index: int, whole: bool = False) -> None:
+        self._open(index, whole, partial(self._show_entry, index))
+
+    def next_error(self) -> None:
+        self._outline.refresh()
+        self._scan("error", partial(entries_of, self._outline.pages.branch, "errors"), self._errors_found)
+
+    def _scan(self, name: str, work: Callable[[Event], T], then: Callable[[T], None]) -> None:
+        """Ends the scan of that name that is still going."""
+        self._cancel(name)
+        cancelled = self._scans[name] = Event()
+        self._reader.look.background.run(
+            partial(work, cancelled), lambda found: None if cancelled.is_set() else then(found)
+        )
+
+    def _cancel(self, name: str) -> None:
+        if name in self._scans:
+            self._scans.pop(name).set()
+
+    def _filtered(self, indexes: list[int] | None) -> None:
+        self._only = None if indexes is None else indexes + self._late
+        self._outline.show_only(self._only)
+        self._reader.request()
+
+    def _found(self, matches: list[Match]) -> None:
+        """Starts at the last match that is not below what is in sight."""
+        self._matches = matches
+        bottom = max(self._reader.placed, default=Place(0, 0)).section
+        self._match = max(0, bisect_right(matches, bottom, key=lambda match: match[0].section) - 1)
+        if self.query and not matches:
+            self.said.emit("No matches")
+        self.step(0)
+
+    def _errors_found(self, indexes: list[int]) -> None:
+        reader = self._reader
+        if indexes:
+            after = reader.current.section if reader.current else min(reader.placed, default=Place(0, 0)).section - 1
+            self.jump(indexes[bisect_right(indexes, after) % len(indexes)], whole=True)
+
+    def _open(self, index: int, whole: bool, then: Callable[[], None]) -> None:
+        """Brings the entry out of its collapsed turn, which may first have to be read."""
+        outline = self._outline
+
+        def opened(turn: Turn | None) -> None:
+            if turn:
+                outline.turns.learn([turn])
+            if whole:
+                outline.expansion.open_whole(outline.pages.branch.ids[index])
+                outline.forget()
+            if outline.hides(index) and (known := outline.turns.known(index)):
+                outline.open_turn(known)
+            then()
+
+        outline.refresh()
+        if outline.turns.at(index):
+            self._cancel("open")
+            opened(None)
+        else:
+            pages = Pages(outline.pages.branch)
+            self._scan("open", lambda _: read_turn(pages, index), opened)
+
+    def _show_entry(self, index: int) -> None:
+        if place := self._outline.nearest(Place(index, 0)):
+            self._reader.current = place
+            self._reader.anchor = (place, 2 * self._reader.look.leading)
+            self._reader.arrange()
+            self._reader.setFocus()
+
+    def _show_match(self, place: Place, nth: int) -> None:
+        if near := self._outline.nearest(place):
+            widget, depth = self._reader.widget(near), 0
+            if isinstance(widget, TextWidget) and (found := list(widget.matches(self.query))):
+                depth = widget.depth_of(found[min(nth, len(found) - 1)])
+            self._reader.reveal(near, depth)

@@ -1,0 +1,81 @@
+"""Which rows each kind of entry makes. A kind that is not in `MAKERS` makes none."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rolltop.core.entries import Assistant, Entry, Notice, ToolCall, ToolResult, TurnEnd, Unreadable, User
+from rolltop.core.record import Record
+from rolltop.render.blocks import split_blocks
+from rolltop.ui.transcript.expansion import Expansion, Parts
+from rolltop.ui.transcript.message_rows import (
+    MESSAGE_GAP,
+    PROMPT_GAP,
+    markdown_rows,
+    prompt_rows,
+    reasoning_rows,
+    typed_rows,
+)
+from rolltop.ui.transcript.rows import Line, Pictures, Rows
+from rolltop.ui.transcript.tool_rows import result_rows
+
+ENDINGS = {"failed": "This turn failed", "crashed": "This turn was interrupted"}
+
+
+class Setting(Record, frozen=True):
+    """What a maker knows beside the body. `call` is the one that a result answers."""
+
+    parts: Parts
+    ts: float
+    call: ToolCall | None
+
+
+def entry_rows(entry: Entry, expansion: Expansion, call: ToolCall | None) -> Rows:
+    make = MAKERS.get(type(entry.body))
+    return make(entry.body, Setting(Parts(expansion, entry.id), entry.ts, call)) if make else Rows()
+
+
+def _user(body: User, setting: Setting) -> Rows:
+    rows = prompt_rows(body.text or "(image)", setting.parts, MESSAGE_GAP if body.steering else PROMPT_GAP)
+    return rows.add(Pictures(images=body.images, gap=8)) if body.images else rows
+
+
+def _assistant(body: Assistant, setting: Setting) -> Rows:
+    rows = reasoning_rows(body.reasoning, body.reasoning_seconds, setting.parts)
+    return rows.extend(markdown_rows(split_blocks(body.text)))
+
+
+def _tool(body: ToolResult, setting: Setting) -> Rows:
+    return result_rows(body, setting.call, setting.parts, setting.ts)
+
+
+def _notice(body: Notice, setting: Setting) -> Rows:
+    toggle = setting.parts.toggle("notice")
+    rows = Rows(Line(icon="info", title=body.title or "Told the model", click=toggle, ts=setting.ts, gap=4))
+    return rows if toggle.open else rows.extend(typed_rows(body.text, "aside"))
+
+
+def _turn_end(body: TurnEnd, setting: Setting) -> Rows:
+    if body.outcome == "finished":
+        return Rows()
+    if body.outcome == "stopped":
+        return Rows(Line(icon="stop", title=body.text or "Stopped", ts=setting.ts, gap=8))
+    return _fault(ENDINGS[body.outcome], body.text, setting.ts)
+
+
+def _unreadable(body: Unreadable, setting: Setting) -> Rows:
+    return _fault("This entry is damaged", f"{body.fault}\n{body.text}".strip(), setting.ts)
+
+
+def _fault(title: str, text: str, ts: float) -> Rows:
+    line = Line(icon="warning", title=title, tone="failed", look="fault", bottom=not text, ts=ts, gap=MESSAGE_GAP)
+    return Rows(line).extend(typed_rows(text, "fault", top=False)) if text else Rows(line)
+
+
+MAKERS: dict[type, Callable[[Any, Setting], Rows]] = {
+    User: _user,
+    Assistant: _assistant,
+    ToolResult: _tool,
+    Notice: _notice,
+    TurnEnd: _turn_end,
+    Unreadable: _unreadable,
+}

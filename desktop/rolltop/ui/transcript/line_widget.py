@@ -1,0 +1,142 @@
+"""Shows a row of one line: a tool card, a summary, or the header of code or of a diff."""
+
+from PySide6.QtCore import QEvent, QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QFont, QFontMetrics, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from rolltop.render.text import escape
+from rolltop.ui import icons
+from rolltop.ui.transcript.row_widget import RowWidget
+from rolltop.ui.transcript.rows import Action, Copy, Line
+from rolltop.ui.transcript.style import PADDING, Style
+from rolltop.ui.transcript.wording import clock, listed
+
+ICON, SPACE, BUTTON = 16, 8, 24
+TONES = {"calm": "dim", "busy": "accent", "failed": "error"}
+TICK_MS = 1200
+
+
+class LineWidget(RowWidget):
+    row: Line
+
+    def __init__(self, style: Style, parent: QWidget) -> None:
+        super().__init__(style, parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self._button: QToolButton | None = None
+
+    def fill(self) -> None:
+        row = self.row
+        super().fill()
+        state = (
+            "" if row.click is None else "Collapsed; Enter expands" if row.click.open else "Expanded; Enter collapses"
+        )
+        self.setAccessibleDescription(state)
+        self.setCursor(Qt.CursorShape.PointingHandCursor if row.click else Qt.CursorShape.ArrowCursor)
+        if row.button:
+            self._dress_button()
+        if self._button:
+            self._button.setVisible(row.button is not None)
+
+    def height_at(self, width: int) -> int:
+        height = self.look.size + (12 if self.row.look == "plain" else 18)
+        if self._button:
+            self._button.move(width - BUTTON - (0 if self.row.look == "plain" else 5), (height - BUTTON) // 2)
+        cut = self.look.mono_metrics.horizontalAdvance(self.row.plain()) > width - 80
+        self.setToolTip(f"<p>{escape(self.row.plain())}</p>" if cut else "")
+        return height
+
+    def action(self) -> Action | None:
+        return self.row.click or self.row.button
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        event.setAccepted(event.button() == Qt.MouseButton.LeftButton and self.row.click is not None)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+        if event.isAccepted() and self.rect().contains(event.position().toPoint()):
+            self.acted.emit(self.row.click)
+
+    def paintEvent(self, event: QPaintEvent | QEvent) -> None:
+        row, look = self.row, self.look
+        inset = 0 if row.look == "plain" else PADDING
+        room = self.rect().adjusted(inset, 0, -(BUTTON + SPACE if row.button else inset), 0)
+        with QPainter(self) as painter:
+            self.paint_ground(painter)
+            if row.look == "box" and row.counts and not row.bottom:
+                painter.fillRect(1, self.height() - 1, self.width() - 2, 1, look.colour("border"))
+            self._paint_detail(painter, room)
+            if row.icon:
+                self._paint_icon(painter, room, row.icon, TONES[row.tone])
+            self._paint_words(painter, room)
+
+    def _paint_detail(self, painter: QPainter, room: QRect) -> None:
+        row, look = self.row, self.look
+        detail = listed(clock(row.ts) if row.ts and self.underMouse() else "", row.detail)
+        detail = look.small_metrics.elidedText(detail, Qt.TextElideMode.ElideRight, room.width() // 2)
+        painter.setFont(look.small)
+        painter.setPen(look.colour(TONES[row.tone]))
+        painter.drawText(room, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, detail)
+        room.adjust(0, 0, -look.small_metrics.horizontalAdvance(detail) - SPACE, 0)
+
+    def _paint_words(self, painter: QPainter, room: QRect) -> None:
+        row, look = self.row, self.look
+        lit = "text" if row.click and self.underMouse() else "dim"
+        signs = zip("+−", row.counts or (), ("added", "error"), strict=False)
+        counts = [(f"{sign}{count:,}", ink) for sign, count, ink in signs if count]
+        after = sum(look.mono_metrics.horizontalAdvance(text) + SPACE for text, _ in counts) + ICON * bool(row.click)
+        room.adjust(0, 0, -after, 0)
+        self._paint_text(painter, room, row.title, look.small, "error" if row.look == "fault" else lit)
+        self._paint_text(painter, room, row.text, look.mono, "text")
+        room.adjust(0, 0, after + SPACE, 0)
+        for text, ink in counts:
+            self._paint_text(painter, room, text, look.mono, ink)
+        if row.click:
+            opened = "chevron-down" if row.top else "chevron-up"
+            closed = "chevron-right" if row.top else "chevron-down"
+            self._paint_icon(painter, room.adjusted(-5, 0, 0, 0), closed if row.click.open else opened, lit)
+
+    def _paint_text(self, painter: QPainter, room: QRect, text: str, font: QFont, ink: str) -> None:
+        """Takes what it uses from the left of `room`."""
+        if not text:
+            return
+        metrics = QFontMetrics(font)
+        path = self.row.counts is not None and font is self.look.mono
+        text = metrics.elidedText(
+            text, Qt.TextElideMode.ElideLeft if path else Qt.TextElideMode.ElideRight, room.width()
+        )
+        baseline = (self.height() + self.look.small_metrics.capHeight() + 1) // 2
+        if self.marks.query and (found := text.lower().find(self.marks.query.lower())) >= 0:
+            left, right = (metrics.horizontalAdvance(text[:end]) for end in (found, found + len(self.marks.query)))
+            box = QRect(room.left() + left, baseline - metrics.ascent(), right - left, metrics.height())
+            painter.fillRect(box, self.look.colour("selection"))
+        painter.setFont(font)
+        painter.setPen(self.look.colour(ink))
+        painter.drawText(room.left(), baseline, text)
+        room.adjust(metrics.horizontalAdvance(text) + SPACE, 0, 0, 0)
+
+    def _paint_icon(self, painter: QPainter, room: QRect, name: str, ink: str) -> None:
+        picture = icons.pixmap(name, getattr(self.look.palette, ink), ICON, self.devicePixelRatioF())
+        painter.drawPixmap(room.left(), (self.height() - ICON) // 2, picture)
+        room.adjust(ICON + SPACE, 0, 0, 0)
+
+    def _dress_button(self, icon: str = "") -> None:
+        if self._button is None:
+            self._button = QToolButton(self)
+            self._button.setFixedSize(BUTTON, BUTTON)
+            self._button.setIconSize(QSize(14, 14))
+            self._button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self._button.setCursor(Qt.CursorShape.PointingHandCursor)
+            self._button.clicked.connect(self._press)
+        usual, name = ("copy", "Copy") if isinstance(self.row.button, Copy) else ("external", "Open in your editor")
+        self._button.setIcon(icons.icon(icon or usual, self.look.palette.dim, 14))
+        self._button.setToolTip(name)
+        self._button.setAccessibleName(name)
+
+    def _press(self) -> None:
+        if isinstance(self.row.button, Copy):
+            self._dress_button("check")
+            QTimer.singleShot(TICK_MS, self, self._dress_button)
+        self.acted.emit(self.row.button)

@@ -1,0 +1,63 @@
+"""The rows after the last entry: what is streaming, what the turn waits for, or the offer to continue."""
+
+from rolltop.agent.session import Session
+from rolltop.core.events import Activity, Retrying
+from rolltop.core.text import one_line
+from rolltop.render.blocks import Block, Splitter
+from rolltop.ui.transcript.expansion import LIVE, Expansion, Parts
+from rolltop.ui.transcript.message_rows import REASONING, markdown_rows, reasoning_rows
+from rolltop.ui.transcript.rows import Line, Offer, Resume, Rows
+from rolltop.ui.transcript.tool_rows import running_rows
+from rolltop.ui.transcript.wording import duration, listed
+
+UNFINISHED = ("failed", "stopped", "crashed")
+
+
+class Growing:
+    """Markdown of which only the new end is read, unless it was replaced."""
+
+    def __init__(self) -> None:
+        self._text, self._splitter = "", Splitter()
+
+    def blocks(self, text: str) -> list[Block]:
+        if not text.startswith(self._text):
+            self._splitter = Splitter()
+        self._text = text
+        return self._splitter.update(text)
+
+
+class LiveRows:
+    def __init__(self, session: Session, expansion: Expansion) -> None:
+        self._session, self._parts = session, Parts(expansion, LIVE)
+        self._reply, self._reasoning = Growing(), Growing()
+
+    def rows(self, outcome: str) -> Rows:
+        session, live = self._session, self._session.live
+        if not session.running:
+            return Rows(Offer(text="Continue", action=Resume(), gap=10)) if outcome in UNFINISHED else Rows()
+        rows = self._reply_rows(live.reasoning, live.text)
+        asked = {approval.call for approval in session.approvals}
+        for call in live.calls.values():
+            rows.extend(running_rows(call, live.output(call.id), self._parts, call.id in asked))
+        return rows.add(_waiting(live.activity)) if not rows or isinstance(live.activity, Retrying) else rows
+
+    def _reply_rows(self, reasoning: str, text: str) -> Rows:
+        if text.strip() or not reasoning:
+            rows = reasoning_rows(reasoning, self._session.live.reasoning_seconds, self._parts, self._reasoning.blocks)
+            return rows.extend(markdown_rows(self._reply.blocks(text)))
+        toggle = self._parts.toggle(REASONING, default=True)
+        rows = Rows(Line(icon="thought", title="Thinking", tone="busy", click=toggle, gap=4))
+        if toggle.open:
+            return rows
+        return rows.extend(markdown_rows(self._reasoning.blocks(reasoning), "aside"))
+
+
+def _waiting(activity: Activity | Retrying | None) -> Line:
+    match activity:
+        case Retrying(reason, attempt, attempts, delay):
+            detail = listed(f"Try {attempt} of {attempts}", duration(delay) and f"after {duration(delay)}")
+            return Line(icon="retry", title=one_line(reason, 300), detail=detail, tone="busy", gap=4)
+        case Activity(text, progress):
+            title = listed(text, "" if progress is None else f"{progress:.0%}")
+            return Line(icon="dot", title=title, tone="busy", gap=4)
+    return Line(icon="dot", title="Working", tone="busy", gap=4)

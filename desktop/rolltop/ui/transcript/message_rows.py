@@ -1,0 +1,82 @@
+"""The rows of what the user and the model said."""
+
+from collections.abc import Callable
+
+from rolltop.render.blocks import HEADING, Block, Code, Fence, fenced_code, split_blocks
+from rolltop.render.diffs import parse_patch
+from rolltop.render.markdown import PATCH_LANGUAGES
+from rolltop.render.slices import Slices
+from rolltop.ui.transcript.expansion import Parts
+from rolltop.ui.transcript.rows import CodeRow, Copy, DiffRow, Line, Look, ProseRow, Row, Rows, Words, lines_in
+from rolltop.ui.transcript.wording import duration
+
+REASONING = "reasoning"
+MESSAGE_GAP = 16
+PROMPT_GAP = 30
+SHORT_PROMPT = 16
+PREVIEW_LINES, PREVIEW_CHARACTERS = 8, 700
+
+
+def prompt_rows(text: str, parts: Parts, gap: int) -> Rows:
+    text = text.replace("\r\n", "\n").strip("\n")
+    if lines_in(text) <= SHORT_PROMPT:
+        return typed_rows(text, "prompt", gap=gap)
+    more = parts.toggle("prompt")
+    if more.open:
+        text = "\n".join(text[:PREVIEW_CHARACTERS].split("\n")[:PREVIEW_LINES]).rstrip() + " …"
+    footer = Line(title="Show all" if more.open else "Show less", click=more, look="prompt", top=False)
+    return typed_rows(text, "prompt", gap=gap, bottom=False).add(footer)
+
+
+def typed_rows(text: str, look: Look, *, gap: int = 0, top: bool = True, bottom: bool = True) -> Rows:
+    slices = Slices(text)
+
+    def make(number: int) -> Row:
+        first, last = number == 0, number == len(slices) - 1
+        return Words(
+            text=slices[number],
+            look=look,
+            top=top and first,
+            bottom=bottom and last,
+            gap=gap * first,
+            message=look == "prompt",
+        )
+
+    return Rows().add_run(len(slices), make)
+
+
+def reasoning_rows(text: str, seconds: float, parts: Parts, split: Callable[[str], list[Block]] = split_blocks) -> Rows:
+    if not text or text.isspace():
+        return Rows()
+    toggle = parts.toggle(REASONING)
+    title = f"Thought for {duration(seconds)}" if duration(seconds) else "Thought"
+    rows = Rows(Line(icon="thought", title=title, click=toggle, gap=4))
+    return rows if toggle.open else rows.extend(markdown_rows(split(text), "aside"))
+
+
+def markdown_rows(blocks: list[Block], look: Look = "plain") -> Rows:
+    return Rows().add_run(len(blocks), lambda number: _block_row(blocks, number, look))
+
+
+def _block_row(blocks: list[Block], number: int, look: Look) -> Row:
+    block, message = blocks[number], look == "plain"
+    if isinstance(block, Fence):
+        copy = Copy(fenced_code(blocks, number))
+        gap = 10 if number else MESSAGE_GAP
+        return Line(title=block.language or "text", button=copy, look="box", bottom=False, gap=gap, message=message)
+    if isinstance(block, Code):
+        return _code_row(block, not any(isinstance(after, Code) for after in blocks[number + 1 : number + 2]), message)
+    if look == "aside":
+        # The space is inside the row, so that the rule beside the rows is unbroken.
+        return ProseRow(text=block.text, look=look, top=not block.joined)
+    gap = MESSAGE_GAP if number == 0 else 2 if block.joined else 18 if HEADING.match(block.text) else 10
+    return ProseRow(text=block.text, gap=gap, message=True)
+
+
+def _code_row(code: Code, last: bool, message: bool) -> Row:
+    text = code.text.removesuffix("\n")
+    if code.language in PATCH_LANGUAGES and (lines := tuple(parse_patch(code.text, headers=True))):
+        return DiffRow(text=text, lines=lines, digits=0, look="box", top=False, bottom=last, message=message)
+    return CodeRow(
+        text=text, language=code.language, before=code.before, look="box", top=False, bottom=last, message=message
+    )

@@ -1,0 +1,167 @@
+"""A session's rows in order: a section for each entry, and a last one for what is live."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import lru_cache
+
+from rolltop.agent.session import Session
+from rolltop.core.entries import Entry
+from rolltop.ui.transcript.background import Background
+from rolltop.ui.transcript.expansion import TURN, Expansion, Parts
+from rolltop.ui.transcript.kinds import entry_rows
+from rolltop.ui.transcript.live_rows import UNFINISHED, LiveRows
+from rolltop.ui.transcript.pages import Pages
+from rolltop.ui.transcript.rows import Rows, Toggle
+from rolltop.ui.transcript.source import UNSEEN_LINES, Source, Weights
+from rolltop.ui.transcript.turn_rows import summary_rows
+from rolltop.ui.transcript.turns import Turn, Turns
+
+KEPT_SECTIONS = 200
+
+
+class Outline(Source):
+    """An entry's own rows come first in its section, so their places do not depend on its turn."""
+
+    def __init__(self, session: Session, expansion: Expansion, background: Background, changed: Callable[[], None]):
+        self.expansion = expansion
+        self.pages = Pages(session.branch())
+        self.weights = Weights(len(self.pages) + 1)
+        self.turns = Turns(self.pages, background, self._surveyed)
+        self._session, self._changed = session, changed
+        self._live = LiveRows(session, expansion)
+        self._only: list[int] | None = None
+        self._made = lru_cache(KEPT_SECTIONS)(self._make)
+        self._summary = lru_cache(KEPT_SECTIONS)(self._summarise)
+        self._frame: dict[int, Rows] = {}
+        self._weighed: dict[int, tuple[int, bool]] = {}
+        self._stale = True
+        self._outcome, self._settled = "", 0
+
+    def note(self, entry: Entry | None) -> None:
+        """The log or the state of the run has changed."""
+        self._stale = True
+        if entry:
+            self.pages.keep(entry)
+
+    def refresh(self) -> None:
+        self._frame.clear()
+        self.turns.new_frame()
+        if not self._stale:
+            return
+        self._stale, length = False, len(self.pages)
+        self.pages.branch = self._session.branch()
+        self.weights.set(length, [UNSEEN_LINES] * (len(self.pages) + 1 - length))
+        self.turns.catch_up(length)
+        self._outcome = self._session.record.outcome
+        if not self._session.running:
+            self._settled = len(self.pages)
+
+    def show_only(self, indexes: list[int] | None) -> None:
+        """Only these entries, in ascending order and with no turn collapsed."""
+        self._only = indexes
+        self.weights = Weights(len(self.pages) + 1, UNSEEN_LINES if indexes is None else 0)
+        self._weighed.clear()
+        self._frame.clear()
+        if indexes is not None:
+            shown = set(indexes)
+            self.weights.set(0, [UNSEEN_LINES * (index in shown) for index in range(len(self.pages))])
+
+    def toggle(self, toggle: Toggle) -> None:
+        self.expansion.set(toggle)
+        self.forget()
+
+    def forget(self) -> None:
+        """The expansion has changed."""
+        self._made.cache_clear()
+        self._summary.cache_clear()
+        self._frame.clear()
+
+    def open_turn(self, turn: Turn) -> None:
+        self.toggle(Toggle(turn.id, TURN, True))
+
+    def keep_open(self, lowest_in_sight: int) -> None:
+        """The last turn is ending. If it is being read, it must not collapse."""
+        turn = self.turns.known(len(self.pages) - 1)
+        if turn and turn.start < lowest_in_sight:
+            self.open_turn(turn)
+
+    def hides(self, index: int) -> bool:
+        turn = self._collapsed(index)
+        return not _has(turn.kept, index) if turn else self._only is not None and not _has(self._only, index)
+
+    def rows(self, section: int) -> Rows:
+        if section not in self._frame:
+            rows, lines = self._section(section)
+            self._frame[section] = rows
+            self.weights.set(section, [lines])
+        return self._frame[section]
+
+    def beside(self, section: int, step: int) -> int:
+        wanted, live = section + step, len(self.pages)
+        if not 0 <= wanted < live:
+            return wanted
+        if self._only is not None:
+            return _next_of(self._only, wanted, step, live)
+        turn = self._collapsed(wanted)
+        return _next_of(turn.kept, wanted, step, turn.stop) if turn else wanted
+
+    def _section(self, index: int) -> tuple[Rows, float]:
+        if index == len(self.pages):
+            rows = self._live.rows(self._outcome) if self._only is None else Rows()
+            return rows, rows.size()
+        if self.hides(index):
+            return Rows(), 0
+        rows, lines = self._made(index)
+        turn = self.turns.at(index) if self._only is None else None
+        if turn and turn.start == index and self._has_summary(turn):
+            summary, more = self._summary(index, turn.stop)
+            return Rows().extend(rows).extend(summary), lines + more
+        return rows, lines
+
+    def _make(self, index: int) -> tuple[Rows, float]:
+        rows = entry_rows(self.pages[index], self.expansion, self.pages.call_of(index))
+        return rows, rows.size()
+
+    def _summarise(self, start: int, stop: int) -> tuple[Rows, float]:
+        turn = self.turns.known(stop - 1)
+        assert turn and turn.start == start
+        rows = summary_rows(turn, self._turn_toggle(turn), Parts(self.expansion, turn.id))
+        return rows, rows.size()
+
+    def _has_summary(self, turn: Turn) -> bool:
+        """An imported turn has no end but its answer, or the next prompt."""
+        over = turn.outcome or turn.stop < len(self.pages) or (turn.answered and turn.stop <= self._settled)
+        return bool(turn.tools and over)
+
+    def _turn_toggle(self, turn: Turn) -> Toggle:
+        return Parts(self.expansion, turn.id).toggle(TURN, default=turn.outcome in UNFINISHED)
+
+    def _collapsed(self, index: int) -> Turn | None:
+        turn = self.turns.at(index) if self._only is None else None
+        if turn is None:
+            return None
+        collapsed = self._has_summary(turn) and self._turn_toggle(turn).open
+        if self._weighed.get(turn.start) != (turn.stop, collapsed):
+            self._weighed[turn.start] = (turn.stop, collapsed)
+            self.weights.set(turn.start, [0.0] * len(turn.sizes) if collapsed else turn.sizes)
+            for kept in turn.kept if collapsed else ():
+                self.weights.set(kept, [turn.sizes[kept - turn.start]])
+        return turn if collapsed else None
+
+    def _surveyed(self, turns: list[Turn]) -> None:
+        for turn in turns:
+            self._collapsed(turn.start)
+        self._changed()
+
+
+def _has(indexes: list[int], index: int) -> bool:
+    return bisect_left(indexes, index) < bisect_right(indexes, index)
+
+
+def _next_of(indexes: list[int], wanted: int, step: int, end: int) -> int:
+    """The first of them from `wanted` on in that direction, else -1 or `end`."""
+    if step > 0:
+        place = bisect_left(indexes, wanted)
+        return indexes[place] if place < len(indexes) else end
+    place = bisect_right(indexes, wanted)
+    return indexes[place - 1] if place else -1

@@ -1,0 +1,262 @@
+"""A column that answers the mouse and the keys: selecting, links, and a current row."""
+
+from PySide6.QtCore import QEvent, QMargins, QPoint, Qt, QTimer, QUrl, Signal
+from PySide6.QtGui import (
+    QDesktopServices,
+    QFocusEvent,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QTextCursor,
+)
+from PySide6.QtWidgets import QApplication, QWidget
+
+from rolltop.render.text import escape, is_web, path_and_line
+from rolltop.ui.transcript.column import FRAME_MS, Column
+from rolltop.ui.transcript.row_widget import Marks
+from rolltop.ui.transcript.rows import Action, Copy, DiffRow, Open, Toggle
+from rolltop.ui.transcript.selection import END, Position, Selection
+from rolltop.ui.transcript.source import Place
+from rolltop.ui.transcript.style import Style
+from rolltop.ui.transcript.text_widget import TextWidget
+
+Key = Qt.Key
+
+
+class Reader(Column):
+    """`current` is the row that the keys are on, and `pointed` the one under the mouse."""
+
+    open_path = Signal(str, int)
+    line_clicked = Signal(str, object)
+    attention_moved = Signal()
+
+    def __init__(self, style: Style, margins: QMargins, most_ems: int | None, parent: QWidget) -> None:
+        super().__init__(style, margins, most_ems, parent)
+        self.selection: Selection | None = None
+        self.current: Place | None = None
+        self.query = ""
+        self.match: tuple[Place, int] | None = None
+        self._mouse: QPoint | None = None
+        self._pressed: QPoint | None = None
+        self._dragging = QTimer(self, interval=FRAME_MS)
+        self._dragging.timeout.connect(self._drag_past_edge)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.arranged.connect(self._mark)
+        self.acted.connect(self.act)
+
+    @property
+    def pointed(self) -> Place | None:
+        return None if self._mouse is None else self.place_at(self._mouse.y())
+
+    @property
+    def focused(self) -> Place | None:
+        """The current row, while the keyboard is here."""
+        focus = self.window().focusWidget()
+        return self.current if focus is self or (focus and self.isAncestorOf(focus)) else None
+
+    def forget_places(self) -> None:
+        self.selection = self.current = self.match = None
+
+    def act(self, action: Action) -> None:
+        match action:
+            case Copy(text):
+                QGuiApplication.clipboard().setText(text)
+            case Open(path, line):
+                self.open_path.emit(path, line)
+            case Toggle():
+                self._toggle(action)
+
+    def copy(self) -> None:
+        """The selection, or else the current row."""
+        selection = self.selection if self.has_selection() else self._whole(self.current, self.current)
+        if selection:
+            self.act(Copy(selection.text(self)))
+
+    def has_selection(self) -> bool:
+        return self.selection is not None and self.selection.held != self.selection.moved
+
+    def select_section(self) -> None:
+        if place := self.current or (self.selection and self.selection.held.place) or max(self.placed, default=None):
+            last = Place(place.section, len(self.source.rows(place.section)) - 1)
+            self.selection = self._whole(Place(place.section, 0), last)
+            self._mark()
+
+    def reveal(self, place: Place, depth: int = 0) -> None:
+        """Scrolls, if it must, so that this far into the row is in sight."""
+        widget, line = self.placed.get(place), self.look.leading
+        if not (widget and widget.isVisible() and 0 <= widget.y() + depth <= self.height() - 2 * line):
+            self.anchor = (place, self.height() // 4 - depth)
+        self.arrange()
+
+    def move_current(self, step: int) -> None:
+        if self.current not in self.placed or self.current is None:
+            target = (min if step > 0 else max)(self.placed, default=None)
+        else:
+            target = self.source.step(self.current, step) or self.current
+        if target is None:
+            return
+        widget, margin = self.widget(target), self.look.leading
+        lowest = max(margin, self.height() - margin - widget.height())
+        if not widget.isVisible() or not margin <= widget.y() <= lowest:
+            self.anchor = (target, lowest if step > 0 else margin)
+        self.current = target
+        self.arrange()
+        widget.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.select_section()
+        elif key in (Key.Key_Up, Key.Key_Down):
+            self.move_current(1 if key == Key.Key_Down else -1)
+        elif key in (Key.Key_PageUp, Key.Key_PageDown):
+            self.turn_page(1 if key == Key.Key_PageDown else -1)
+        elif key == Key.Key_Home:
+            self.put(Place(0, 0), self.height())
+        elif key == Key.Key_End:
+            self.follow()
+        elif key in (Key.Key_Return, Key.Key_Enter, Key.Key_Space) and self.current in self.placed:
+            self._activate()
+        else:
+            event.ignore()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self.current = max(self.placed, default=None)
+        self._mark()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position().toPoint()
+        if event.button() != Qt.MouseButton.LeftButton or (position := self._position(point)) is None:
+            return
+        extend = self.selection and event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        self.selection = Selection(self.selection.held if self.selection and extend else position, position)
+        self._pressed, self._mouse, self.current = point, point, None
+        self._mark()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        position = self._position(event.position().toPoint())
+        if position and isinstance(widget := self.placed[position.place], TextWidget):
+            start, stop = widget.around(position.character, QTextCursor.SelectionType.WordUnderCursor)
+            self.selection = Selection(Position(position.place, start), Position(position.place, stop))
+            self._mark()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._mouse = event.position().toPoint()
+        if self._pressed is None:
+            self._point(self._mouse)
+        elif not 0 <= self._mouse.y() < self.height() and not self._dragging.isActive():
+            self._dragging.start()
+        self._extend()
+        self.attention_moved.emit()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        pressed, self._pressed = self._pressed, None
+        self._dragging.stop()
+        if pressed and (event.position().toPoint() - pressed).manhattanLength() < QApplication.startDragDistance():
+            self._click(pressed)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if self._pressed is None:
+            self._mouse = None
+            self.attention_moved.emit()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (place := self.focused) and (widget := self.placed.get(place)):
+            with QPainter(self) as painter:
+                painter.fillRect(max(0, widget.x() - 10), widget.y(), 2, widget.height(), self.look.colour("accent"))
+
+    def _whole(self, first: Place | None, last: Place | None) -> Selection | None:
+        return Selection(Position(first, 0), Position(last, END)) if first and last else None
+
+    def _toggle(self, toggle: Toggle) -> None:
+        """The row that was clicked stays where it is, unless what closes lies above it."""
+        for place, widget in self.placed.items():
+            if widget.action() == toggle:
+                self.anchor = (place, widget.y()) if widget.row.top else self._above(place, toggle)
+        self.source.toggle(toggle)
+        self.request()
+
+    def _above(self, footer: Place, toggle: Toggle) -> tuple[Place, int]:
+        place = footer
+        while place.row and not self.source.row(place).top:
+            place = Place(place.section, place.row - 1)
+        first = min(self.placed)
+        if toggle.open or place in self.placed:
+            return first, self.placed[first].y()
+        return place, self.height() // 4
+
+    def _activate(self) -> None:
+        widget = self.placed[self.current] if self.current else None
+        if widget and (action := widget.action()):
+            self.acted.emit(action)
+        elif isinstance(widget, TextWidget):
+            self._follow_link(widget.first_link())
+
+    def _text_at(self, point: QPoint) -> tuple[TextWidget, QPoint] | None:
+        widget = self.placed[place] if (place := self.place_at(point.y())) else None
+        if isinstance(widget, TextWidget) and widget.geometry().contains(point):
+            return widget, point - widget.pos()
+        return None
+
+    def _position(self, point: QPoint) -> Position | None:
+        if (place := self.place_at(point.y())) is None:
+            return None
+        widget = self.placed[place]
+        if point.y() < widget.y():
+            return Position(place, 0)
+        inside = isinstance(widget, TextWidget) and point.y() <= widget.geometry().bottom()
+        return Position(
+            place, widget.position_at(point - widget.pos()) if isinstance(widget, TextWidget) and inside else END
+        )
+
+    def _point(self, point: QPoint) -> None:
+        shape, link = Qt.CursorShape.ArrowCursor, ""
+        if found := self._text_at(point):
+            link = found[0].link_at(found[1])
+            hand = link or found[0].in_gutter(found[1])
+            shape = Qt.CursorShape.PointingHandCursor if hand else Qt.CursorShape.IBeamCursor
+        self.setCursor(shape)
+        place = path_and_line(link)
+        self.setToolTip(link and f"<nobr>{escape('Open {}:{}'.format(*place) if place else link)}</nobr>")
+
+    def _click(self, point: QPoint) -> None:
+        if self.has_selection() or (found := self._text_at(point)) is None:
+            return
+        widget, inside = found
+        self._follow_link(widget.link_at(inside))
+        line = widget.line_at(inside)
+        if line and line.sign != "@" and isinstance(widget.row, DiffRow) and widget.row.path:
+            self.line_clicked.emit(widget.row.path, line)
+            if widget.in_gutter(inside):
+                self.open_path.emit(widget.row.path, line.new or line.old)
+
+    def _follow_link(self, link: str) -> None:
+        if is_web(link):
+            QDesktopServices.openUrl(QUrl(link))
+        elif place := path_and_line(link):
+            self.open_path.emit(*place)
+
+    def _extend(self) -> None:
+        if self._pressed is not None and self.selection and self._mouse is not None:
+            self.selection = Selection(self.selection.held, self._position(self._mouse) or self.selection.moved)
+            self._mark()
+
+    def _drag_past_edge(self) -> None:
+        if self._mouse is not None:
+            y = self._mouse.y()
+            self.scroll_by(min(y, 0) + max(0, y - self.height()))
+            self._extend()
+
+    def _mark(self) -> None:
+        for place, widget in self.placed.items():
+            current = self.match[1] if self.match and self.match[0] == place else -1
+            widget.mark(Marks(self.selection.within(place) if self.selection else None, self.query, current))
+        self.update(max(0, self.row_left - 10), 0, 2, self.height())
+        self.attention_moved.emit()

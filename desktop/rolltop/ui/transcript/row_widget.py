@@ -1,0 +1,64 @@
+"""What the widgets that show a row have in common. Each is used again for row after row."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QLabel, QWidget
+
+from rolltop.core.record import Record
+from rolltop.ui.transcript.rows import Action, Row
+from rolltop.ui.transcript.style import Style
+
+
+class Marks(Record, frozen=True):
+    """The selected characters, the text being found, and which match of it is current."""
+
+    selected: tuple[int, int] | None = None
+    query: str = ""
+    current: int = -1
+
+
+class RowWidget(QLabel):
+    """A label, so that a screen reader takes its accessible name for text."""
+
+    acted = Signal(object)
+
+    def __init__(self, style: Style, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.look = style
+        self.row = Row()
+        self.marks = Marks()
+        self._version: object = None
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setMouseTracking(True)
+
+    def show_row(self, row: Row, width: int) -> None:
+        version = self.version_of(row)
+        changed = row != self.row or version != self._version
+        if changed:
+            self.row, self._version = row, version
+            self.fill()
+            self.update()
+        if changed or width != self.width():
+            self.resize(width, self.height_at(width))
+
+    def mark(self, marks: Marks) -> None:
+        if marks != self.marks:
+            self.marks = marks
+            self.update()
+
+    def version_of(self, row: Row) -> object:
+        """Differs when the same row must be drawn anew."""
+        return self.look.version
+
+    def fill(self) -> None:
+        self.setAccessibleName(self.row.plain())
+
+    def height_at(self, width: int) -> int:
+        raise NotImplementedError
+
+    def action(self) -> Action | None:
+        """What Enter does."""
+        return None
+
+    def paint_ground(self, painter: QPainter) -> None:
+        self.look.paint_ground(painter, self.row, self.width(), self.height())

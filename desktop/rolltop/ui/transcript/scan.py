@@ -1,0 +1,77 @@
+"""Reads a whole branch for what matches. That takes a second on a long one, so these run in a thread."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from threading import Event
+from typing import Literal
+
+from rolltop.core.entries import Assistant, Body, Entry, ToolResult, TurnEnd, Unreadable, User
+from rolltop.store.branch import Branch
+from rolltop.ui.transcript.expansion import Expansion
+from rolltop.ui.transcript.kinds import entry_rows
+from rolltop.ui.transcript.pages import Pages
+from rolltop.ui.transcript.source import Place
+
+MOST_MATCHES = 2000
+Kind = Literal["all", "prompts", "answers", "tools", "changes", "errors"]
+Match = tuple[Place, int]
+"""A row of an entry that is wholly open, and which match in that row."""
+
+
+def _is_error(body: Body) -> bool:
+    if isinstance(body, TurnEnd):
+        return body.outcome in ("failed", "crashed")
+    return isinstance(body, Unreadable) or (isinstance(body, ToolResult) and body.status == "error")
+
+
+KINDS: dict[Kind, tuple[str, Callable[[Body], bool]]] = {
+    "all": ("Everything", lambda body: True),
+    "prompts": ("Prompts", lambda body: isinstance(body, User)),
+    "answers": ("Answers", lambda body: isinstance(body, Assistant) and bool(body.text.strip())),
+    "tools": ("Tool calls", lambda body: isinstance(body, ToolResult)),
+    "changes": ("Changes", lambda body: isinstance(body, ToolResult) and bool(body.diffs)),
+    "errors": ("Errors", _is_error),
+}
+
+
+def is_of(kind: Kind, body: Body) -> bool:
+    return KINDS[kind][1](body)
+
+
+def entries_of(branch: Branch, kind: Kind, cancelled: Event) -> list[int]:
+    return [index for index, entry in _entries(branch, cancelled) if is_of(kind, entry.body)]
+
+
+def matches_of(branch: Branch, query: str, kind: Kind, cancelled: Event) -> list[Match]:
+    """The newest `MOST_MATCHES`, oldest first. Case is ignored."""
+    query, pages, everything = query.lower(), Pages(branch), Expansion(everything=True)
+    matches: list[Match] = []
+    for index in reversed(list(_candidates(branch, query, kind, cancelled))):
+        rows = entry_rows(pages[index], everything, pages.call_of(index))
+        for number in reversed(range(len(rows))):
+            if len(matches) >= MOST_MATCHES or cancelled.is_set():
+                return matches[:MOST_MATCHES][::-1]
+            count = rows[number].searched().lower().count(query)
+            matches += [(Place(index, number), nth) for nth in reversed(range(count))]
+    return matches[:MOST_MATCHES][::-1]
+
+
+def _candidates(branch: Branch, query: str, kind: Kind, cancelled: Event) -> Iterator[int]:
+    """Making rows is slow, so this first looks at the bare text."""
+    arguments: dict[str, str] = {}
+    words = re.findall(r"\w+", query)
+    for index, entry in _entries(branch, cancelled):
+        body, texts = entry.body, [entry.body.text]
+        if isinstance(body, Assistant):
+            arguments.update({call.id: call.arguments for call in body.calls})
+            texts.append(body.reasoning)
+        elif isinstance(body, ToolResult):
+            texts += [arguments.pop(body.call, ""), *(diff.path + diff.patch for diff in body.diffs)]
+        # Word by word, since colour codes and JSON's escapes may stand between the words.
+        if is_of(kind, body) and any(all(word in text for word in words) for text in map(str.lower, texts)):
+            yield index
+
+
+def _entries(branch: Branch, cancelled: Event) -> Iterator[tuple[int, Entry]]:
+    return takewhile(lambda _: not cancelled.is_set(), enumerate(branch))

@@ -1,0 +1,46 @@
+"""A selection across rows. It is kept as two positions, since the rows between need not be in sight."""
+
+from typing import NamedTuple
+
+from rolltop.ui.transcript.column import Column
+from rolltop.ui.transcript.rows import Line, Offer, ProseRow, Words
+from rolltop.ui.transcript.source import Place
+from rolltop.ui.transcript.text_widget import TextWidget
+
+END = 1 << 30
+RENDERED_ROWS = 100  # further prose is copied as the Markdown that it is
+
+
+class Position(NamedTuple):
+    place: Place
+    character: int
+
+
+class Selection(NamedTuple):
+    held: Position
+    moved: Position
+
+    def within(self, place: Place) -> tuple[int, int] | None:
+        start, stop = sorted(self)
+        if start == stop or not start.place <= place <= stop.place:
+            return None
+        return start.character if place == start.place else 0, stop.character if place == stop.place else END
+
+    def text(self, column: Column) -> str:
+        start, stop = sorted(self)
+        scratch = TextWidget(column.look, column)
+        pieces = []
+        for number, place in enumerate(column.source.between(start.place, stop.place)):
+            row, span = column.source.row(place), self.within(place)
+            # A button and the frame of a message's code are not part of what was said.
+            if span is None or isinstance(row, Offer) or (isinstance(row, Line) and (row.message or not row.top)):
+                continue
+            rendered = span != (0, END) or (isinstance(row, ProseRow) and number < RENDERED_ROWS)
+            if rendered and isinstance(row, Words):
+                scratch.show_row(row, column.row_width)
+                text = scratch.text_between(*span)
+            else:
+                text = row.plain()
+            pieces.append(("\n\n" if row.gap >= 8 else "\n") + text)
+        scratch.deleteLater()
+        return "".join(pieces).lstrip("\n")

@@ -1,0 +1,223 @@
+"""Shows a row of text: prose, code, output or a diff."""
+
+import re
+from collections.abc import Iterator
+from typing import cast
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QAbstractTextDocumentLayout,
+    QColor,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+    QTextBlock,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextLine,
+    QTextOption,
+)
+from PySide6.QtWidgets import QWidget
+
+from rolltop.render.diffs import DiffLine, line_ground
+from rolltop.ui.transcript.row_widget import RowWidget
+from rolltop.ui.transcript.rows import DiffRow, ProseRow, Row, Words
+from rolltop.ui.transcript.style import ASIDE_INDENT, PADDING, Style
+
+# Qt sizes real headings by its own steps, whatever the style sheet says.
+HEADING = re.compile(r"<(/?)h([1-6])>")
+SIGNS = {"+": ("+", "added"), "-": ("−", "error"), "@": ("⋯", "dim")}
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def qt_html(markup: str) -> str:
+    return HEADING.sub(lambda h: "</p>" if h[1] else f'<p class="{"title" if h[2] in "12" else "heading"}">', markup)
+
+
+def _x_of(line: QTextLine, position: int) -> float:
+    return cast(tuple[float, int], line.cursorToX(position))[0]
+
+
+class TextWidget(RowWidget):
+    row: Words
+
+    def __init__(self, style: Style, parent: QWidget) -> None:
+        super().__init__(style, parent)
+        # The column takes the mouse, since a selection outlasts the widget in which it began.
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.document = QTextDocument(self)
+        self.document.setDocumentMargin(0)
+        self.document.setUndoRedoEnabled(False)
+        self.document.setIndentWidth(22)
+        option = QTextOption()
+        option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        option.setTabStopDistance(4 * style.mono_metrics.horizontalAdvance(" "))
+        self.document.setDefaultTextOption(option)
+        self._sheet = ""
+        self._origin = QPointF()
+        self._chips: list[QRectF] | None = None
+
+    def version_of(self, row: Row) -> object:
+        return self.look.version, isinstance(row, Words) and self.look.can_highlight(row.language)
+
+    def fill(self) -> None:
+        row, look = self.row, self.look
+        if self._sheet != look.sheet:
+            self._sheet = look.sheet
+            self.document.setDefaultStyleSheet(look.sheet)
+        # Laying out waits for `height_at`, which knows the width.
+        self.document.setLayoutEnabled(False)
+        self.document.setDefaultFont(look.small if row.look == "aside" else look.font)
+        self.document.setHtml(qt_html(row.html(look.palette, look.can_highlight(row.language))))
+        for block, edge in ((self.document.firstBlock(), "Top"), (self.document.lastBlock(), "Bottom")):
+            shape = block.blockFormat()
+            shape.setProperty(QTextFormat.Property[f"Block{edge}Margin"], 0.0)
+            QTextCursor(block).setBlockFormat(shape)
+        self.setAccessibleName(self.document.toPlainText())
+
+    def height_at(self, width: int) -> int:
+        left, top, right, bottom = self._insets()
+        # A line of fixed height sets its text low.
+        self._origin, self._chips = QPointF(left, top - 1), None
+        self.document.setTextWidth(max(40, width - left - right))
+        self.document.setLayoutEnabled(True)
+        return round(self.document.size().height()) + top + bottom
+
+    def position_at(self, point: QPoint) -> int:
+        return max(
+            0, self.document.documentLayout().hitTest(point.toPointF() - self._origin, Qt.HitTestAccuracy.FuzzyHit)
+        )
+
+    def link_at(self, point: QPoint) -> str:
+        return self.document.documentLayout().anchorAt(point.toPointF() - self._origin)
+
+    def first_link(self) -> str:
+        links = (span.format.anchorHref() for block in self._blocks() for span in block.textFormats())
+        return next(filter(None, links), "")
+
+    def line_at(self, point: QPoint) -> DiffLine | None:
+        if not isinstance(self.row, DiffRow):
+            return None
+        return self.row.lines[self.document.findBlock(self.position_at(point)).blockNumber()]
+
+    def in_gutter(self, point: QPoint) -> bool:
+        return isinstance(self.row, DiffRow) and point.x() < self._origin.x()
+
+    def around(self, position: int, unit: QTextCursor.SelectionType) -> tuple[int, int]:
+        cursor = self._cursor(position, position)
+        cursor.select(unit)
+        return cursor.selectionStart(), cursor.selectionEnd()
+
+    def text_between(self, start: int, stop: int) -> str:
+        return self._cursor(start, stop).selection().toPlainText()
+
+    def matches(self, query: str) -> Iterator[QTextCursor]:
+        cursor = QTextCursor(self.document)
+        while query and not (cursor := self.document.find(query, cursor)).isNull():
+            yield cursor
+
+    def depth_of(self, cursor: QTextCursor) -> int:
+        """How far down the row a position lies."""
+        line = cursor.block().layout().lineForTextPosition(cursor.positionInBlock())
+        return round(self._origin.y() + self._rect(cursor.block()).top() + line.y())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.paint_ground(painter)
+            if isinstance(self.row, DiffRow):
+                self._paint_gutter(painter, self.row)
+            painter.translate(self._origin)
+            if isinstance(self.row, ProseRow):
+                self._paint_ornaments(painter)
+            context = QAbstractTextDocumentLayout.PaintContext()
+            palette = QPalette()
+            palette.setColor(QPalette.ColorRole.Text, self.look.colour("dim" if self.row.look == "aside" else "text"))
+            context.palette = palette
+            context.selections = list(self._selections())
+            self.document.documentLayout().draw(painter, context)
+
+    def _insets(self) -> tuple[int, int, int, int]:
+        row = self.row
+        if isinstance(row, DiffRow):
+            return self._number_width(row) * 2 + 26, 0, PADDING, 5 * row.bottom
+        if row.look == "plain":
+            return 0, 0, 0, 0
+        if row.look == "aside":
+            return ASIDE_INDENT, 3 * row.top, 0, 3 * row.bottom
+        return PADDING, 9 * row.top, PADDING, 9 * row.bottom
+
+    def _number_width(self, row: DiffRow) -> int:
+        return row.digits and row.digits * self.look.mono_metrics.horizontalAdvance("0") + 10
+
+    def _cursor(self, start: int, stop: int) -> QTextCursor:
+        end = self.document.characterCount() - 1
+        cursor = QTextCursor(self.document)
+        cursor.setPosition(min(start, end))
+        cursor.setPosition(min(stop, end), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _selections(self) -> Iterator[QAbstractTextDocumentLayout.Selection]:
+        found = list(self.matches(self.marks.query))
+        for number, cursor in enumerate(found):
+            current = number == min(self.marks.current, len(found) - 1)
+            yield self._selection(cursor, *(("accent", "on_accent") if current else ("selection", "text")))
+        if self.marks.selected:
+            yield self._selection(self._cursor(*self.marks.selected), "selection", "text")
+
+    def _selection(self, cursor: QTextCursor, ground: str, ink: str) -> QAbstractTextDocumentLayout.Selection:
+        selection, colours = QAbstractTextDocumentLayout.Selection(), QTextCharFormat()
+        colours.setBackground(self.look.colour(ground))
+        colours.setForeground(self.look.colour(ink))
+        selection.cursor, selection.format = cursor, colours
+        return selection
+
+    def _blocks(self) -> Iterator[QTextBlock]:
+        return map(self.document.findBlockByNumber, range(self.document.blockCount()))
+
+    def _rect(self, block: QTextBlock) -> QRectF:
+        return self.document.documentLayout().blockBoundingRect(block)
+
+    def _paint_gutter(self, painter: QPainter, row: DiffRow) -> None:
+        """Numbers and signs are painted, not text, so that copying takes the code alone."""
+        look, width = self.look, self._number_width(row)
+        painter.setFont(look.mono)
+        tops = [round(block.layout().position().y()) for block in self._blocks()]
+        for line, top, bottom in zip(row.lines, tops, [*tops[1:], self.height() - 5 * row.bottom], strict=True):
+            if ground := line_ground(line.sign, look.palette):
+                painter.fillRect(1, top, self.width() - 2, bottom - top, QColor(ground))
+            painter.setPen(look.colour("dim"))
+            for column, number in enumerate((line.old, line.new) if width else ()):
+                if number:
+                    painter.drawText(column * width, top, width, look.mono_leading, RIGHT, str(number))
+            if line.sign in SIGNS and (width or line.sign != "@"):
+                sign, ink = SIGNS[line.sign]
+                painter.setPen(look.colour(ink))
+                painter.drawText(2 * width, top, 19, look.mono_leading, RIGHT, sign)
+
+    def _paint_ornaments(self, painter: QPainter) -> None:
+        """What Qt's text cannot draw: rounded grounds for inline code, and a rule beside quotes."""
+        if self._chips is None:
+            self._chips = (
+                [chip for block in self._blocks() for chip in self._chips_of(block)] if "`" in self.row.text else []
+            )
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(self.look.colour("hover"))
+        for chip in self._chips:
+            painter.drawRoundedRect(chip, 4, 4)
+        if self.row.text.startswith(">"):
+            painter.fillRect(0, 1, 3, self.height(), self.look.colour("outline"))
+
+    def _chips_of(self, block: QTextBlock) -> Iterator[QRectF]:
+        layout, corner = block.layout(), self._rect(block).topLeft()
+        for span in block.textFormats():
+            if self.look.mono_family not in (span.format.fontFamilies() or ()):
+                continue
+            start, stop = span.start, span.start + span.length
+            first, last = layout.lineForTextPosition(start), layout.lineForTextPosition(stop - 1)
+            for line in map(layout.lineAt, range(first.lineNumber(), last.lineNumber() + 1)):
+                left = _x_of(line, max(start, line.textStart()))
+                right = _x_of(line, min(stop, line.textStart() + line.textLength()))
+                top = line.y() + line.ascent() - self.look.size + 1
+                yield QRectF(left - 2, top, right - left + 4, self.look.size + 4).translated(corner)

@@ -1,0 +1,69 @@
+"""Times, amounts and tool calls in a few words."""
+
+import time
+from typing import Any
+
+import msgspec
+
+from rolltop.core.entries import ToolCall
+from rolltop.core.record import Record
+
+# A tool's icon, its verb while it runs and after, and the argument that says what it works on.
+TOOLS = {
+    "read": ("file", "Reading", "Read", "paths"),
+    "write": ("edit", "Writing", "Write", "path"),
+    "edit": ("edit", "Editing", "Edit", "path"),
+    "search": ("search", "Searching", "Search", "pattern"),
+    "shell": ("terminal", "Running", "Run", "command"),
+    "recall": ("drawer", "Recalling", "Recall", "query"),
+}
+
+
+class Headline(Record, frozen=True):
+    """`arguments` has those that `subject` leaves out, one to a line."""
+
+    icon: str
+    doing: str
+    done: str
+    subject: str
+    arguments: str
+
+
+def headline(call: ToolCall) -> Headline:
+    icon, doing, done, key = TOOLS.get(call.name, ("tool", call.name, call.name, ""))
+    try:
+        values = msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return Headline(icon, doing, done, call.arguments, "")
+    subject = _spelled(values.pop(key if key in values else next(iter(values), ""), ""))
+    arguments = "\n".join(f"{name}: {_spelled(value)}" for name, value in values.items())
+    return Headline(icon, doing, done, subject, arguments)
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def duration(seconds: float) -> str:
+    """Nothing for less than a tenth of a second."""
+    if seconds < 9.95:
+        return f"{seconds:.1f}s" if seconds >= 0.1 else ""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+    return f"{minutes // 60}h {minutes % 60}m"
+
+
+def amount(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(*facts: str) -> str:
+    return " · ".join(filter(None, facts))
+
+
+def clock(ts: float) -> str:
+    then = time.localtime(ts)
+    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%d %b %Y, %H:%M", then)
