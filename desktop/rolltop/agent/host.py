@@ -4,18 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from rolltop.agent.journal import Journal
-from rolltop.context.shaping import room
+from rolltop.context.projection import room
 from rolltop.core.approvals import Approval, Mode, Verdict
 from rolltop.core.entries import Entry
 from rolltop.core.events import ApprovalAsked, ApprovalSettled, ToolOutput
 from rolltop.core.models import Model
+from rolltop.core.tools import Found
 
+Search = Callable[[str], Awaitable[list[Found]]]
 NOBODY = Verdict("refuse", "It needs approval, and nobody is here to give it. Go on without it, or say what you need.")
 
 
 class Host:
-    def __init__(self, journal: Journal, mode: Mode, attended: bool) -> None:
-        self.mode = mode
+    def __init__(self, journal: Journal, mode: Mode, attended: bool, search: Search) -> None:
+        self.mode, self._search = mode, search
         self.change_guards: list[Callable[[], Awaitable[None]]] = []
         self._journal, self._attended = journal, attended
         self._open: dict[str, tuple[Approval, asyncio.Future[Verdict]]] = {}
@@ -27,7 +29,7 @@ class Host:
 
     @property
     def room(self) -> int:
-        return room(self.model)
+        return room(self.model.window)
 
     @property
     def versions(self) -> dict[str, str]:
@@ -39,6 +41,9 @@ class Host:
 
     def entry(self, id: int) -> Entry | None:
         return self._journal.log.entry(id)
+
+    async def search(self, query: str) -> list[Found]:
+        return await self._search(query)
 
     def show(self, call: str, text: str) -> None:
         self._journal.emit(ToolOutput(call, text))

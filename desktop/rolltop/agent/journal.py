@@ -38,7 +38,7 @@ class Journal:
         self.log = store.log(record.id)
         self.live = Live()
         self.head = record.head  # as the views know it
-        self.projection = Projection()
+        self.projection = Projection(self.log.entry)
         self.versions: dict[str, str] = {}
         self.listeners: list[Listener] = []
         self._store, self._record = store, record
@@ -160,7 +160,7 @@ class Journal:
         branch = self.log.branch(self.head)
         place = branch.index(self._projected)
         if place is None:
-            self.projection, self._projected = Projection(), 0
+            self.projection, self._projected = Projection(self.log.entry), 0
             self.versions.clear()
         for entry in branch.since(0 if place is None else place + 1):
             self._apply(entry)

@@ -3,45 +3,59 @@
 import asyncio
 import time
 from contextlib import aclosing
-from functools import partial
 from itertools import count, groupby
 
 import msgspec
 
+from rolltop.agent.checkpoints import Checkpoints
+from rolltop.agent.folding import Folding
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal
 from rolltop.agent.orientation import Orientation
 from rolltop.agent.progress import Progress
 from rolltop.agent.toolbox import Toolbox
-from rolltop.context.shaping import shape
+from rolltop.context.planning import no_room
 from rolltop.core.entries import Assistant, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, ToolStarted
-from rolltop.core.models import Model
-from rolltop.core.requests import Provider
+from rolltop.core.requests import ContextOverflowError, Provider
 from rolltop.core.settings import Settings
 
 READS_AT_ONCE = 8
+MOST_OVERFLOWS = 8  # in one step; each leaves well under the size that was refused
 
 
 class Turn:
     def __init__(
-        self, journal: Journal, inbox: Inbox, orientation: Orientation, toolbox: Toolbox | None, settings: Settings
+        self,
+        journal: Journal,
+        inbox: Inbox,
+        orientation: Orientation,
+        folding: Folding,
+        toolbox: Toolbox | None,
+        settings: Settings,
+        checkpoints: Checkpoints | None = None,
     ) -> None:
         self._journal, self._inbox, self._orientation, self._toolbox = journal, inbox, orientation, toolbox
-        self._settings = settings
+        self._folding, self._settings = folding, settings
+        self._checkpoints = checkpoints
         self._progress = Progress()
 
     async def run(self, prompt: str | None) -> None:
         """`prompt` is the one that has just been appended; a turn that is taken up again has none."""
+        self._folding.begin_turn()
         await self._orientation.begin_turn(prompt)
         for step in count(1):
             model, provider = await self._orientation.begin_step()
             while steering := self._inbox.steering:
                 await self._inbox.deliver(steering[0], steering=True)
-            reply = await self._ask(provider)
+            if reason := self._folding.due(model):
+                if reason == "window":
+                    await self._orientation.renew_setup()
+                await self._folding.fold(reason)
+            reply = await self._ask_within_window(provider)
             if reply.calls:
-                nudge = self._progress.after_calls(await self._run_calls(reply.calls, model))
+                nudge = self._progress.after_calls(await self._run_calls(reply.calls))
             else:
                 nudge = self._progress.after_answer(reply)
             if nudge:
@@ -50,6 +64,21 @@ class Turn:
                 return
             if step == self._settings.max_steps:
                 raise RolltopError(f"Stopped at the limit of {step} steps. Continue, or raise max_steps.")
+
+    async def _ask_within_window(self, provider: Provider) -> Assistant:
+        """When the provider says that the request is too large, believes it, folds and asks again."""
+        for _ in range(MOST_OVERFLOWS):
+            try:
+                return await self._ask(provider)
+            except ContextOverflowError as overflow:
+                refused = self._journal.projection.used
+                if overflow.window:
+                    provider = await self._orientation.learn_window(overflow.window)
+                if not await self._folding.fold("overflow"):
+                    raise no_room(self._journal.projection, str(overflow)) from overflow
+                if not overflow.window:
+                    provider = await self._orientation.learn_window(refused)
+        return await self._ask(provider)
 
     async def _ask(self, provider: Provider) -> Assistant:
         journal, started = self._journal, time.monotonic()
@@ -72,23 +101,23 @@ class Turn:
         assert isinstance(stored, Assistant)
         return stored
 
-    async def _run_calls(self, calls: tuple[ToolCall, ...], model: Model) -> list[tuple[ToolCall, ToolResult]]:
+    async def _run_calls(self, calls: tuple[ToolCall, ...]) -> list[tuple[ToolCall, ToolResult]]:
         """Neighbouring reads run at once. Anything else waits for what is before it, and holds up what follows."""
         results = []
         for together, group in groupby(calls, lambda call: bool(self._toolbox and self._toolbox.concurrent(call))):
             waiting, width = list(group), READS_AT_ONCE if together else 1
             for start in range(0, len(waiting), width):
-                results += await self._run_at_once(waiting[start : start + width], model)
+                results += await self._run_at_once(waiting[start : start + width])
         return list(zip(calls, results, strict=True))
 
-    async def _run_at_once(self, calls: list[ToolCall], model: Model) -> list[ToolResult]:
+    async def _run_at_once(self, calls: list[ToolCall]) -> list[ToolResult]:
         """Results enter the log in the order of the calls, so that the same work gives the same request."""
         others = [asyncio.create_task(self._run_call(call)) for call in calls[1:]]
         results = []
         try:
-            for running in (self._run_call(calls[0]), *others):
+            for call, running in zip(calls, (self._run_call(calls[0]), *others), strict=True):
                 results.append(await running)
-                await self._journal.append(partial(shape, results[-1], model=model))
+                await self._folding.admit(call, results[-1])
         finally:
             for task in others:
                 task.cancel()
@@ -96,11 +125,12 @@ class Turn:
 
     async def _run_call(self, call: ToolCall) -> ToolResult:
         self._journal.emit(ToolStarted(call))
-        if self._toolbox is None:
+        if self._toolbox is None or self._checkpoints is None:
             return ToolResult(
                 text="No folder is open, so there are no tools.", call=call.id, name=call.name, status="error"
             )
-        return await self._toolbox.run(call)
+        async with self._checkpoints.around(call):
+            return await self._toolbox.run(call)
 
 
 def _distinct(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:

@@ -1,6 +1,7 @@
 """Keeps the log true to the model, the mode and the instructions that are in force, before each request."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 import msgspec
 
@@ -9,7 +10,7 @@ from rolltop.agent.instructions import project_instructions
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import Fact, changes, environment, system_prompt
 from rolltop.agent.toolbox import Toolbox
-from rolltop.core.entries import Setup
+from rolltop.core.entries import Setup, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, ModelChoice
 from rolltop.core.requests import Provider, Providers
@@ -23,16 +24,21 @@ class Orientation:
         self, journal: Journal, providers: Providers, host: Host, workspace: Workspace | None, toolbox: Toolbox | None
     ) -> None:
         self.choice = ModelChoice()
+        self.more_tools: list[Callable[[Model], tuple[ToolSpec, ...]]] = []
+        self.news: list[Callable[[bool], Awaitable[None]]] = []  # each may append notices, `ahead` or not
         self._journal, self._providers, self._host = journal, providers, host
         self._workspace, self._toolbox = workspace, toolbox
         self._line: tuple[ModelChoice, Model, Provider] | None = None
+        self.sources: list[Callable[[], Fact]] = []  # of further facts; each may block
         self._standing: list[Fact] = []  # read once a turn
+        self._further: list[Fact] = []
 
     async def begin_turn(self, prompt: str | None) -> None:
         if self._line and self._line[1].local:
             self._line = None  # a local server may have loaded another model since
         if self._workspace:
             self._standing = await asyncio.to_thread(self._read_facts, self._workspace)
+        self._further = await asyncio.to_thread(lambda: [source() for source in self.sources])
         model, _ = await self.begin_step(ahead=prompt is not None)
         if prompt and self._workspace and model.profile == "small":
             from rolltop.agent.briefing import briefing
@@ -45,7 +51,7 @@ class Orientation:
             raise RolltopError(NO_MODEL)
         if self._line is None or self._line[0] != self.choice:
             choice = self.choice
-            model = await self._providers.resolve(choice)
+            model = self._as_learnt(await self._providers.resolve(choice))
             self._line = choice, model, self._providers.connect(model)
         choice, model, provider = self._line
         setup = self._setup_for(choice, model)
@@ -53,18 +59,47 @@ class Orientation:
             await self._journal.append(setup)
         for notice in changes(self._facts(), setup.told | self._journal.projection.noticed, ahead):
             await self._journal.append(notice)
+        for tell in self.news:
+            await tell(ahead)
         return model, provider
+
+    async def renew_setup(self) -> None:
+        """Before a fold that loses the cache anyway: the prompt takes in what notices have told since."""
+        assert self._line
+        old, new = self._journal.projection.setup, self.fresh_setup(*self._line[:2])
+        if old and (old.text, old.tools) != (new.text, new.tools):
+            await self._journal.append(msgspec.structs.replace(new, claimed_window=old.claimed_window))
+
+    async def learn_window(self, window: int) -> Provider:
+        """An overflow has shown that the window is at most this."""
+        setup = self._journal.projection.setup
+        assert self._line and setup
+        if window < setup.model.window:
+            model = msgspec.structs.replace(setup.model, window=window)
+            claimed = setup.claimed_window or setup.model.window
+            await self._journal.append(msgspec.structs.replace(setup, model=model, claimed_window=claimed))
+            self._line = self._line[0], model, self._providers.connect(model)
+        return self._line[2]
 
     def fresh_setup(self, choice: ModelChoice, model: Model) -> Setup:
         """Worth writing only when the provider's cache is lost anyway."""
         facts = self._facts()
+        more = tuple(spec for specs in self.more_tools for spec in specs(model))
         return Setup(
             text=system_prompt("system" if self._toolbox else "chat", facts),
             model=model,
             choice=choice,
-            tools=self._toolbox.specs if self._toolbox else (),
+            tools=self._toolbox.specs + more if self._toolbox else (),
             told={fact.topic: fact.digest for fact in facts},
         )
+
+    def _as_learnt(self, model: Model) -> Model:
+        """A learnt window holds for as long as the same model makes the same wrong claim."""
+        setup = self._journal.projection.setup
+        claim = model.provider, model.name, model.window
+        if setup and (setup.model.provider, setup.model.name, setup.claimed_window) == claim:
+            return msgspec.structs.replace(model, window=setup.model.window)
+        return model
 
     def _setup_for(self, choice: ModelChoice, model: Model) -> Setup:
         setup = self._journal.projection.setup
@@ -72,7 +107,8 @@ class Orientation:
             return self.fresh_setup(choice, model)
         if (setup.model, setup.choice) == (model, choice):
             return setup
-        return msgspec.structs.replace(setup, model=model, choice=choice)
+        claimed = setup.claimed_window if model.window == setup.model.window else None
+        return msgspec.structs.replace(setup, model=model, choice=choice, claimed_window=claimed)
 
     def _read_facts(self, workspace: Workspace) -> list[Fact]:
         if not workspace.root.is_dir():
@@ -81,6 +117,6 @@ class Orientation:
 
     def _facts(self) -> list[Fact]:
         if self._toolbox is None:
-            return []
+            return self._further
         environment, *rest = self._standing
-        return [environment, Fact("mode", "Mode", self._toolbox.describe_mode(self._host.mode)), *rest]
+        return [environment, Fact("mode", "Mode", self._toolbox.describe_mode(self._host.mode)), *rest, *self._further]

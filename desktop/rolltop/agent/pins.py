@@ -9,10 +9,10 @@ from rolltop.store.branch import Branch
 
 async def set_pin(journal: Journal, command: SetPin) -> None:
     async with journal.held():
-        await journal.append(lambda _: _pin_for(journal.log.branch(), command.entry, command.pinned))
+        await journal.append(lambda _: pin_for(journal.log.branch(), command.entry, command.pinned))
 
 
-def _pin_for(branch: Branch, id: int, pinned: bool) -> Pin:
+def pin_for(branch: Branch, id: int, pinned: bool) -> Pin:
     place = branch.index(id)
     if place is None:
         raise RolltopError(f"This session has no entry {id}. `rolltop history` lists them.")

@@ -2,27 +2,53 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
+from rolltop.agent.changed_files import ChangedFiles
+from rolltop.agent.checkpoints import Checkpoints
+from rolltop.agent.folding import Folding
 from rolltop.agent.host import Host
 from rolltop.agent.inbox import Inbox
+from rolltop.agent.inspector import Inspector
 from rolltop.agent.journal import Journal, Listener
 from rolltop.agent.loop import Turn
+from rolltop.agent.neighbours import neighbours
 from rolltop.agent.orientation import Orientation
 from rolltop.agent.pins import set_pin
+from rolltop.agent.recollection import Recollection
+from rolltop.agent.reminders import remembered, running_jobs
 from rolltop.agent.runs import Runs
 from rolltop.agent.services import Services
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.approvals import Approval, Mode
-from rolltop.core.commands import Answer, Command, Continue, EditPending, Send, SetMode, SetModel, SetPin, Stop
-from rolltop.core.entries import Entry, Setup
+from rolltop.core.commands import (
+    Answer,
+    Clear,
+    Command,
+    ContextCommand,
+    Continue,
+    EditPending,
+    GoBack,
+    Resend,
+    Send,
+    SetMode,
+    SetModel,
+    SetPin,
+    Stop,
+)
+from rolltop.core.entries import Entry, Setup, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Pending, Trouble
 from rolltop.core.models import Model, ModelChoice
 from rolltop.store.branch import Branch
 from rolltop.store.sessions import Changes, SessionRecord
+from rolltop.tools.check import Check
 from rolltop.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rolltop.agent.rewind import Past
 
 
 class Session:
@@ -36,9 +62,12 @@ class Session:
         self._journal = Journal(store, record)
         self.live = self._journal.live
         self._inbox = Inbox(self._journal, store.sessions, record, kept=services.attended)
+        self._folding = Folding(self._journal, services)
+        self.context = Inspector(self._journal, self._folding, services)
+        self.recollection = Recollection(self._journal, services)
         # A script gets the mode that it asks for, not one that was granted in the window.
         mode = record.mode if services.attended and "mode" not in settings.overrides else None
-        self._host = Host(self._journal, mode or settings.current.mode, services.attended)
+        self._host = Host(self._journal, mode or settings.current.mode, services.attended, self.recollection.search)
         self.workspace: Workspace | None = None
         self._toolbox: Toolbox | None = None
         if record.workspace:
@@ -47,9 +76,21 @@ class Session:
             )
             self._toolbox = Toolbox(self.workspace, lambda: settings.current, self._host, self.blobs, store.rules)
         self._orientation = Orientation(self._journal, services.providers, self._host, self.workspace, self._toolbox)
+        self._orientation.sources.append(partial(remembered, store.memories, record.workspace))
         self._runs = Runs(self._journal, self._inbox, store, self._new_turn)
         self._picked: ModelChoice | None = None
         self._chores: set[asyncio.Task[None]] = set()
+        self._checkpoints: Checkpoints | None = None
+        self._check: Check | None = None
+        if self.workspace and self._toolbox:
+            self._watch_over(self.workspace, self._toolbox)
+
+    @cached_property
+    def past(self) -> "Past":
+        """Previews of going back, the changes to review, and the branches."""
+        from rolltop.agent.rewind import Past
+
+        return Past(self._journal, self._checkpoints, lambda: self._services.settings.current)
 
     @property
     def record(self) -> SessionRecord:
@@ -113,6 +154,10 @@ class Session:
         """Takes in what other processes wrote, and closes a turn that a crash left open."""
         await self._journal.refresh()
 
+    async def neighbours(self) -> list[SessionRecord]:
+        """The other sessions that are running in this folder now, in any process."""
+        return await asyncio.to_thread(neighbours, self._services.store, self._first_record)
+
     async def settled(self) -> None:
         """Waits until all that the session was told is done."""
         while tasks := [*self._chores, *filter(None, [self._runs.task])]:
@@ -121,8 +166,20 @@ class Session:
     async def aclose(self) -> None:
         self._runs.stop()
         await self.settled()
+        await self._folding.aclose()
+        for part in filter(None, (self._check, self._checkpoints)):
+            await part.aclose()
         if self.workspace:
             await self.workspace.aclose()
+
+    def _watch_over(self, workspace: Workspace, toolbox: Toolbox) -> None:
+        settings = self._services.settings
+        self._checkpoints = Checkpoints(self._journal, self._host, workspace, lambda: settings.current)
+        self._orientation.news.append(ChangedFiles(self._journal, workspace, self._checkpoints).tell)
+        self._check = Check(workspace, lambda: settings.current)
+        self._orientation.more_tools.append(self._check.specs)
+        toolbox.add(self._check.tool)
+        self._folding.reminders.append(partial(running_jobs, workspace.jobs))
 
     def _obey(self, command: Command) -> Coroutine[Any, Any, None] | None:
         """Does at once what needs no disk, and returns the rest."""
@@ -143,15 +200,35 @@ class Session:
                 return self._update(mode=mode)
             case SetModel(choice):
                 self._picked = self._orientation.choice = choice
+            case _ if isinstance(command, GoBack):
+                if self.running:
+                    raise RolltopError("A turn is running. Stop it first.")
+                return self._go_back(command)
             case SetPin():
                 return set_pin(self._journal, command)
+            case _ if isinstance(command, ContextCommand):
+                return self._rearrange(command)
         return None
+
+    async def _rearrange(self, command: ContextCommand) -> None:
+        if isinstance(command, Clear) and self.running:
+            raise RolltopError("Stop the turn first, or let it finish, and then clear the context.")
+        if not await self.context.obey(command):
+            raise RolltopError("There is nothing to fold.")
 
     def _send(self, send: Send) -> Coroutine[Any, Any, None] | None:
         waits = self.running
         self._inbox.add(send, queued=send.queue and waits)
         self._runs.start()
         return self._inbox_changed() if waits else None
+
+    async def _go_back(self, command: GoBack) -> None:
+        self._picked = self.choice  # the entry that names the model may leave the branch
+        async with self._runs.floor:
+            await self.past.go_back(command)
+        if isinstance(command, Resend) and (entry := self.entry(command.entry)) and isinstance(entry.body, User):
+            images = entry.body.images if command.images is None else command.images
+            self.tell(Send(entry.body.text if command.text is None else command.text, images))
 
     async def _inbox_changed(self) -> None:
         await self._inbox.save()
@@ -181,4 +258,12 @@ class Session:
 
     def _new_turn(self) -> Turn:
         self._orientation.choice = self.choice
-        return Turn(self._journal, self._inbox, self._orientation, self._toolbox, self._services.settings.current)
+        return Turn(
+            self._journal,
+            self._inbox,
+            self._orientation,
+            self._folding,
+            self._toolbox,
+            self._services.settings.current,
+            self._checkpoints,
+        )

@@ -10,8 +10,9 @@ import msgspec
 from rolltop.agent.session import Session
 from rolltop.cli.records import entry_record
 from rolltop.cli.terminal import complain, plain
+from rolltop.context.meter import Meter
 from rolltop.core.commands import Stop
-from rolltop.core.entries import Assistant, Body, Notice, ToolCall, ToolResult, TurnEnd
+from rolltop.core.entries import Assistant, Body, Fold, Notice, ToolCall, ToolResult, TurnEnd
 from rolltop.core.events import Activity, Appended, Event, Retrying, TextDelta, Trouble
 from rolltop.core.text import one_line
 
@@ -44,12 +45,21 @@ class Report(ABC):
         return 1
 
     @abstractmethod
+    def show_meter(self, meter: Meter) -> None: ...
+
+    @abstractmethod
     def _show(self, event: Event) -> None: ...
 
 
 class JsonReport(Report):
+    def show_meter(self, meter: Meter) -> None:
+        if not self._pipe_closed:
+            self._print({"type": "meter", **msgspec.to_builtins(meter)})
+
     def _show(self, event: Event) -> None:
-        fields = {"type": "entry", **entry_record(event.entry)} if isinstance(event, Appended) else event
+        self._print({"type": "entry", **entry_record(event.entry)} if isinstance(event, Appended) else event)
+
+    def _print(self, fields: object) -> None:
         line = {"ts": time.time(), **msgspec.to_builtins(fields), "session": self._session.id}
         print(msgspec.json.encode(line).decode(), flush=True)
 
@@ -63,6 +73,9 @@ class TextReport(Report):
         self._mid_line = False
         self._calls: dict[str, ToolCall] = {}
         self._activity = ""
+
+    def show_meter(self, meter: Meter) -> None:
+        self._line(f"· {meter.line}", sys.stderr)
 
     def _show(self, event: Event) -> None:
         match event:
@@ -87,6 +100,8 @@ class TextReport(Report):
                 self._line(_result_line(self._calls.get(body.call), body), sys.stderr)
             case Notice():
                 self._line(f"· {body.title}", sys.stderr)
+            case Fold():
+                self._line(f"· Folded the context from {body.before:,} to {body.after:,} tokens", sys.stderr)
             case TurnEnd():
                 self._line(f"· Session {self._session.id}, {body.outcome} in {body.seconds:.1f} s", sys.stderr)
 

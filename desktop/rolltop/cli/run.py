@@ -9,11 +9,13 @@ from pathlib import Path
 import msgspec
 
 from rolltop.agent.desk import Desk
+from rolltop.agent.neighbours import warning
 from rolltop.agent.session import Session
 from rolltop.cli.options import add_session_flags, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.reports import JsonReport, Report, TextReport
 from rolltop.cli.stdin import piped_text
+from rolltop.cli.terminal import complain
 from rolltop.core.commands import Send, SetModel, Stop
 from rolltop.core.errors import UsageError
 from rolltop.core.models import ModelChoice
@@ -25,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
     parser.add_argument("--json", action="store_true", help="print an event a line")
     parser.add_argument("--get-model", action="store_true", help="download the starter model if none is set up")
+    parser.add_argument("--worktree", action="store_true", help="start in a new git worktree, on a branch of its own")
     add_session_flags(parser)
 
 
@@ -35,7 +38,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         raise UsageError("The prompt is empty. Say what to do, as in: rolltop run 'fix the failing test'")
     desk = parts.desk(attended=False)
     try:
-        session = _session(desk, arguments)
+        session = await _in_worktree(desk, arguments) if arguments.worktree else _session(desk, arguments)
         if arguments.get_model and not session.choice.provider:
             from rolltop.cli import model
 
@@ -43,6 +46,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         session.tell(SetModel(_choice(parts.settings.current.choice, session.choice)))
         report = JsonReport(session) if arguments.json else TextReport(session)
         await _run_turn(session, prompt, report)
+        report.show_meter(await session.context.meter())
         return report.finish()
     finally:
         await desk.aclose()
@@ -59,6 +63,14 @@ def _session(desk: Desk, arguments: argparse.Namespace) -> Session:
     return session
 
 
+async def _in_worktree(desk: Desk, arguments: argparse.Namespace) -> Session:
+    if arguments.session or arguments.latest:
+        raise UsageError("--worktree starts a new session. To go on in one, give only --session.")
+    session, branch = await desk.create_apart(arguments.workspace or Path())
+    complain(f"Working in {session.record.workspace}, on the branch {branch}.")
+    return session
+
+
 def _choice(asked: ModelChoice, had: ModelChoice) -> ModelChoice:
     """Flags and settings come first. Where they name no provider, they adjust the model that the session had."""
     if asked.provider:
@@ -72,4 +84,6 @@ async def _run_turn(session: Session, prompt: str, report: Report) -> None:
             asyncio.get_running_loop().add_signal_handler(number, session.tell, Stop())
     session.subscribe(report.hear)
     session.tell(Send(prompt))
+    if others := await session.neighbours():
+        complain(warning(others))
     await session.settled()

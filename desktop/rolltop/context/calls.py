@@ -1,12 +1,13 @@
-"""A tool call in the form that every provider accepts."""
+"""A tool call in the form that every provider accepts, and what it is about."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 import msgspec
 
 from rolltop.core.entries import ToolCall
+from rolltop.core.requests import Message
 
 ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
@@ -18,8 +19,35 @@ def portable(call: ToolCall, taken: Container[str], spare_id: str) -> ToolCall:
     while id in taken:
         id = spare_id = spare_id + "x"
     name = NOT_IN_A_NAME.sub("_", call.name)[:64] or "unknown"
+    return ToolCall(id, name, call.arguments if arguments_of(call) else "{}")
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
     try:
-        _arguments.decode(call.arguments)
-    except (msgspec.DecodeError, RecursionError):
-        return ToolCall(id, name, "{}")
-    return ToolCall(id, name, call.arguments)
+        return _arguments.decode(call.arguments)
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return {}
+
+
+def values_of(call: ToolCall) -> Iterator[str]:
+    """The argument values, however deeply they are nested."""
+    waiting: list[Any] = [arguments_of(call)]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+        else:
+            yield str(value)
+
+
+def paths_of(call: ToolCall) -> list[str]:
+    arguments = arguments_of(call)
+    paths = arguments.get("paths") or arguments.get("path")
+    return [path for path in (paths if isinstance(paths, list) else [paths]) if isinstance(path, str)]
+
+
+def said(message: Message) -> str:
+    """A message's text and then its calls' argument values, one to a line."""
+    if not message.calls:
+        return message.text
+    return "\n".join(filter(None, [message.text, *(value for call in message.calls for value in values_of(call))]))

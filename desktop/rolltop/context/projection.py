@@ -1,91 +1,195 @@
 """The reducer: what the model sees, as a function of the log's entries and nothing else."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-import msgspec
-
-from rolltop.context.calls import portable
-from rolltop.core.entries import Assistant, Entry, Notice, Setup, ToolCall, ToolResult, User
+from rolltop.context.codecs.pointers import LineIndex
+from rolltop.context.ledger import Ledger
+from rolltop.context.originals import Originals
+from rolltop.context.tokens import BYTES_A_TOKEN, setup_tokens
+from rolltop.context.view import Slot, folded, mended, shared_start, size, unsigned
+from rolltop.core.entries import Assistant, Body, Entry, Fold, Notice, Pin, Restore, Setup, ToolResult, User
+from rolltop.core.models import Model
 from rolltop.core.requests import Message, Request
 
-NO_RESULT = "The call was interrupted, and may or may not have taken effect."
+CHARACTERS_A_TOKEN = 3
+LARGEST_ROOM = 60_000
+CHANGES = {"drop": "a message was dropped", "clear": "the context was cleared"}
+
+
+def room(window: int) -> int:
+    """The most characters of one result: a fifth of the window, so that a few results never fill it."""
+    return min(window * CHARACTERS_A_TOKEN // 5, LARGEST_ROOM)
 
 
 class Projection:
     """The state after some entries. It is advanced in place, so a step costs the same however long the log is.
 
-    No sequence of entries makes `messages` invalid: see `Message`.
+    No sequence of entries makes `messages` invalid: see `Message`. What is folded is not kept in memory; `read` gives
+    an earlier entry of the same log when one is brought back.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, read: Callable[[int], Entry | None]) -> None:
         self.setup: Setup | None = None
+        self.slots: list[Slot] = []
         self.messages: list[Message] = []
+        self.originals = Originals(read)
+        self.ledger = Ledger()
+        self.pins: set[int] = set()
+        self.restored: set[int] = set()  # the user asked for these, so saving money is no reason to fold them
+        self.folds: dict[int, int] = {}  # those that stand, each with the entry that it stands after
+        self.lasting: dict[str, int] = {}  # the entry that outlives folds, by topic
         self.noticed: dict[str, str] = {}  # the digest of the latest notice, by topic
-        self._call_ids: set[str] = set()
-        self._open: list[tuple[str, ToolCall]] = []  # calls with no result yet, each behind its id in the log
-        self._asker = 0
+        self.prompt = 0  # the current request
+        self.preamble = 0  # the setup's tokens
+        self.tokens = 0  # the messages'
+        self._lines, self._indexed = LineIndex(), 0
+
+    @property
+    def model(self) -> Model | None:
+        return self.setup.model if self.setup else None
+
+    @property
+    def size(self) -> int:
+        return self.preamble + self.tokens
+
+    @property
+    def used(self) -> int:
+        """The next request's tokens, as the provider will count them."""
+        return round(self.size * self.ledger.scale)
 
     def apply(self, entry: Entry) -> "Projection":
         match body := entry.body:
             case Setup():
                 self._set_up(body)
-            case User() if body.text.strip() or body.images:
-                self._say(Message(entry.id, "user", body.text, body.images))
-            case Notice() if body.text.strip():
-                self._notice(entry.id, body)
-            case Assistant() if body.text.strip() or body.calls:
-                self._reply(entry.id, body)
-            case ToolResult():
-                self._result(entry.id, body)
+            case Fold() | Restore() | Pin():
+                self._rearrange(entry, body)
+            case User() | Notice() | Assistant() | ToolResult():
+                self._hear(entry, body)
         return self
 
     def request(self, session: str) -> Request:
         if self.setup is None:
             raise ValueError("the log has no Setup yet")
-        return Request(session, self.setup, (*self.messages, *self._missing_results()))
+        return Request(session, self.setup, (*self.messages, *self.originals.missing_results()))
+
+    def lines(self) -> LineIndex:
+        """The lines of the results that are in view."""
+        for slot in self.slots[self._indexed :]:
+            if slot.message.role == "tool" and slot.form == "sent" and not slot.expanded:
+                self._lines.add(slot.id, slot.message.text)
+        self._indexed = len(self.slots)
+        return self._lines
+
+    def after(self, body: Fold | Restore | Pin, id: int = 0) -> list[Slot]:
+        """The messages as they would be after this entry. It changes nothing, so it also gives a change's price."""
+        match body:
+            case Fold():
+                slots = self._fold(body, id)
+            case Restore():
+                slots = self.originals.brought_back(self.slots, [n for n in body.entries if n not in self.pins])
+                slots = folded(slots, {body.fold}, [stub for stub in body.stubs if stub.entry not in self.pins])
+            case Pin():
+                slots = self.originals.brought_back(self.slots, body.entries, whole=True) if body.pinned else self.slots
+        slots = mended(sorted(slots, key=lambda slot: slot.place.rank), self.originals.body)
+        return unsigned(slots, shared_start(self.slots, slots))
+
+    def held_groups(self) -> set[int]:
+        """Those that cannot leave: they hold a pin, or their calls are still running."""
+        places = self.originals.places
+        return {places[id].group for id in self.pins if id in places} | {self.originals.running}
+
+    def _fold(self, fold: Fold, id: int) -> list[Slot]:
+        gone = set(fold.gone) - self.held_groups()
+        slots = folded(self.slots, gone, [stub for stub in fold.stubs if stub.entry not in self.pins])
+        return [*slots, self.originals.index_of(id, fold)] if fold.text else slots
 
     def _set_up(self, setup: Setup) -> None:
-        before = self.setup and (self.setup.model.provider, self.setup.model.name)
-        if before != (setup.model.provider, setup.model.name):
-            self.messages = [msgspec.structs.replace(m, reasoning="", opaque=None) for m in self.messages]
-        self.setup = setup
-
-    def _say(self, message: Message) -> None:
-        self.messages += [*self._missing_results(), message]
-        self._open = []
-
-    def _notice(self, id: int, notice: Notice) -> None:
-        self.noticed[notice.topic] = notice.digest
-        message = Message(id, "notice", notice.text)
-        if notice.ahead and self.messages and self.messages[-1].role == "user":
-            self.messages.insert(-1, message)
+        old, self.setup = self.setup, setup
+        self.ledger.entered(setup_tokens(setup) - self.preamble)
+        self.preamble = setup_tokens(setup)
+        if old is None or (old.model.provider, old.model.name) != (setup.model.provider, setup.model.name):
+            self._show([slot.saying(reasoning="", opaque=None) for slot in self.slots])
+            self.ledger.changed(0, "the model changed")
+            self.ledger.switched()
+        elif (old.text, old.tools) != (setup.text, setup.tools):
+            self._show(unsigned(self.slots, 0))
+            self.ledger.changed(0, "the system prompt or the tools changed")
         else:
-            self._say(message)
+            return
+        for topic in setup.told:  # the prompt now says what their notices did
+            self.noticed.pop(topic, None)
+            self.lasting.pop(topic, None)
 
-    def _reply(self, id: int, reply: Assistant) -> None:
-        calls = []
-        for place, call in enumerate(reply.calls):
-            calls.append(portable(call, self._call_ids, f"call_{id}_{place}"))
-            self._call_ids.add(calls[-1].id)
-        text = reply.text if reply.text.strip() else ""
-        self._say(Message(id, "assistant", text, calls=tuple(calls), reasoning=reply.reasoning, opaque=reply.opaque))
-        self._open = [(logged.id, sent) for logged, sent in zip(reply.calls, calls, strict=True)]
-        self._asker = id
+    def _hear(self, entry: Entry, body: User | Notice | Assistant | ToolResult) -> None:
+        if isinstance(body, Assistant):
+            self.ledger.replied(entry, body, self.model, max(1, self.size))
+        ahead_of = self.slots[-1] if self.slots and self.slots[-1].message.role == "user" else None
+        slots = self.originals.admit(entry.id, body, ahead_of)
+        for slot in slots:
+            at = len(self.slots) - (bool(self.slots) and slot.place.rank < self.slots[-1].place.rank)
+            self.slots.insert(at, slot)
+            self.messages.insert(at, slot.message)
+            self.tokens += slot.tokens
+        if slots:
+            self.ledger.entered(size(slots) + self._shaped_away(body))
+            self._note(entry.id, body)
 
-    def _result(self, id: int, result: ToolResult) -> None:
-        place = next((place for place, (logged, _) in enumerate(self._open) if logged == result.call), None)
-        if place is not None:
-            text = result.text if result.sent is None else result.sent
-            text = text if text.strip() else "(no output)"
-            call = self._open.pop(place)[1]
-            self.messages.append(Message(id, "tool", text, result.images, answers=call, failed=result.status != "ok"))
+    def _shaped_away(self, body: Body) -> int:
+        if not isinstance(body, ToolResult) or body.shaped is None or self.setup is None:
+            return 0
+        return int((min(len(body.disclosed), room(self.setup.model.window)) - len(body.shaped)) / BYTES_A_TOKEN)
 
-    def _missing_results(self) -> list[Message]:
-        return [Message(self._asker, "tool", NO_RESULT, answers=call, failed=True) for _, call in self._open]
+    def _note(self, id: int, body: Body) -> None:
+        match body:
+            case User(steering=False):
+                self.prompt = id
+            case ToolResult(topic=topic) if topic:
+                self.lasting[topic] = id
+            case Notice(topic=topic):
+                self.noticed[topic] = body.digest
+                if body.lasting or body.digest or topic in self.lasting or (self.setup and topic in self.setup.told):
+                    self.lasting[topic] = id
+
+    def _rearrange(self, entry: Entry, body: Fold | Restore | Pin) -> None:
+        slots = self.after(body, entry.id)
+        shared = shared_start(self.slots, slots)
+        if shared < len(self.slots):
+            change = CHANGES.get(body.reason, "of a fold") if isinstance(body, Fold) else "a message was brought back"
+            self.ledger.changed(self.preamble + size(slots[:shared]), change)
+        self._show(slots)
+        match body:
+            case Pin():
+                self.pins = self.pins.union(body.entries) if body.pinned else self.pins.difference(body.entries)
+            case Restore():
+                self.restored.update(body.entries)
+                self.folds.pop(body.fold, None)
+            case Fold():
+                self._folded(entry.id, body)
+
+    def _folded(self, id: int, fold: Fold) -> None:
+        self.folds[id] = fold.at
+        if fold.text:
+            self.originals.places[id] = self.originals.index_of(id, fold).place
+        if fold.usage and self.setup:
+            self.ledger.summarised(self.setup.model, fold.usage)
+        if fold.reason == "clear":
+            self.ledger.restarted(self.size)
+        in_view = {slot.id for slot in self.slots if slot.form != "stub"}
+        for topic in [topic for topic, entry in self.lasting.items() if entry not in in_view]:
+            del self.lasting[topic]
+            self.noticed.pop(topic, None)  # so that what still holds is told again
+
+    def _show(self, slots: list[Slot]) -> None:
+        self.slots, self.messages, self.tokens = slots, [slot.message for slot in slots], size(slots)
+        self._lines, self._indexed = LineIndex(), 0
 
 
-def project(entries: Iterable[Entry]) -> Projection:
-    state = Projection()
+def project(entries: Iterable[Entry], read: Callable[[int], Entry | None] | None = None) -> Projection:
+    """With no `read`, the entries are kept in memory."""
+    kept: dict[int, Entry] = {}
+    state = Projection(read or kept.get)
     for entry in entries:
+        if read is None:
+            kept[entry.id] = entry
         state = state.apply(entry)
     return state

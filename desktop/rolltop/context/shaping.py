@@ -1,24 +1,105 @@
 """Decides, once, what the model is sent of a tool's result."""
 
-import msgspec
+from collections.abc import Callable
+from typing import Protocol
 
-from rolltop.core.entries import ToolResult
-from rolltop.core.models import Model
+from msgspec.structs import replace
 
-CHARACTERS_A_TOKEN = 3
-LARGEST_ROOM = 60_000
+from rolltop.context.codecs import counting, grouping, numbers, pointers, tables
+from rolltop.context.codecs.terminal import on_screen
+from rolltop.context.gate import BANDS
+from rolltop.context.kinds import FILE, kind_of, reports_failure
+from rolltop.context.previews import preview
+from rolltop.context.projection import Projection, room
+from rolltop.context.terms import Terms
+from rolltop.context.tokens import BYTES_A_TOKEN, clipped, tokens
+from rolltop.core.entries import Repeat, ToolCall, ToolResult
+
+SMALLEST = 512  # bytes
+LARGEST = 400_000  # characters; of a longer result only the ends are shaped, since no more could be sent
 
 
-def room(model: Model) -> int:
-    """The most characters of one result: a fifth of the window, so that a few results never fill it."""
-    return min(model.window * CHARACTERS_A_TOKEN // 5, LARGEST_ROOM)
+class Codec(Protocol):
+    def encode(self, text: str) -> str: ...
+
+    def decode(self, text: str) -> str: ...
 
 
-def shape(result: ToolResult, id: int, model: Model) -> ToolResult:
+# The model copies from a file view into `edit`, so there each line stays exactly as it is.
+FILE_CODECS: tuple[Codec, ...] = (numbers,)
+OUTPUT_CODECS: tuple[Codec, ...] = (tables, grouping, counting)
+
+
+def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, terms: Terms) -> ToolResult:
     """`id` is the one that the result's entry will have."""
-    text = result.text if result.sent is None else result.sent
-    if len(text) <= room(model):
-        return result
-    half = room(model) // 2
-    cut = f"[{len(text) - 2 * half} characters left out; recall id={id} has them]"
-    return msgspec.structs.replace(result, sent=f"{text[:half]}\n{cut}\n{text[-half:]}")
+    assert state.setup, "calls come from a model"
+    text, most = result.disclosed, room(state.setup.model.window)
+    repeats: tuple[Repeat, ...] = ()
+    if terms.settings.shape and len(text.encode(errors="replace")) >= SMALLEST and not result.topic:
+        text, repeats = _shortened(result, kind_of(call), id, state, terms)
+    if len(text) > most:
+        text, repeats = clipped(text, int(most / BYTES_A_TOKEN), id), ()
+    return result if text == result.disclosed else replace(result, shaped=text, repeats=repeats)
+
+
+def tidied(text: str, kind: str) -> str:
+    """Without what only a screen needs. The codecs lose nothing of this."""
+    return numbers.unpadded(text) if kind == FILE else tables.compact(on_screen(text))
+
+
+def inline(text: str, kind: str) -> str:
+    """Takes tidied text. A codec is used only if it shortens the text and decodes back to it."""
+    short = text
+    for codec in _codecs(kind):
+        shorter = codec.encode(short)
+        short = shorter if len(shorter) < len(short) else short
+    return short if short is text or decoded(short, kind) == text else text
+
+
+def decoded(text: str, kind: str) -> str:
+    for codec in reversed(_codecs(kind)):
+        text = codec.decode(text)
+    return text
+
+
+def restored(result: ToolResult, kind: str, shown: Callable[[int], str]) -> str:
+    """The tidied text, from nothing but what the model was shown."""
+    return decoded(pointers.decode(result.shown, result.repeats, shown), kind)
+
+
+def is_error(result: ToolResult) -> bool:
+    return result.status != "ok" or reports_failure(result.disclosed)
+
+
+def _codecs(kind: str) -> tuple[Codec, ...]:
+    return FILE_CODECS if kind == FILE else OUTPUT_CODECS
+
+
+def _shortened(
+    result: ToolResult, kind: str, id: int, state: Projection, terms: Terms
+) -> tuple[str, tuple[Repeat, ...]]:
+    assert state.setup
+    if kind == "recall":
+        return result.disclosed, ()
+    text = tidied(clipped(result.disclosed, int(LARGEST / BYTES_A_TOKEN), id), kind)
+    if is_error(result):
+        return text, ()
+    short = inline(text, kind)
+    if state.setup.model.profile == "small":  # it neither follows a pointer nor thinks of reopening
+        return short, ()
+    pointed, repeats = _pointed(short, kind, state)
+    if len(pointed) >= BANDS[0] and kind != FILE:
+        glimpse = inline(preview(text, id), kind)
+        if terms.policy.offloads(kind, len(text), tokens(pointed) - tokens(glimpse), state.used, terms.tariff):
+            return glimpse, ()
+    return (pointed, repeats) if len(pointed) <= room(state.setup.model.window) else (short, ())
+
+
+def _pointed(text: str, kind: str, state: Projection) -> tuple[str, tuple[Repeat, ...]]:
+    index = state.lines()
+    pointed, repeats = pointers.encode(text, index)
+    if repeats:
+        back = pointers.decode(pointed, repeats, index.text)
+        if back == text or (kind == FILE and numbers.decode(back) == numbers.decode(text)):
+            return pointed, repeats
+    return text, ()

@@ -51,4 +51,74 @@ class SetPin(Record, frozen=True):
     pinned: bool = True
 
 
-Command = Send | EditPending | Stop | Continue | Answer | SetMode | SetModel | SetPin
+class Compact(Record, frozen=True):
+    """Folds now."""
+
+
+class Clear(Record, frozen=True):
+    """Starts a fresh context that holds only the pins."""
+
+
+class Drop(Record, frozen=True):
+    """Leaves only a note of these messages in the request."""
+
+    entries: tuple[int, ...]
+
+
+class BringBack(Record, frozen=True):
+    """Sends messages that were folded or dropped again."""
+
+    entries: tuple[int, ...]
+
+
+class Unfold(Record, frozen=True):
+    fold: int
+
+
+class Rewind(Record, frozen=True):
+    """Goes back to just before the prompt `entry`. What followed stays, as a branch."""
+
+    entry: int
+    files: bool = True
+    conversation: bool = True
+
+
+class Resend(Record, frozen=True):
+    """Rewinds to the prompt `entry` and sends it again: with new `text` or `images` an edit, and else a retry."""
+
+    entry: int
+    text: str | None = None
+    images: tuple[Image, ...] | None = None
+    files: bool = True
+
+
+class Fork(Record, frozen=True):
+    """Starts a branch right after the message `entry`."""
+
+    entry: int
+    files: bool = False
+
+
+class SwitchBranch(Record, frozen=True):
+    """Takes up the branch that ends at `entry`."""
+
+    entry: int
+    files: bool = True
+
+
+class UndoRewind(Record, frozen=True):
+    """`entry` is a `Rewound`."""
+
+    entry: int
+
+
+class Revert(Record, frozen=True):
+    """Takes back one file's changes: those of the turn that the prompt `turn` started, or else all."""
+
+    path: str
+    turn: int | None = None
+
+
+GoBack = Rewind | Resend | Fork | SwitchBranch | UndoRewind | Revert
+ContextCommand = Compact | Clear | Drop | BringBack | Unfold
+Command = Send | EditPending | Stop | Continue | Answer | SetMode | SetModel | SetPin | ContextCommand | GoBack

@@ -8,6 +8,7 @@ from rolltop.core.record import Record
 
 ToolStatus = Literal["ok", "error", "refused", "stopped"]
 Outcome = Literal["finished", "failed", "stopped", "crashed"]
+FoldReason = Literal["window", "overflow", "price", "expiry", "asked", "drop", "clear"]
 
 
 class Image(Record, frozen=True):
@@ -32,6 +33,23 @@ class ToolCall(Record, frozen=True):
     arguments: str
 
 
+class Repeat(Record, frozen=True, array_like=True):
+    """Line `at` of a shaped result points to `count` lines of the result `source`, from line `start`. All from 0."""
+
+    at: int
+    source: int
+    start: int
+    count: int
+
+
+class Stub(Record, frozen=True):
+    """What is sent in place of a message. A reply's stub has `arguments` for each of its calls."""
+
+    entry: int
+    text: str
+    arguments: tuple[str, ...] = ()
+
+
 class Part(Record, frozen=True, tag_field="role", kw_only=True):
     """The body of an entry. `text` is what a person reads and searches, and is never shortened for a model."""
 
@@ -42,12 +60,14 @@ class Setup(Part, frozen=True, tag="setup", kw_only=True):
     """The start of every later request. `text` is the system prompt.
 
     `told` maps each topic that the prompt covers to a digest of what it says, so that a change can be noticed.
+    `claimed_window` is the one that the model was said to have, where an overflow has shown a smaller one.
     """
 
     model: Model
     choice: ModelChoice = ModelChoice()
     tools: tuple[ToolSpec, ...] = ()
     told: dict[str, str] = {}
+    claimed_window: int | None = None
 
 
 class User(Part, frozen=True, tag="user", kw_only=True):
@@ -73,7 +93,10 @@ class Assistant(Part, frozen=True, tag="assistant", kw_only=True):
 
 
 class ToolResult(Part, frozen=True, tag="tool", kw_only=True):
-    """`text` is the whole output, and `sent` what the model got instead, where that differs.
+    """`text` is the whole output, and `sent` what the model may know of it, where that differs.
+
+    `shaped` is the shorter form in which the model was given that, if any, and `repeats` are its pointers. The latest
+    result or notice of a `topic` outlives folds.
 
     `summary` is the outcome in a few words ("exit 1", "12 matches"). `versions` maps each file that the call read or
     wrote, by its real path, to a digest of its bytes.
@@ -88,18 +111,34 @@ class ToolResult(Part, frozen=True, tag="tool", kw_only=True):
     diffs: tuple[FileDiff, ...] = ()
     images: tuple[Image, ...] = ()
     versions: dict[str, str] = {}
+    shaped: str | None = None
+    repeats: tuple[Repeat, ...] = ()
+    topic: str = ""
+
+    @property
+    def disclosed(self) -> str:
+        """All that may ever reach the model. `text` can hold secrets."""
+        return self.text if self.sent is None else self.sent
+
+    @property
+    def shown(self) -> str:
+        return self.disclosed if self.shaped is None else self.shaped
 
 
 class Notice(Part, frozen=True, tag="notice", kw_only=True):
     """Something that Rolltop tells the model, such as a changed mode. `title` is the line that the user sees.
 
-    One that is `ahead` is sent before the prompt that it follows, so that the user has the last word.
+    One that is `ahead` is sent before the prompt that it follows, so that the user has the last word. One that is
+    `lasting`, or has a `digest`, outlives folds until a later one of its topic comes. `unread` maps each file that it
+    says has changed to the change, so that none is told twice.
     """
 
     topic: str
     title: str
     ahead: bool = False
     digest: str = ""
+    lasting: bool = False
+    unread: dict[str, str] = {}
     versions: dict[str, str] = {}
 
 
@@ -115,13 +154,55 @@ class Pin(Part, frozen=True, tag="pin", kw_only=True):
     pinned: bool = True
 
 
+class Fold(Part, frozen=True, tag="fold", kw_only=True):
+    """The messages that are `gone` leave the request, and `stubs` shorten others. The log keeps them all.
+
+    `text`, if any, is sent after the place of the entry `at`, or first of all if that is 0. `before` and `after` are
+    the request's tokens. A later fold carries on `requests`, `files`, `names` and `summary`, which `usage` paid for.
+    """
+
+    reason: FoldReason
+    at: int = 0
+    gone: tuple[int, ...] = ()
+    stubs: tuple[Stub, ...] = ()
+    before: int = 0
+    after: int = 0
+    requests: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    summary: str = ""
+    usage: Usage | None = None
+
+
+class Restore(Part, frozen=True, tag="restore", kw_only=True):
+    """Brings `entries` back as they were first sent, or as `stubs`. It undoes the `fold` that it names, if any."""
+
+    entries: tuple[int, ...]
+    stubs: tuple[Stub, ...] = ()
+    fold: int = 0
+
+
+class Rewound(Part, frozen=True, tag="rewind", kw_only=True):
+    """Marks a rewind, a fork, a switch of branch or a revert. The model is not sent it.
+
+    `previous` was the head, if the conversation moved. With `files`, the `restored` ones were put back, apart from
+    those `left_alone` because someone else had changed them, and those `not_held` by a checkpoint, for a reason given.
+    """
+
+    previous: int | None = None
+    files: bool = False
+    restored: tuple[str, ...] = ()
+    left_alone: tuple[str, ...] = ()
+    not_held: dict[str, str] = {}
+
+
 class Unreadable(Part, frozen=True, tag="unreadable", kw_only=True):
     """Stands for an entry that was damaged on disk, with whatever is left of its text. The model is not sent it."""
 
     fault: str
 
 
-Body = Setup | User | Assistant | ToolResult | Notice | TurnEnd | Pin | Unreadable
+Body = Setup | User | Assistant | ToolResult | Notice | TurnEnd | Pin | Fold | Restore | Rewound | Unreadable
 
 
 class Entry(Record, frozen=True):

@@ -18,5 +18,9 @@ class Home(Record, frozen=True):
         return self.data / "rolltop.db"
 
     @property
+    def policy(self) -> Path:
+        return self.config / "policy.json"
+
+    @property
     def models(self) -> Path:
         return self.data / "models"

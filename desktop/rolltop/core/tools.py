@@ -5,6 +5,7 @@ from typing import Protocol
 from rolltop.core.approvals import Approval, Mode, Verdict
 from rolltop.core.entries import Entry
 from rolltop.core.models import Model
+from rolltop.core.record import Record
 
 
 class Blobs(Protocol):
@@ -13,6 +14,14 @@ class Blobs(Protocol):
     def put(self, data: bytes) -> str: ...
 
     def get(self, digest: str) -> bytes: ...
+
+
+class Found(Record, frozen=True):
+    """A match in the session's own history."""
+
+    entry: int
+    role: str
+    excerpt: str
 
 
 class ToolHost(Protocol):
@@ -32,6 +41,9 @@ class ToolHost(Protocol):
 
     def entry(self, id: int) -> Entry | None:
         """Any entry of this session. May block."""
+
+    async def search(self, query: str) -> list[Found]:
+        """In this session's history, best first."""
 
     def show(self, call: str, text: str) -> None:
         """Passes on a running call's output."""

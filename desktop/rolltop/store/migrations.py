@@ -65,7 +65,13 @@ def m002_search(db: Database) -> None:
     db.table("search_progress").insert({"seq": 0})
 
 
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search)
+def m003_recall(db: Database) -> None:
+    db.table("memories").create({"id": int, "workspace": str, "text": str}, pk="id")
+    columns = {"session": str, "entry": int, "start": int, "vector": bytes}
+    db.table("vectors").create(columns, pk=("session", "entry", "start"))
+
+
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall)
 
 
 def migrate(connection: sqlite3.Connection, done: int) -> None:

@@ -39,6 +39,17 @@ class SearchIndex:
         near = re.compile("|".join(phrase.replace(" ", r"[\W_]+") for phrase in phrases), re.IGNORECASE)
         return [hit for seq in found[:limit] for hit in self._hit(seq, near)]
 
+    def within(self, session: str, words: list[str], limit: int) -> list[int]:
+        """The entries of one session that hold any of the words, best first."""
+        self.catch_up()
+        rows = self._database.rows(
+            """SELECT id FROM search CROSS JOIN entries ON seq = search.rowid WHERE search MATCH ?1 AND session = ?2
+            AND search.rowid >= (SELECT seq FROM entries WHERE session = ?2 AND id = 1)
+            ORDER BY bm25(search) LIMIT ?3""",
+            [" OR ".join(f'"{word}"' for word in words), session, limit],
+        )
+        return [id for (id,) in rows]
+
     def catch_up(self) -> None:
         while self._database.rows("SELECT 1 FROM entries WHERE seq > (SELECT seq FROM search_progress) LIMIT 1"):
             with self._database.transaction() as connection:

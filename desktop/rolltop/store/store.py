@@ -5,9 +5,11 @@ from rolltop.store.blobs import Blobs
 from rolltop.store.database import Database
 from rolltop.store.locks import WriterLock
 from rolltop.store.log import Log
+from rolltop.store.memories import Memories
 from rolltop.store.rules import Rules
 from rolltop.store.search import SearchIndex
 from rolltop.store.sessions import Sessions
+from rolltop.store.vectors import Vectors
 
 
 class Store:
@@ -15,6 +17,7 @@ class Store:
         self._locks = home.data / "locks"
         self.database = Database(home.database)
         self.sessions = Sessions(self.database)
+        self.memories = Memories(self.database)
         self.rules = Rules(self.database)
         self.search = SearchIndex(self.database)
 
@@ -24,6 +27,9 @@ class Store:
     def blobs(self, session: str = "") -> Blobs:
         """Any blob can be read through it. Those that it is given last as long as `session`."""
         return Blobs(self.database, session)
+
+    def vectors(self, session: str) -> Vectors:
+        return Vectors(self.database, session)
 
     def lock(self, session: str) -> WriterLock:
         return WriterLock(self._locks, session)
@@ -35,7 +41,7 @@ class Store:
         try:
             with self.database.transaction() as connection:
                 self.search.forget(connection, session)
-                for table in ("entries", "in_flight", "blob_uses"):
+                for table in ("entries", "in_flight", "vectors", "blob_uses"):
                     connection.execute(f"DELETE FROM {table} WHERE session = ?", [session])
                 connection.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)")
                 connection.execute("DELETE FROM sessions WHERE id = ?", [session])

@@ -1,36 +1,72 @@
-"""`recall`: opens what was cut or folded away."""
+"""`recall`: opens what was cut or folded away, or searches for it."""
 
 import asyncio
 
+from rolltop.context.calls import arguments_of
+from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable
 from rolltop.core.record import Record
-from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
+from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
 
 _NOTE_ROOM = 100
 
 
 class Recall(Record, frozen=True):
     id: int | str = ""
+    query: str = ""
     page: int = 1
 
 
+def recalled(body: Body) -> str:
+    """All that the model may know of an entry. Arguments come unescaped, so that they can be copied."""
+    match body:
+        case ToolResult():
+            return body.disclosed
+        case Assistant():
+            calls = [[call.name, *(f"{k}: {v}" for k, v in arguments_of(call).items())] for call in body.calls]
+            return "\n".join(filter(None, [body.text, *(line for lines in calls for line in lines)]))
+        case Unreadable():
+            return body.fault
+    return body.text
+
+
 async def recall(arguments: Recall, call: Call) -> Output:
-    number = str(arguments.id).strip().lstrip("#")
+    number = str(arguments.id).strip().removeprefix("id=").lstrip("#")
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
-    if entry is None:
-        raise ToolError("There is no such entry. Give as `id` the number from a note that says what was cut.")
-    size = max(call.host.room - _NOTE_ROOM, _NOTE_ROOM)
-    text, page = entry.body.text, max(arguments.page, 1)
+    if entry:
+        return _page(entry.id, recalled(entry.body), max(arguments.page, 1), call.host.room)
+    if arguments.query.strip():
+        return await _search(arguments.query, call)
+    raise ToolError("There is no such entry. Give as `id` the number from a note that says what was cut, or a `query`.")
+
+
+def _page(id: int, text: str, page: int, room: int) -> Output:
+    size = max(room - _NOTE_ROOM, _NOTE_ROOM)
     pages = max(-(-len(text) // size), 1)
     if page > pages:
-        raise ToolError(f"Entry {entry.id} ends with page {pages}.")
+        raise ToolError(f"Entry {id} ends with page {pages}.")
     more = f"\n[Page {page} of {pages}. Continue with page={page + 1}.]" * (page < pages)
     return Output(text[(page - 1) * size : page * size] + more, f"page {page} of {pages}")
 
 
+async def _search(query: str, call: Call) -> Output:
+    parts: list[str] = []
+    for match in await call.host.search(query):
+        part = f"[id={match.entry}, {match.role}]\n{match.excerpt}"
+        if parts and sum(map(len, parts)) + len(part) > call.host.room - _NOTE_ROOM:
+            break
+        parts.append(part)
+    return Output("\n\n".join(parts) or "Nothing matches. Try other words.", counted(len(parts), "match", "matches"))
+
+
 TOOL = Tool(
-    spec("recall", "Open earlier output that was cut, by its id.", {}, {"id": "integer", "page": "integer"}),
+    spec(
+        "recall",
+        "Open what was cut or folded earlier in this session by id, or search it by query.",
+        {},
+        {"id": "integer", "query": "string", "page": "integer"},
+    ),
     Recall,
     recall,
-    aliases={"id": ("entry", "entry_id")},
+    aliases={"id": ("entry", "entry_id"), "query": ("search", "text", "pattern")},
     concurrent=True,
 )

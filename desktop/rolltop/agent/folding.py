@@ -1,0 +1,110 @@
+"""Applies the context policy to a live session: shapes each result, and folds before a request when that is due."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from rolltop.agent.journal import Journal
+from rolltop.agent.services import Services
+from rolltop.context.gate import Policy, active_policy
+from rolltop.context.planning import Planner, fixed_overflows, no_room, plan
+from rolltop.context.shaping import shape
+from rolltop.context.tariffs import Tariff, tariff_for
+from rolltop.context.terms import Terms
+from rolltop.core.entries import Entry, Fold, FoldReason, Notice, ToolCall, ToolResult
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Activity
+from rolltop.core.models import Model
+from rolltop.providers.prices import Prices
+
+
+class Folding:
+    """`reminders` give what the model must be told again after steps have left its view, such as its running jobs."""
+
+    def __init__(self, journal: Journal, services: Services) -> None:
+        self.prices = Prices(services.home, services.supervisor)
+        self.reminders: list[Callable[[], Notice | None]] = []
+        self._journal, self._services = journal, services
+        self._planner = Planner()
+        self._policy: Policy | None = None
+        self._lookups: dict[Model, asyncio.Task[None]] = {}
+
+    def begin_turn(self) -> None:
+        self._policy = active_policy(self._services.home.policy)
+
+    def terms(self) -> Terms:
+        self._policy = self._policy or active_policy(self._services.home.policy)
+        return Terms(self._services.settings.current.context, self._policy, self.tariff())
+
+    def tariff(self) -> Tariff:
+        setup = self._journal.projection.setup
+        tiers = self.prices.known(setup.model) if setup else None
+        return tariff_for(setup.model if setup else None, tiers[0] if tiers else None)
+
+    async def admit(self, call: ToolCall, result: ToolResult) -> None:
+        terms = self.terms()
+        await self._journal.append(lambda id: shape(result, call, id, self._journal.projection, terms))
+
+    def due(self, model: Model) -> FoldReason | None:
+        state = self._journal.projection
+        if state.ledger.last and self.prices.known(model) is None:
+            self.look_up(model)
+        return self._planner.due(state, self.terms(), time.time() - state.ledger.last_time)
+
+    async def fold(self, reason: FoldReason) -> Entry | None:
+        """None if nothing could go, or nothing needed to."""
+        fold = await self.plan(reason)
+        if fold is None:
+            if reason == "window" and fixed_overflows(self._journal.projection):
+                raise no_room(self._journal.projection)
+            return None
+        if fold.gone and reason != "overflow" and self._services.settings.current.context.strategy == "summary":
+            fold = await self._with_summary(fold)
+        entry = await self._journal.append(fold)
+        if fold.gone and self._journal.projection.originals.running < 0:
+            await self._remind()
+        if reason == "window" and fixed_overflows(self._journal.projection):
+            raise no_room(self._journal.projection)
+        return entry
+
+    async def plan(self, reason: FoldReason, summary: str = "") -> Fold | None:
+        terms = self.terms()
+        return await self._journal.write(lambda: plan(self._journal.projection, terms, reason, summary))
+
+    def look_up(self, model: Model) -> asyncio.Task[None]:
+        """Finds the model's prices in the background, once."""
+
+        async def fetch() -> None:
+            with suppress(RolltopError, OSError):  # the meter then shows no cost
+                await self.prices.fetch(model)
+
+        if model not in self._lookups:
+            self._lookups[model] = asyncio.create_task(fetch())
+        return self._lookups[model]
+
+    async def aclose(self) -> None:
+        for task in self._lookups.values():
+            task.cancel()
+        await asyncio.gather(*self._lookups.values(), return_exceptions=True)
+
+    async def _with_summary(self, fold: Fold) -> Fold:
+        from rolltop.agent.summaries import summarise
+
+        state = self._journal.projection
+        if state.setup is None or state.used > state.setup.model.window:
+            return fold
+        self._journal.emit(Activity("Summarising"))
+        provider = self._services.providers.connect(state.setup.model)
+        reply = await summarise(provider, state.request(self._journal.session))
+        # Planned again, since the summary needs room and a pin may have come meanwhile.
+        return replace(await self.plan(fold.reason, reply.text) or fold, usage=reply.usage)
+
+    async def _remind(self) -> None:
+        state = self._journal.projection
+        in_view = {message.text for message in state.messages}
+        for notice in filter(None, (reminder() for reminder in self.reminders)):
+            if notice.text not in in_view:
+                await self._journal.append(replace(notice, lasting=True, ahead=True))

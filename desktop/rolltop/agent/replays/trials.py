@@ -1,0 +1,78 @@
+"""Tries policies on recordings, and learns the gate's reopen rates from them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from rolltop.agent.replays.billing import Till
+from rolltop.agent.replays.player import Player, Rewrite
+from rolltop.agent.replays.tapes import Tape
+from rolltop.context.gate import OPEN_GATE, Policy, Tally, band_of
+from rolltop.context.tariffs import Tariff
+from rolltop.context.terms import Terms
+from rolltop.core.context_settings import ContextSettings
+
+HOSTED = Tariff(life=300)
+
+
+@dataclass
+class Totals:
+    """`offloaded` and `reopened` count blocks by kind, and by `kind/band`."""
+
+    sessions: int = 0
+    cost: float = 0
+    untouched_cost: float = 0
+    tokens: int = 0
+    untouched_tokens: int = 0
+    worst: float | None = None
+    reopens: int = 0
+    folds: int = 0
+    unfaithful: int = 0
+    offloaded: Counter[str] = field(default_factory=Counter)
+    reopened: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def rates(self) -> dict[str, Tally]:
+        return {key: Tally(blocks, self.reopened[key]) for key, blocks in sorted(self.offloaded.items())}
+
+
+@dataclass(frozen=True)
+class Bench:
+    """With `expiry`, the cache is lost at a recording's cold steps, for the bill and for the policy."""
+
+    settings: ContextSettings
+    window: int
+    expiry: bool
+
+    def till(self, tape: Tape) -> Till:
+        return Till(tape, HOSTED, self.expiry)
+
+    def run(self, till: Till, policy: Policy, totals: Totals) -> list[Rewrite]:
+        player = Player(Terms(self.settings, policy, HOSTED), self.window, self.expiry).play(till.tape)
+        untouched, bill = till.bill([]), till.bill(player.rewrites)
+        saved = 1 - bill.cost / untouched.cost if untouched.cost else 0.0
+        totals.sessions += 1
+        totals.cost += bill.cost
+        totals.untouched_cost += untouched.cost
+        totals.tokens += bill.tokens
+        totals.untouched_tokens += untouched.tokens
+        totals.worst = saved if totals.worst is None else min(totals.worst, saved)
+        totals.reopens += len(bill.reopened)
+        totals.folds += player.folds
+        for block in player.blocks:
+            totals.unfaithful += block.form == "unfaithful"
+            if block.form == "offloaded":
+                keys = block.kind, f"{block.kind}/{band_of(len(till.texts[block.message]))}"
+                totals.offloaded.update(keys)
+                totals.reopened.update(keys if block.message in bill.reopened else ())
+        return player.rewrites
+
+    def learn(self, tapes: Iterable[Tape]) -> Policy:
+        """Offloads all that could be, with no folds to share the blame, and counts what had to be fetched back."""
+        bench = Bench(replace(self.settings, shape=True, fold="off"), self.window * 100, expiry=False)
+        totals = Totals()
+        for tape in tapes:
+            bench.run(bench.till(tape), OPEN_GATE, totals)
+        return Policy(1, totals.rates)

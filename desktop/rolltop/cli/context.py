@@ -1,0 +1,76 @@
+"""`rolltop context ID`"""
+
+import argparse
+import sys
+
+from rolltop.agent.inspector import Inspector
+from rolltop.cli.options import load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import plain, print_row
+from rolltop.core.commands import BringBack, ContextCommand, Drop, Unfold
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    parser.add_argument("--at", type=int, metavar="ENTRY", help="the request that got this reply (default: the next)")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--brief", action="store_true", help="a line a part: entry, role, tokens and its start")
+    add("--json", action="store_true", help="the request's body, exactly as it is sent")
+    add("--steps", action="store_true", help="a line a request: entry, tokens, cached, seconds, cause of a cache miss")
+    add("--drop", type=int, nargs="+", metavar="ENTRY", help="take messages out of the context")
+    add("--restore", type=int, nargs="+", metavar="ENTRY", help="bring folded or dropped messages back")
+    add("--unfold", type=int, metavar="ENTRY", help="undo a fold")
+    parser.add_argument("--dry-run", action="store_true", help="only give the price of a change")
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    desk = parts.desk(attended=False)
+    try:
+        context = desk.open(arguments.id).context
+        if command := _command(arguments):
+            await _change(context, command, arguments.dry_run)
+        elif arguments.steps:
+            await _print_steps(context)
+        elif arguments.json:
+            sys.stdout.buffer.write((await context.trace(arguments.at)).body + b"\n")
+        else:
+            await _print_parts(context, arguments.at, arguments.brief)
+    finally:
+        await desk.aclose()
+    return 0
+
+
+def _command(arguments: argparse.Namespace) -> ContextCommand | None:
+    if arguments.drop:
+        return Drop(tuple(arguments.drop))
+    if arguments.restore:
+        return BringBack(tuple(arguments.restore))
+    return None if arguments.unfold is None else Unfold(arguments.unfold)
+
+
+async def _change(context: Inspector, command: ContextCommand, dry_run: bool) -> None:
+    quote = await context.quote(command)
+    if not dry_run:
+        await context.obey(command)
+    if quote:
+        print(
+            f"{quote.tokens:+,} tokens, to {quote.used:,}. In plain input tokens, the next request costs "
+            f"{quote.once:+,.0f}, and each later one {quote.each_step:+,.0f}."
+        )
+
+
+async def _print_steps(context: Inspector) -> None:
+    for step in await context.steps():
+        print_row(step.entry, step.tokens, step.usage.cached if step.usage else "", f"{step.seconds:.2f}", step.miss)
+
+
+async def _print_parts(context: Inspector, at: int | None, brief: bool) -> None:
+    for part in (await context.trace(at)).parts:
+        if brief:
+            print_row(part.entry, part.role, part.tokens, part.title)
+        else:
+            marks = ", pinned" * part.pinned + ", folded" * part.shortened
+            print(f"[{part.entry}] {part.role}, {part.tokens:,} tokens{marks}\n{plain(part.text)}\n")
+    if at is None and not brief:
+        print((await context.meter()).line)

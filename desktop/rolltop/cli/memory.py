@@ -1,0 +1,32 @@
+"""`rolltop memory`"""
+
+import argparse
+from pathlib import Path
+
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import print_row
+from rolltop.core.errors import RolltopError
+from rolltop.workspace.roots import workspace_at
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--add", metavar="TEXT", help="remember this")
+    which.add_argument("--forget", type=int, metavar="N", help="forget one")
+    parser.add_argument("--global", dest="everywhere", action="store_true", help="add it for all workspaces")
+    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    parser.epilog = "A line a memory: number, scope and text, separated by tabs."
+
+
+def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    memories = parts.store.memories
+    workspace = "" if arguments.everywhere else str(workspace_at(arguments.workspace))
+    if arguments.add is not None:
+        memories.add(workspace, arguments.add)
+    if arguments.forget is not None:
+        if arguments.forget not in [memory.id for memory in memories.of(workspace)]:
+            raise RolltopError(f"There is no memory {arguments.forget} here. `rolltop memory` lists them.")
+        memories.forget(arguments.forget)
+    for memory in memories.of(workspace):
+        print_row(memory.id, "workspace" if memory.workspace else "global", memory.text)
+    return 0

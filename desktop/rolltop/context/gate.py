@@ -1,0 +1,79 @@
+"""Decides whether a large result is offloaded, by how often its like had to be reopened."""
+
+from bisect import bisect_right
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from rolltop.context.tariffs import Tariff
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+
+BANDS = (4_000, 8_000, 16_000, 32_000)  # characters; below the first nothing is offloaded
+FEWEST_BLOCKS = 8
+STEPS_CARRIED = 8  # about how long a result stays before a fold takes it anyway
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Tally(Record, frozen=True, forbid_unknown_fields=True):
+    blocks: Count
+    reopened: Count
+
+    def __post_init__(self) -> None:
+        if self.reopened > self.blocks:
+            raise ValueError("more blocks were reopened than there were")
+
+    @property
+    def rate(self) -> float:
+        return (self.reopened + 1) / (self.blocks + 2)
+
+
+class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`rates` has a tally for each `kind` and each `kind/band`. The `prior` stands in where there are too few."""
+
+    version: Literal[1]
+    rates: dict[str, Tally]
+    prior: Share = 0.5
+    threshold: Share = 0.4
+
+    def rate(self, kind: str, characters: int) -> float:
+        for key in (f"{kind}/{band_of(characters)}", kind):
+            if (tally := self.rates.get(key)) and tally.blocks >= FEWEST_BLOCKS:
+                return tally.rate
+        return self.prior
+
+    def offloads(self, kind: str, characters: int, saved: int, context: int, tariff: Tariff) -> bool:
+        """`saved` and `context` are tokens. A reopening costs one more request, and brings the block in after all."""
+        gain = saved * (tariff.fresh + tariff.cached * STEPS_CARRIED)
+        request = tariff.cached * context + REOPEN_BURDEN
+        return self.rate(kind, characters) < min(self.threshold, gain / (gain + request) if gain > 0 else 0)
+
+
+REOPEN_BURDEN = 5_000  # in input tokens: the wait for one more reply, and the risk that the model does not ask
+OPEN_GATE = Policy(1, {}, prior=0, threshold=1)
+SHUT_GATE = Policy(1, {}, threshold=0)
+
+
+def band_of(characters: int) -> str:
+    place = bisect_right(BANDS, characters)
+    return f"{BANDS[place - 1] // 1000}k+" if place else "small"
+
+
+@cache
+def built_in_policy() -> Policy:
+    return msgspec.json.decode(files("rolltop.resources").joinpath("policy.json").read_bytes(), type=Policy)
+
+
+def active_policy(path: Path) -> Policy:
+    """The user's own if there is one, else the built-in one."""
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Policy)
+    except FileNotFoundError:
+        return built_in_policy()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        remedy = "Delete it to use the built-in rates, or write it again with `rolltop eval --learn`."
+        raise RolltopError(f"The policy {path} cannot be used: {error}. {remedy}") from error

@@ -1,0 +1,40 @@
+"""What sort of output a call gives. Live sessions and replays classify with this alone."""
+
+import re
+from functools import lru_cache
+
+from rolltop.context.calls import arguments_of
+from rolltop.core.entries import ToolCall
+
+FILE = "file"
+TOOLS = {"read": FILE, "edit": FILE, "write": FILE, "recall": "recall", "search": "search"}
+# The first that fits wins, so a command that shows a file among other things counts as showing a file.
+COMMANDS = {
+    FILE: r"(?:^|[;&\n(])\s*(?:cat|bat|nl|sed|head|tail|less|type|get-content)\s(?!\s*(?:-i|>|<<))|\bgit show \S+:",
+    "diff": r"\bdiff\b|\bgit show\b",
+    "test": r"\b(?:pytest|jest|vitest|unittest|rspec|ctest|tox|test|tests)(?:\s|$|:)",
+    "build": r"\b(?:make|build|tsc|mypy|ruff|eslint|lint|clippy|vet|check|typecheck|install|compile)\b",
+    "search": r"(?:^|[;&\n(])\s*(?:rg|grep|ag|ack|select-string|git grep)\s",
+    "listing": r"(?:^|[;&\n(])\s*(?:ls|find|fd|tree|dir|du|get-childitem)\b",
+    "git": r"\bgit\s",
+    "web": r"\b(?:curl|wget|gh)\s",
+}
+LONGEST_COMMAND = 2000
+FAILED = re.compile(r"(?:exit(?:ed with)?(?: code| status)?:? -?[1-9]|^\W{0,3}(?:tool_use_)?error\b)", re.IGNORECASE)
+EDGE = 200
+
+
+@lru_cache(maxsize=512)
+def kind_of(call: ToolCall) -> str:
+    if call.name in TOOLS:
+        return TOOLS[call.name]
+    command = arguments_of(call).get("command")
+    if not isinstance(command, str):
+        return "other"
+    command = command[:LONGEST_COMMAND].lower()
+    return next((kind for kind, pattern in COMMANDS.items() if re.search(pattern, command)), "command")
+
+
+def reports_failure(text: str) -> bool:
+    """For a result whose status does not say: a command's exit code is at the start of its output, or at the end."""
+    return bool(FAILED.search(text[:EDGE]) or FAILED.search(text[-EDGE // 2 :]))

@@ -1,0 +1,95 @@
+"""The figures of the meter. Reading them costs the same however long the session is."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from rolltop.context.ledger import Traffic
+from rolltop.context.projection import Projection
+from rolltop.context.tariffs import Tariff
+from rolltop.core.context_settings import ContextSettings
+from rolltop.core.models import Model
+from rolltop.core.prices import Rates
+from rolltop.core.record import Record
+
+Savings = Literal["off", "empty", "gain", "loss"]
+NOTICEABLE = 1.0  # input tokens
+
+
+class Meter(Record, frozen=True):
+    """`cost` is in US dollars, and None where no price is known. `hit_rate` is None until a provider reports usage.
+
+    `saved` is in plain input tokens, and `saved_share` is of what the untouched session would have cost. Both are
+    estimates, net of reopens, summaries and cache rewrites.
+    """
+
+    used: int
+    window: int | None
+    cost: float | None
+    hit_rate: float | None
+    savings: Savings
+    saved: float
+    saved_share: float
+    saved_dollars: float | None
+    reopens: int
+    folds: int
+
+    @property
+    def share(self) -> float:
+        return self.used / self.window if self.window else 0.0
+
+    @property
+    def line(self) -> str:
+        parts = [f"Context {self.used:,} of {self.window:,} tokens ({self.share:.0%})" if self.window else ""]
+        parts = [parts[0] or f"Context {self.used:,} tokens"]
+        parts.append("cost unknown" if self.cost is None else f"cost ${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}")
+        if self.hit_rate is not None:
+            parts.append(f"cache hit rate {self.hit_rate:.0%}")
+        if self.savings in ("gain", "loss"):
+            parts.append(f"{'saved' if self.savings == 'gain' else 'lost'} {abs(self.saved_share):.1%} net")
+        return ", ".join(parts)
+
+
+def read_meter(
+    state: Projection, settings: ContextSettings, tariff: Tariff, prices: Callable[[Model], Sequence[Rates] | None]
+) -> Meter:
+    """`prices` gives a model's tiers, smallest requests first, or None where they are unknown."""
+    ledger = state.ledger
+    usages = ledger.charged.values()
+    read = sum(usage.input for usage in usages)
+    untouched = _billed(ledger.untouched, tariff) * ledger.scale
+    saved = untouched - _billed(ledger.actual, tariff) * ledger.scale
+    tiers = state.setup and prices(state.setup.model)
+    return Meter(
+        used=state.used,
+        window=state.setup.model.window if state.setup else None,
+        cost=_cost(state, prices),
+        hit_rate=sum(usage.cached for usage in usages) / read if read else None,
+        savings="off"
+        if not settings.saves
+        else "empty"
+        if abs(saved) < NOTICEABLE
+        else "gain"
+        if saved > 0
+        else "loss",
+        saved=saved,
+        saved_share=saved / untouched if untouched else 0.0,
+        saved_dollars=saved * tiers[0].input / 1e6 if tiers else None,
+        reopens=ledger.reopens,
+        folds=len(state.folds),
+    )
+
+
+def _billed(traffic: Traffic, tariff: Tariff) -> float:
+    return traffic.cached * tariff.cached + traffic.fresh * tariff.fresh + traffic.output * tariff.output
+
+
+def _cost(state: Projection, prices: Callable[[Model], Sequence[Rates] | None]) -> float | None:
+    if state.ledger.last and not state.ledger.charged and not (state.setup and state.setup.model.local):
+        return None
+    total = 0.0
+    for (model, band), usage in state.ledger.charged.items():
+        if tiers := prices(model):
+            total += [rates for rates in tiers if rates.above <= band][-1].charge(usage)
+        elif not model.local:
+            return None
+    return total

@@ -1,0 +1,149 @@
+"""Each entry's message as it was first sent: made when the entry comes, and made again when it is brought back."""
+
+from collections.abc import Callable, Collection
+
+from msgspec.structs import replace
+
+from rolltop.context.calls import portable
+from rolltop.context.view import Place, Slot, slot_for
+from rolltop.core.entries import Assistant, Body, Entry, Fold, Notice, Stub, ToolCall, ToolResult, User
+from rolltop.core.requests import Message
+
+NO_RESULT = "The call was interrupted, and may or may not have taken effect."
+NO_OUTPUT = "(no output)"
+AHEAD, BEHIND = -0.25, 1e-6  # of a rank: a notice before its prompt, and a fold's index after what it replaced
+
+
+class Originals:
+    def __init__(self, read: Callable[[int], Entry | None]) -> None:
+        self.places: dict[int, Place] = {}
+        self.steps = 0
+        self._read = read
+        self._call_ids: set[str] = set()
+        self._sent_ids: dict[int, tuple[str, ...]] = {}  # by reply
+        self._answers: dict[
+            int, tuple[tuple[int, int], ...]
+        ] = {}  # by reply: each result, and the call that it answers
+        self._open: list[tuple[int, str, ToolCall]] = []  # calls with no result yet: position, id in the log, as sent
+        self._asker = 0
+
+    @property
+    def running(self) -> int:
+        """The reply that still waits for results, if any."""
+        return self._asker if self._open else -1
+
+    def body(self, id: int) -> Body | None:
+        entry = self._read(id)
+        return entry.body if entry else None
+
+    def missing_results(self) -> list[Message]:
+        return [_stand_in(self._asker, call) for _, _, call in self._open]
+
+    def admit(self, id: int, body: Body, prompt: Slot | None) -> list[Slot]:
+        """The messages that a new entry adds. `prompt` is the last message, if that is the user's."""
+        match body:
+            case User() if body.text.strip() or body.images:
+                return self._say(Message(id, "user", body.text, body.images), id)
+            case Notice() if body.text.strip():
+                rank = prompt.place.rank + AHEAD - 0.1 / id if body.ahead and prompt else id
+                return self._say(Message(id, "notice", body.text), rank)
+            case Assistant() if body.text.strip() or body.calls:
+                return self._reply(id, body)
+            case ToolResult():
+                return self._result(id, body)
+        return []
+
+    def index_of(self, id: int, fold: Fold) -> Slot:
+        at = self.places.get(fold.at, Place(0, 0, 0))
+        last = max((result for result, _ in self._answers.get(at.group, ())), default=0)
+        return slot_for(Message(id, "notice", fold.text), Place(max(at.rank, last) + BEHIND, id, at.step))
+
+    def brought_back(self, slots: list[Slot], ids: Collection[int], whole: bool = False) -> list[Slot]:
+        """`slots` with these entries as first sent, or `whole`. The rest of a group that comes with them is stubs."""
+        wanted = {id for id in ids if id in self.places}
+        in_view = {(slot.id, slot.message.answers): slot for slot in slots}
+        groups = {self.places[id].group for id in wanted}
+        kept = [slot for slot in slots if slot.place.group not in groups]
+        for original in (slot for group in sorted(groups) for slot in self._group(group)):
+            now = in_view.get((original.id, original.message.answers))
+            if original.id in wanted and whole and (full := self._whole(original)):
+                kept.append(full)
+            elif original.id in wanted:
+                kept.append(now if now and now.form == "sent" else original)
+            else:
+                kept.append(now or (original.takes(_note(original.id)) if original.message.answers else original))
+        return kept
+
+    def _say(self, message: Message, rank: float) -> list[Slot]:
+        closing = [self._closing(self._asker, call) for _, _, call in self._open]
+        self._open = []
+        self.steps += message.role == "assistant"
+        place = self.places[message.entry] = Place(rank, message.entry, self.steps)
+        return [*closing, slot_for(message, place)]
+
+    def _reply(self, id: int, reply: Assistant) -> list[Slot]:
+        calls = []
+        for position, call in enumerate(reply.calls):
+            calls.append(portable(call, self._call_ids, f"call_{id}_{position}"))
+            self._call_ids.add(calls[-1].id)
+        text = reply.text if reply.text.strip() else ""
+        message = Message(id, "assistant", text, calls=tuple(calls), reasoning=reply.reasoning, opaque=reply.opaque)
+        slots = self._say(message, id)
+        self._open = [(n, logged.id, sent) for n, (logged, sent) in enumerate(zip(reply.calls, calls, strict=True))]
+        self._asker, self._sent_ids[id] = id, tuple(call.id for call in calls)
+        return slots
+
+    def _result(self, id: int, result: ToolResult) -> list[Slot]:
+        waiting = next((waiting for waiting in self._open if waiting[1] == result.call), None)
+        if waiting is None:
+            return []
+        self._open.remove(waiting)
+        self.places[id] = Place(id, self._asker, self.steps)
+        self._answers[self._asker] = (*self._answers.get(self._asker, ()), (id, waiting[0]))
+        return [self._answer(id, result, waiting[2])]
+
+    def _answer(self, id: int, result: ToolResult, call: ToolCall) -> Slot:
+        text = result.shown if result.shown.strip() else NO_OUTPUT
+        message = Message(id, "tool", text, result.images, answers=call, failed=result.status != "ok")
+        return slot_for(message, self.places[id], frozenset(repeat.source for repeat in result.repeats))
+
+    def _closing(self, asker: int, call: ToolCall) -> Slot:
+        last = max((result for result, _ in self._answers.get(asker, ())), default=asker)
+        return slot_for(_stand_in(asker, call), replace(self.places[asker], rank=last))
+
+    def _group(self, id: int) -> list[Slot]:
+        match body := self.body(id):
+            case User():
+                return [slot_for(Message(id, "user", body.text, body.images), self.places[id])]
+            case Notice() | Fold():
+                return [slot_for(Message(id, "notice", body.text), self.places[id])]
+            case Assistant():
+                return self._step(id, body)
+        return []
+
+    def _step(self, id: int, reply: Assistant) -> list[Slot]:
+        pairs = zip(reply.calls, self._sent_ids[id], strict=True)
+        calls = tuple(replace(portable(call, (), sent), id=sent) for call, sent in pairs)
+        text = reply.text if reply.text.strip() else ""
+        slots, waiting = (
+            [slot_for(Message(id, "assistant", text, calls=calls), self.places[id])],
+            dict(enumerate(calls)),
+        )
+        for result, position in self._answers.get(id, ()):
+            if isinstance(body := self.body(result), ToolResult):
+                slots.append(self._answer(result, body, waiting.pop(position)))
+        return slots if id == self.running else slots + [self._closing(id, call) for call in waiting.values()]
+
+    def _whole(self, slot: Slot) -> Slot | None:
+        result = self.body(slot.id)
+        if not isinstance(result, ToolResult) or result.shaped is None or not result.disclosed.strip():
+            return None
+        return replace(slot.saying(text=result.disclosed), form="whole", leans=frozenset())
+
+
+def _stand_in(asker: int, call: ToolCall) -> Message:
+    return Message(asker, "tool", NO_RESULT, answers=call, failed=True)
+
+
+def _note(id: int) -> Stub:
+    return Stub(id, f"[folded; recall id={id}]")

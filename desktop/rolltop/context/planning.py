@@ -1,0 +1,110 @@
+"""When to fold. Live sessions and replays ask this before every request."""
+
+from msgspec.structs import replace
+
+from rolltop.context.fitting import fit, fixed_size
+from rolltop.context.ledger import LEAST_SCALE
+from rolltop.context.projection import Projection
+from rolltop.context.terms import Terms
+from rolltop.context.thinning import thin
+from rolltop.context.view import size
+from rolltop.core.entries import Fold, FoldReason
+from rolltop.core.errors import RolltopError
+
+HARD_CAP = 0.95  # of the window
+GOAL = 0.5  # of the room between what must stay and the threshold
+CROWDED = 0.6  # of the room between what must stay and the window: the threshold never lies below it
+OVERFLOW_CUT = 0.7
+GROWTH, LEAST_GROWTH = 0.04, 800  # between two looks at the price, so that looking costs the same at every size
+SMALLEST_THINNED = 8_000
+UNKNOWN_WINDOW = 128_000  # of an imported session, until a model takes it up
+
+
+class NoRoomError(RolltopError):
+    pass
+
+
+class Planner:
+    """`due` costs next to nothing. `plan` reads what is in view, so it belongs in a thread."""
+
+    def __init__(self) -> None:
+        self._looked_at = 0
+
+    def due(self, state: Projection, terms: Terms, idle: float) -> FoldReason | None:
+        """`idle` is the seconds since the last reply."""
+        if state.used > _window(state) * _threshold(terms):
+            return "window"
+        if terms.settings.fold != "when-it-pays" or state.tokens < SMALLEST_THINNED:
+            return None
+        if idle > terms.tariff.life:
+            return "expiry"
+        self._looked_at = min(self._looked_at, state.tokens)
+        if state.tokens - self._looked_at < max(LEAST_GROWTH, state.tokens * GROWTH):
+            return None
+        self._looked_at = state.tokens
+        return "price"
+
+
+def plan(state: Projection, terms: Terms, reason: FoldReason, summary: str = "") -> Fold | None:
+    """None if nothing can go, or nothing need go."""
+    if reason in ("price", "expiry"):
+        return measured(state, thin(state, terms, cold=reason == "expiry"))
+    fixed, limit = fixed_size(state), fold_limit(state, terms) / state.ledger.scale
+    if reason == "window" and state.size <= limit:
+        return None
+    if reason == "overflow":  # the estimate was too low, by how much nobody knows
+        limit = min(limit, fixed + (state.size - fixed) * OVERFLOW_CUT)
+    if reason == "asked":
+        return measured(state, _by_hand(state, int(limit), terms.settings.keep_steps, summary))
+    goal = fixed + (limit - fixed) * GOAL
+    return measured(state, fit(state, reason, int(goal), int(limit), terms.settings.keep_steps, summary))
+
+
+def fold_limit(state: Projection, terms: Terms) -> float:
+    """In the provider's tokens. It is above the threshold where what must stay would make every step fold."""
+    window, fixed = _window(state), fixed_size(state) * state.ledger.scale
+    return max(window * _threshold(terms), fixed + (window * HARD_CAP - fixed) * CROWDED, fixed)
+
+
+def fixed_overflows(state: Projection) -> bool:
+    """Whether what must stay is surely too much. In doubt, the provider is left to say."""
+    return fixed_size(state) * state.ledger.scale * LEAST_SCALE > _window(state)
+
+
+def measured(state: Projection, fold: Fold | None) -> Fold | None:
+    if fold is None:
+        return None
+    after = state.preamble + size(state.after(fold))
+    return replace(fold, before=state.used, after=round(after * state.ledger.scale))
+
+
+def no_room(state: Projection, refusal: str = "") -> NoRoomError:
+    """Names what fills the window when no fold can help."""
+    scale, window = state.ledger.scale, _window(state)
+    pins = round(size(slot for slot in state.slots if slot.id in state.pins) * scale)
+    prompt = round(size(slot for slot in state.slots if slot.id == state.prompt) * scale)
+    causes = [
+        (pins, "The pins take", "Unpin something"),
+        (prompt, "The request takes", "Shorten it, or save the text as a file and name that"),
+        (round(state.preamble * scale), "The instructions and tools take", "Shorten AGENTS.md or use fewer tools"),
+    ]
+    count, cause, remedy = max(causes, key=lambda cause: cause[0])
+    return NoRoomError(
+        f"{cause} about {count:,} tokens, which leaves no room in the model's window of {window:,}. "
+        f"{remedy}, or pick a model with a larger window. {refusal}".strip()
+    )
+
+
+def _by_hand(state: Projection, limit: int, keep: int, summary: str) -> Fold | None:
+    """Earlier turns go whole. Recent steps stay only if there is more to fold than them."""
+    prompt = state.originals.places.get(state.prompt)
+    keep = min(keep, state.originals.steps - prompt.step) if prompt else keep
+    return fit(state, "asked", 0, limit, keep, summary) or fit(state, "asked", 0, limit, 0, summary)
+
+
+def _window(state: Projection) -> int:
+    return state.setup.model.window if state.setup else UNKNOWN_WINDOW
+
+
+def _threshold(terms: Terms) -> float:
+    return HARD_CAP if terms.settings.fold == "off" else terms.settings.threshold

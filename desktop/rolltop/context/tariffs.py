@@ -1,0 +1,37 @@
+"""What it costs to keep a token in the context, against what it costs to send it afresh."""
+
+import math
+
+from rolltop.core.models import Model
+from rolltop.core.prices import Rates
+from rolltop.core.record import Record
+
+
+class Tariff(Record, frozen=True):
+    """In plain input tokens. `life` is how many idle seconds the provider's cache lasts."""
+
+    cached: float = 0.1
+    fresh: float = 1.25
+    output: float = 5.0
+    life: float = math.inf
+
+    def request(self, size: float, cached: float) -> float:
+        return self.cached * cached + self.fresh * (size - cached)
+
+
+# Here the price is time: a cached token only slows attention a little, and a fresh one must be processed.
+LOCAL = Tariff(cached=0.04, fresh=1.0)
+# These err on the long side, since a fold made for a cache that turns out to be alive loses money.
+CACHE_LIVES = {"claude": 300.0, "gemini": 600.0, "gpt": 1800.0}
+USUAL_LIFE = 86_400.0
+
+
+def tariff_for(model: Model | None, rates: Rates | None = None) -> Tariff:
+    if model is None:
+        return Tariff()
+    if model.local and not rates:
+        return LOCAL
+    life = next((life for family, life in CACHE_LIVES.items() if family in model.name.lower()), USUAL_LIFE)
+    if not rates or not rates.input:
+        return Tariff(life=life)
+    return Tariff(rates.cached / rates.input, rates.written / rates.input, rates.output / rates.input, life)

@@ -1,0 +1,40 @@
+"""Sizes in tokens, estimated without a tokenizer. What the provider reports corrects them: see `Ledger.scale`."""
+
+import msgspec
+
+from rolltop.core.entries import Setup
+from rolltop.core.requests import Message
+
+BYTES_A_TOKEN = 3.6
+FRAMING = 8
+CALL_FRAMING = 12
+IMAGE = 1200
+
+
+def tokens(text: str) -> int:
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return int(size / BYTES_A_TOKEN) + 1
+
+
+def message_tokens(message: Message) -> int:
+    size = FRAMING + tokens(message.text) + IMAGE * len(message.images)
+    for call in message.calls:
+        size += CALL_FRAMING + tokens(call.arguments)
+    return size + (tokens(message.reasoning) if message.opaque else 0)
+
+
+def tool_tokens(setup: Setup) -> int:
+    return int(len(msgspec.json.encode(setup.tools)) / BYTES_A_TOKEN) + CALL_FRAMING * len(setup.tools)
+
+
+def setup_tokens(setup: Setup) -> int:
+    return FRAMING + tokens(setup.text) + tool_tokens(setup)
+
+
+def clipped(text: str, most: int, id: int) -> str:
+    """The head and the tail of entry `id`, in about `most` tokens."""
+    if tokens(text) <= most:
+        return text
+    half = max(0, len(text) * (most - 20) // tokens(text) // 2)
+    head, tail = text[:half], text[len(text) - half :]
+    return f"{head}\n[{len(text) - 2 * half} characters left out; recall id={id} has them]\n{tail}".strip("\n")

@@ -1,0 +1,19 @@
+"""What tokens cost."""
+
+from rolltop.core.models import Usage
+from rolltop.core.record import Record
+
+
+class Rates(Record, frozen=True):
+    """US dollars for a million tokens, in requests of more than `above` tokens."""
+
+    input: float
+    cached: float
+    written: float
+    output: float
+    above: int = 0
+
+    def charge(self, usage: Usage) -> float:
+        plain = max(0, usage.input - usage.cached - usage.cache_written)
+        cache = usage.cached * self.cached + usage.cache_written * self.written
+        return (plain * self.input + cache + usage.output * self.output) / 1e6

@@ -1,0 +1,54 @@
+"""The embedder's child process: `get FOLDER`, or `embed FOLDER FILE`, which replaces passages by their vectors."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+
+from rolltop.core.errors import RolltopError
+from rolltop.providers.embedder import REPOSITORY, TOKENIZER, UNIT, WEIGHTS
+
+LONGEST = 192  # tokens of a passage
+
+
+def get(folder: Path) -> None:
+    """The weights come last, since they are what marks the model as ready."""
+    from rolltop.providers.local.hub import Hub
+
+    hub = Hub()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (TOKENIZER, f"onnx/{WEIGHTS}"):
+        file = hub.file(REPOSITORY, name)
+        data = b"".join(hub.read(file, 0, file.size))
+        if file.sha256 and hashlib.sha256(data).hexdigest() != file.sha256:
+            raise RolltopError("The download does not match its checksum. Try again.")
+        part = folder / f"{os.getpid()}.part"
+        part.write_bytes(data)
+        part.replace(folder / Path(name).name)
+
+
+def embed(folder: Path, file: Path) -> None:
+    import numpy
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.padding = tokenizer.truncation = None
+    encoder = tokenizer.compile()
+    model = onnxruntime.InferenceSession(str(folder / WEIGHTS), providers=["CPUExecutionProvider"])
+    vectors = []
+    for passage in msgspec.json.decode(file.read_bytes(), type=list[str]):
+        ids = numpy.array([encoder.encode(passage).ids[:LONGEST]], dtype=numpy.int64)
+        inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
+        mean = model.run(None, inputs)[0][0].mean(axis=0)
+        vectors.append((mean * UNIT / numpy.linalg.norm(mean)).round().clip(-127, 127).astype(numpy.int8).tobytes())
+    file.write_bytes(b"".join(vectors))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "get":
+        get(Path(sys.argv[2]))
+    else:
+        embed(Path(sys.argv[2]), Path(sys.argv[3]))
