@@ -25,6 +25,13 @@ class Desk:
         """With no folder it is a plain chat. Nothing is stored until there is something to keep."""
         return self._open(new_record(str(workspace_at(folder)) if folder else ""))
 
+    async def create_apart(self, folder: Path) -> tuple[Session, str]:
+        """A session in a git worktree of its own, and the name of its branch."""
+        from rolltop.workspace.worktree import add_worktree
+
+        worktree = await add_worktree(workspace_at(folder), self.services.home, self.services.supervisor)
+        return self.create(worktree.folder), worktree.branch
+
     def open(self, id: str) -> Session:
         """Follow it with `Session.refresh`, unless a turn comes next."""
         return self.sessions.get(id) or self._open(self.services.store.sessions.find(id))
@@ -40,8 +47,13 @@ class Desk:
             await session.aclose()
 
     async def delete(self, id: str) -> None:
+        from rolltop.workspace.checkpoints.pruning import forget
+
         await self.close(id)
+        record = self.services.store.sessions.get(id)
         await asyncio.to_thread(self.services.store.delete, id)
+        if record and record.workspace:
+            await asyncio.to_thread(forget, self.services.home, Path(record.workspace), id)
 
     async def aclose(self) -> None:
         await asyncio.gather(*map(self.close, tuple(self.sessions)))

@@ -23,6 +23,7 @@ class Runs:
         self._journal, self._inbox, self._store, self._new_turn = journal, inbox, store, new_turn
         self.task: asyncio.Task[None] | None = None
         self._turn: asyncio.Task[None] | None = None
+        self.floor = asyncio.Lock()  # whoever holds it keeps turns from starting
         self._stopping = False
         self._asked_again = False  # a prompt came while the last turn was winding down
 
@@ -41,7 +42,7 @@ class Runs:
 
     async def _run(self, resume: bool) -> None:
         try:
-            async with self._journal.held():
+            async with self.floor, self._journal.held():
                 while resume or self._inbox.messages:
                     finished = await self._run_turn(resume) == "finished" and not self._stopping
                     if not (finished or self._asked_again):

@@ -167,8 +167,8 @@ class Session:
         self._runs.stop()
         await self.settled()
         await self._folding.aclose()
-        for part in filter(None, (self._check, self._checkpoints)):
-            await part.aclose()
+        if self._check and self._checkpoints:
+            await asyncio.gather(self._check.aclose(), self._checkpoints.aclose())
         if self.workspace:
             await self.workspace.aclose()
 

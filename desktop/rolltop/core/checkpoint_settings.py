@@ -1,4 +1,4 @@
-"""The `[checkpoints]` table of `config.toml`."""
+"""The `[checkpoints]` and `[check]` tables of `config.toml`."""
 
 from typing import Annotated
 
@@ -22,3 +22,10 @@ class CheckpointSettings(Record, frozen=True):
     def room(self) -> int:
         """How many bytes of one workspace are copied. The rest of the storage is for earlier versions."""
         return self.storage // 2
+
+
+class CheckSettings(Record, frozen=True):
+    """The `check` tool."""
+
+    command: Annotated[str, Meta(description="Checks a project for errors; empty finds each project's own")] = ""
+    warm: Annotated[bool, Meta(description="Run it again as files change, so that its answer comes sooner")] = True

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from rolltop.core.approvals import Mode
-from rolltop.core.checkpoint_settings import CheckpointSettings
+from rolltop.core.checkpoint_settings import CheckpointSettings, CheckSettings
 from rolltop.core.context_settings import ContextSettings
 from rolltop.core.models import ModelChoice, Profile, Thinking
 from rolltop.core.record import Record
@@ -25,6 +25,7 @@ class Settings(Record, frozen=True):
     max_steps: Annotated[int, Meta(ge=1, description="Replies in one turn; unset has no limit")] | None = None
     safety: SafetySettings = SafetySettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
+    check: CheckSettings = CheckSettings()
     context: ContextSettings = ContextSettings()
     window: WindowSettings = WindowSettings()
 

@@ -1,0 +1,55 @@
+"""`rolltop rewind ID ENTRY`"""
+
+import argparse
+
+from rolltop.agent.rewind import DROPPED, Preview
+from rolltop.agent.session import Session
+from rolltop.cli.options import load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import plain, print_row
+from rolltop.core.commands import GoBack, Rewind, UndoRewind
+from rolltop.core.entries import Rewound
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    parser.add_argument("entry", type=int, metavar="ENTRY", help="a prompt, from `rolltop history`")
+    parser.add_argument("--preview", action="store_true", help="list what would change, and change nothing")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--only", choices=("files", "conversation"), help="default: both")
+    which.add_argument("--undo", action="store_true", help="ENTRY is an earlier rewind, which is taken back")
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    rewind = Rewind(arguments.entry, files=arguments.only != "conversation", conversation=arguments.only != "files")
+    command = UndoRewind(arguments.entry) if arguments.undo else rewind
+    desk = parts.desk(attended=False)
+    try:
+        session = desk.open(arguments.id)
+        if arguments.preview:
+            _print_preview(await session.past.preview(command))
+        else:
+            await go_back(session, command)
+    finally:
+        await desk.aclose()
+    return 0
+
+
+async def go_back(session: Session, command: GoBack) -> None:
+    await session.past.go_back(command)
+    entry = next(session.branch().entries_of(Rewound))
+    print(plain(entry.body.text))
+    print(f"To undo this: rolltop rewind {session.id} {entry.id} --undo")
+
+
+def _print_preview(preview: Preview) -> None:
+    for diff in preview.diffs:
+        print_row({"created": "restore", "deleted": "delete"}.get(diff.change, "revert"), diff.path)
+    for path in preview.left_alone:
+        print_row("leave", path, "you changed it since")
+    for path, why in (preview.left_out | preview.not_held).items():
+        print_row("not held", path, why)
+    print_row("prompts", preview.prompts, "leave the conversation")
+    if preview.dropped:
+        print(DROPPED)

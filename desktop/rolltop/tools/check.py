@@ -1,0 +1,57 @@
+"""`check`: the project's errors, as its own checker reports them."""
+
+from collections.abc import Callable
+
+from rolltop.core.entries import ToolSpec
+from rolltop.core.models import Model
+from rolltop.core.record import Record
+from rolltop.core.settings import Settings
+from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
+from rolltop.workspace.checker import DEADLINE, Checker
+from rolltop.workspace.checker_commands import detect
+from rolltop.workspace.workspace import Workspace
+
+SPEC = spec("check", "List the project's type and compile errors.", {})
+
+
+class NoArguments(Record, frozen=True):
+    pass
+
+
+class Check:
+    def __init__(self, workspace: Workspace, settings: Callable[[], Settings]) -> None:
+        self._workspace, self._settings = workspace, settings
+        self._checker = Checker(workspace)
+        self.tool = Tool(SPEC, NoArguments, self._run)
+
+    def specs(self, model: Model) -> tuple[ToolSpec, ...]:
+        """A tool that cannot help is not worth its tokens, and a small model does better with fewer."""
+        return (SPEC,) if model.profile != "small" and self._command() else ()
+
+    async def aclose(self) -> None:
+        await self._checker.aclose()
+
+    def _command(self) -> str:
+        return self._settings().check.command.strip() or detect(self._workspace.root)
+
+    async def _run(self, arguments: NoArguments, call: Call) -> Output:
+        command, mode = self._command(), call.host.mode
+        if not command:
+            raise ToolError("This project has no checker that Rolltop knows. Run one with shell.")
+        reach = await call.gate.command(command)
+        if reach != "nowhere":
+            await call.host.before_change()
+        job = await self._checker.check(command, reach)
+        # An approval is for one run. Only what the mode itself allows is repeated unasked.
+        if self._settings().check.warm and (reach == "workspace" or mode == "full"):
+            await self._checker.keep_warm(command, reach, lambda: call.host.mode == mode)
+        else:
+            await self._checker.cool()
+        return _outcome(command, job.news().rstrip(), job.code)
+
+
+def _outcome(command: str, text: str, code: int | None) -> Output:
+    if code == 0:
+        return Output(text or "No errors.", "no errors")
+    ending = f"was stopped; its limit is {DEADLINE} s" if code is None or code < 0 else f"exited with {code}"
+    return Output(f"{text}\n[{command} {ending}]".lstrip(), "errors found", "error")

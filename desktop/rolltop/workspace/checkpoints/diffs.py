@@ -1,0 +1,78 @@
+"""Changes as a person reads them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from rolltop.core.diffs import FileDiff
+from rolltop.workspace.checkpoints.states import Change, State, is_folder, repository_of
+from rolltop.workspace.checkpoints.vault import Vault
+from rolltop.workspace.diffing import file_diff
+
+_LARGEST = 4 << 20
+_MOST_BYTES, _MOST_PATCHES = 32 << 20, 1000
+
+
+def label(path: str) -> str:
+    """A file's name can hold bytes that are no text."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def visible(changes: Iterable[Change]) -> list[Change]:
+    """Folders go without saying, and a repository counts as one thing."""
+    return [
+        change
+        for change in changes
+        if repository_of(change.path) == change.path
+        or (not repository_of(change.path) and any(s and not is_folder(s) for s in (change.before, change.after)))
+    ]
+
+
+def diffs_of(changes: Iterable[Change], vault: Vault, legacy: str, on_disk: Path | None = None) -> Iterator[FileDiff]:
+    """With `on_disk`, the earlier side of each change is read from that workspace and not from the vault."""
+    room = _MOST_BYTES
+    for count, change in enumerate(changes):
+        sides = [state for state in (change.before, change.after) if state]
+        size = sum(state.size for state in sides if state.parts)
+        room -= size if size <= _LARGEST else 0
+        if note := _unshown(sides, size, room < 0 or count >= _MOST_PATCHES):
+            yield FileDiff(label(change.path), _kind(change), note=note)
+            continue
+        before = _disk(on_disk / change.path, change.before) if on_disk else _saved(vault, change.before)
+        diff = file_diff(label(change.path), before, _saved(vault, change.after), legacy)
+        yield replace(diff, change=_kind(change), note=diff.note or _remark(change))
+
+
+def _kind(change: Change) -> Literal["created", "modified", "deleted"]:
+    return "created" if change.before is None else "deleted" if change.after is None else "modified"
+
+
+def _unshown(sides: list[State], size: int, too_many: bool) -> str:
+    if why := next((state.why for state in sides if state.why), ""):
+        return f"Not in checkpoints: {why}"
+    if any(state.kind == "unsure" for state in sides):
+        return "Changed again after a crash"
+    return "Too large to show" if size > _LARGEST else "Too many changes to show" if too_many else ""
+
+
+def _remark(change: Change) -> str:
+    before, after = change.before, change.after
+    kinds = [state.kind for state in (before, after) if state]
+    if before and after and before.kind != after.kind:
+        return f"A {before.kind} becomes a {after.kind}"
+    if before and after and before.mode != after.mode:
+        return f"Mode {before.mode:o} becomes {after.mode:o}"
+    return "Link" if "link" in kinds else "Folder" if "folder" in kinds else ""
+
+
+def _saved(vault: Vault, state: State | None) -> bytes | None:
+    return None if state is None else b"".join(vault.content(state))
+
+
+def _disk(path: Path, state: State | None) -> bytes | None:
+    if state is None or is_folder(state):
+        return None
+    return os.fsencode(path.readlink()) if state.kind == "link" else path.read_bytes()

@@ -1,0 +1,147 @@
+"""One session's checkpoints. Every call but `current`, `open_command` and `close_quietly` blocks."""
+
+import os
+import sys
+import threading
+from collections.abc import Container, Iterable
+from pathlib import Path
+
+import msgspec
+
+from rolltop.core.home import Home
+from rolltop.workspace.checkpoints.scanner import Scanner
+from rolltop.workspace.checkpoints.spans import Seat, Span, clear, seats
+from rolltop.workspace.checkpoints.states import Change, look
+from rolltop.workspace.checkpoints.undo import carry_out, state_now
+from rolltop.workspace.checkpoints.vault import Vault, entrance, explained, vault_folder
+
+
+class Keeper:
+    """A change is the session's if it happens while one of its spans is open. All others are the user's."""
+
+    def __init__(self, root: Path, home: Home, session: str, room: int) -> None:
+        self.root, self._home, self._session, self._room = root, home, session, room
+        self.folder = vault_folder(home, root)
+        with explained(self.folder), entrance(self.folder):
+            self.vault = Vault(self.folder)
+            self.seat = Seat(self.folder)
+        self._scanning = threading.Lock()
+        self._closing = threading.Event()
+        self._scanner: Scanner | None = None
+
+    @property
+    def scanned(self) -> bool:
+        return self._scanner is not None
+
+    def current(self) -> bool:
+        """Whether `scan` would find nothing."""
+        return self._scanner is not None and not self._scanning.locked() and self._scanner.current()
+
+    def scan(self) -> None:
+        with self._scanning, explained(self.folder):
+            deserted = [(seat, span) for seat, span, alive in seats(self.folder, self.seat) if not alive]
+            for _, span in deserted:
+                if span and span.before:
+                    self._book(span)
+            if self._scanner is None:
+                self._scanner = Scanner(self.root, self._home, self.vault, self._room, self._commands, self._closing)
+            self._scanner.scan()
+            if self._scanner.behind():  # what the user saved during a long scan is not the next command's work
+                self._scanner.scan()
+            for seat, _ in deserted:
+                clear(seat)
+
+    def recover(self) -> None:
+        """Books what a tool had done when its process died."""
+        with explained(self.folder):
+            crashed = any(span and not alive for _, span, alive in seats(self.folder, self.seat))
+        if crashed:
+            self.scan()
+
+    def open_command(self, at: int) -> None:
+        """Call it right after `scan`, or when `current`."""
+        with explained(self.folder):
+            self.seat.show(Span(self._session, at))
+
+    def open_write(self, at: int, path: Path) -> None:
+        """Saves just that file, wherever it is, and needs no scan."""
+        self.recover()
+        real = Path(os.path.realpath(path))
+        paths = [real, *(above for above in real.parents if not above.exists())]
+        with explained(self.folder), self.vault.transaction():
+            before = [(os.fsencode(self._name_of(each)), look(each, self.vault.keep, sys.maxsize)) for each in paths]
+            self.seat.show(Span(self._session, at, tuple(before)))
+
+    def close_quietly(self) -> bool:
+        """Closes the span of a command that certainly changed nothing."""
+        if self.seat.span and not self.seat.span.before and self.current():
+            with explained(self.folder):
+                self.seat.show(None)
+        return self.seat.span is None
+
+    def close_span(self) -> None:
+        with explained(self.folder):
+            try:
+                if self.seat.span and self.seat.span.before:
+                    self._book(self.seat.span)
+                else:
+                    self.scan()
+            except BaseException:
+                self._desert()
+                raise
+            self.seat.show(None)
+
+    def changes(self, since: int) -> list[Change]:
+        self.recover()
+        with explained(self.folder):
+            return self.vault.changes(self._session, since)
+
+    def as_left(self, paths: Iterable[str], entries: Container[int]) -> set[str]:
+        """Those of these absolute paths that are as a call made at one of `entries` left them."""
+        with explained(self.folder):
+            last = {path: self.vault.last_change(self._session, self._name_of(Path(path))) for path in paths}
+        own = {path: change for path, change in last.items() if change and not change.undo and change.at in entries}
+        return {path for path, change in own.items() if state_now(self.root, path, change.after) == change.after}
+
+    def undo(self, at: int, steps: Iterable[Change]) -> dict[str, str]:
+        """First saves what it replaces, so that it can be undone in turn. Returns the reason for each failure."""
+        saved, failures = [], {}
+        with explained(self.folder):
+            with self.vault.transaction():
+                for step in steps:
+                    now = step.before and look(self.root / step.path, self.vault.keep, sys.maxsize)
+                    if now == step.before or (step.before and step.before.kind == "out"):
+                        saved.append(msgspec.structs.replace(step, before=now, at=at, undo=True))
+                    else:
+                        failures[step.path] = "it was changed a moment ago"
+                self.vault.record(self._session, saved)
+            return failures | carry_out(self.root, saved, self.vault)
+
+    def _name_of(self, path: Path) -> str:
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def close(self) -> None:
+        self._closing.set()
+        with self._scanning:
+            if self._scanner:
+                self._scanner.close()
+            self.vault.close()
+            self.seat.leave()
+
+    def _desert(self) -> None:
+        """Leaves the span to be booked later, like that of a crash, when the disk has room again."""
+        seat, self.seat = self.seat, Seat(self.folder)
+        seat.leave()
+
+    def _book(self, span: Span) -> None:
+        with self.vault.transaction():
+            for name, before in span.before:
+                path = self.root / os.fsdecode(name)
+                if (after := look(path, self.vault.keep, sys.maxsize)) != before:
+                    self.vault.record(
+                        span.session, [Change(os.fsdecode(name), before, span.left(path, after), span.at)]
+                    )
+
+    def _commands(self) -> list[Span]:
+        spans = [self.seat.span, *(span for _, span, _ in seats(self.folder, self.seat))]
+        return [span for span in spans if span and not span.before]

@@ -1,0 +1,115 @@
+"""Follows a whole project, for what can bear to be a moment late. Dependency and build folders are not watched."""
+
+import os
+import sys
+import threading
+from collections import deque
+from pathlib import Path
+from queue import SimpleQueue
+
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+
+from rolltop.workspace.checkpoint_scope import REPOSITORIES, folder_left_out
+from rolltop.workspace.listing import SKIPPED, entries_of, list_files
+from rolltop.workspace.watch import Watcher
+
+_MOST_FOLDERS = 20_000
+_MOST_EVENTS = 10_000
+_UNWATCHED = SKIPPED | REPOSITORIES
+
+
+class FolderByFolder:
+    """Where the system watches single folders, as Linux does, those that do not matter need no watch at all."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._watcher = str(root), Watcher()
+        self._whole = self._cover([self._root])
+
+    def take(self) -> set[str] | None:
+        """The absolute paths that changed since the last call, or None if that is not known. Blocks."""
+        changed, blind = self._watcher.take()
+        if changed is None or blind or not self._whole or self._root in changed:
+            self._whole = self._cover([self._root])
+            return None
+        self._whole = self._cover([path for path in changed if _matters(Path(path))])
+        return changed
+
+    def close(self) -> None:
+        self._watcher.close()
+
+    def _cover(self, tops: list[str]) -> bool:
+        pending = deque(tops)
+        for _ in range(_MOST_FOLDERS):
+            if not pending:
+                break
+            self._watcher.watch(folder := pending.popleft())
+            pending += (entry.path for entry in entries_of(folder) if entry.is_dir() and _matters(Path(entry.path)))
+        return not pending
+
+
+class AllAtOnce(FileSystemEventHandler):
+    """On macOS and Windows one watch covers a tree."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._events: SimpleQueue[str] = SimpleQueue()
+        self._observer = Observer()
+        self._observer.schedule(self, str(root), recursive=True)
+        self._observer.start()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        if event.event_type in ("created", "deleted", "modified", "moved") and self._events.qsize() <= _MOST_EVENTS:
+            for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
+                if _UNWATCHED.isdisjoint(Path(path).parts[len(self._root.parts) :]):
+                    self._events.put(path)
+
+    def take(self) -> set[str] | None:
+        paths = [self._events.get() for _ in range(self._events.qsize())]
+        return set(paths) if len(paths) <= _MOST_EVENTS and self._observer.is_alive() else None
+
+    def close(self) -> None:
+        self._observer.stop()
+
+
+TreeWatch = FolderByFolder | AllAtOnce
+
+
+def watch_tree(root: Path) -> TreeWatch:
+    """Blocks."""
+    return FolderByFolder(root) if sys.platform == "linux" else AllAtOnce(root)
+
+
+class FileList:
+    """A project's files, as `list_files` gives them. Making one costs nothing, and neither does a change to a file."""
+
+    def __init__(self, root: Path, limit: int) -> None:
+        self._root, self._limit = root, limit
+        self._lock = threading.Lock()
+        self._watch: TreeWatch | None = None
+        self._files: list[str] = []
+        self._known: set[str] = set()
+
+    def current(self) -> list[str]:
+        """The very same list for as long as no file came or went. Blocks, but only briefly in that case."""
+        with self._lock:
+            changed = self._watch.take() if self._watch else None
+            self._watch = self._watch or watch_tree(self._root)
+            if changed is None or not all(self._was_only_edited(Path(path)) for path in changed):
+                self._files = list_files(self._root, self._limit)
+                self._known = set(self._files)
+            return self._files
+
+    def close(self) -> None:
+        with self._lock:
+            if self._watch:
+                self._watch.close()
+            self._watch = None
+
+    def _was_only_edited(self, path: Path) -> bool:
+        known = path.is_relative_to(self._root) and path.relative_to(self._root).as_posix() in self._known
+        return path.name in _UNWATCHED or (known and path.is_file() and not path.name.endswith("ignore"))
+
+
+def _matters(folder: Path) -> bool:
+    return folder.name not in _UNWATCHED and folder.is_dir() and not folder.is_symlink() and not folder_left_out(folder)

@@ -1,0 +1,162 @@
+import asyncio
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rolltop.agent.neighbours import neighbours
+from rolltop.core.commands import Send
+from rolltop.core.entries import Notice, ToolResult
+from rolltop.core.errors import RolltopError
+from rolltop.tools.check import SPEC
+from rolltop.workspace.checker_commands import detect
+from tests.support.desk import ask, bodies, until
+from tests.support.scripted import call, hold, say
+from tests.support.trees import commit_all, git, plant
+
+
+def notices(session):
+    return [notice.text for notice in bodies(session, Notice) if notice.topic == "changed_files"]
+
+
+async def play(session, server, *replies):
+    server.script(*replies, say("Done."))
+    assert (await ask(session, "go")).outcome == "finished"
+    return bodies(session, ToolResult)[-1:]
+
+
+async def test_a_changed_file_is_told_once_even_across_a_restart(open_desk, session, server, project):
+    plant(project, {"a": "0", "b": "0", "same": "0", "unread": "0"})
+    await play(session, server, call("read", paths=["a", "b", "same"]))
+    for n in range(20):
+        plant(project, {"a": f"{n}", "unread": f"{n}", "same": "0"})
+    (project / "b").unlink()
+    await play(session, server, call("shell", command="true"))
+    assert len(notices(session)) == 1 and ": a, b (deleted)." in notices(session)[0]
+    assert server.requests[-2]["messages"][-1]["content"].endswith("go")
+    again = open_desk().open(session.id)
+    [refused] = await play(again, server, call("write", path="a", content="blind"))
+    assert len(notices(again)) == 1 and refused.status == "error"
+    plant(project, {"a": "once more"})
+    await play(again, server)
+    assert len(notices(again)) == 2
+
+
+async def test_a_change_during_a_turn_is_told_at_the_next_step(session, server, project):
+    plant(project, {"a": "0"})
+    await play(session, server, call("read", paths=["a"]), lambda _: plant(project, {"a": "1"}) or call("recall", id=1))
+    assert server.requests[-1]["messages"][-1]["content"] == notices(session)[0]
+
+
+async def test_the_agents_own_changes_are_not_news(session, server, project):
+    plant(project, {"a": "0", "b": "0", "c": "0"})
+    own = call("edit", path="a", old="0", new="1"), call("shell", command="echo 1 > b; rm c")
+    await play(session, server, call("read", paths=["a", "b", "c"]), *own)
+    assert notices(session) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({"Cargo.toml": ""}, "cargo check"),
+        ({"go.mod": ""}, "go vet"),
+        ({"tsconfig.json": "{}", "node_modules/.bin/tsc": ""}, "node_modules/.bin/tsc --noEmit"),
+        ({"pyproject.toml": "[tool.mypy]", ".venv/bin/mypy": ""}, ".venv/bin/mypy ."),
+        ({"pyrightconfig.json": "{}"}, "pyright"),
+        ({"ruff.toml": ""}, "ruff check --no-fix"),
+    ],
+)
+def test_checkers_are_detected(project, files, start):
+    assert detect(project) == ""
+    plant(project, files)
+    assert detect(project).startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("files", "profile", "offered"),
+    [({}, "standard", 0), ({"go.mod": ""}, "standard", 1), ({"go.mod": ""}, "small", 0)],
+)
+async def test_check_is_offered_only_where_it_helps(open_desk, server, project, files, profile, offered):
+    plant(project, files)
+    session = open_desk(profile=profile).create(project)
+    server.script(say('{"answer": "Done."}'))
+    await ask(session, "go")
+    assert session._journal.projection.setup.tools.count(SPEC) == offered
+    assert len(json.dumps([SPEC.name, SPEC.description, SPEC.parameters])) < 120
+
+
+@pytest.mark.skipif(not shutil.which("ruff"), reason="needs ruff")
+@pytest.mark.parametrize("mode", ["full", "auto", "read-only"])
+async def test_check_is_never_stale(open_desk, server, project, mode):
+    plant(project, {"ruff.toml": "", "a.py": "x = y\n"})
+    session = open_desk(attended=False, mode=mode).create(project)
+    [wrong] = await play(session, server, call("check"))
+    plant(project, {"a.py": "x = 1\n"})
+    [right] = await play(session, server, call("check"))
+    assert "a.py:1:5: F821" in wrong.text and (wrong.status, right.status) == ("error", "ok")
+    assert not (project / ".ruff_cache").exists()
+
+
+async def test_check_goes_through_the_gate(open_desk, server, project, home):
+    home.settings.write_text('[check]\ncommand = "touch ran"')
+    [result] = await play(open_desk(attended=False, mode="ask").create(project), server, call("check"))
+    assert result.status == "refused" and not (project / "ran").exists()
+
+
+async def test_one_watcher_a_folder_keeps_check_warm_and_pushes_nothing(open_desk, server, project, home, monkeypatch):
+    monkeypatch.setattr("rolltop.workspace.checker._PAUSE", 0.02)
+    runs = project.parent / "runs"
+    home.settings.write_text(f'[check]\ncommand = "echo $CARGO_TARGET_DIR >> {runs}"')
+    desk = open_desk()
+    first, second = desk.create(project), desk.create(project)
+    for session in (first, second, second):
+        await play(session, server, call("check"))
+    entries = len(second.branch())
+    plant(project, {"a.py": "", "b.py": ""})
+    await until(lambda: len(runs.read_text().split()) > 3)
+    await asyncio.sleep(0.2)
+    one, *rest = runs.read_text().split()
+    assert one not in rest and len(set(rest)) == 1 and not Path(one).is_relative_to(project)
+    assert len(second.branch()) == entries
+
+
+async def test_a_worktree_keeps_a_session_off_the_users_checkout(open_desk, server, project):
+    plant(project, {"sub/a": "0"})
+    commit_all(project)
+    session, branch = await open_desk(attended=False, mode="auto").create_apart(project / "sub")
+    steps = call("edit", path="a", old="0", new="1"), call("shell", command="git branch --show-current; git status -s")
+    [status] = await play(session, server, *steps)
+    assert status.text.split() == [branch, "M", "a"]
+    assert git(project, "status", "-s") == "" and branch in git(project, "branch")
+
+
+async def test_a_worktree_needs_a_repository_with_a_commit(desk, project):
+    with pytest.raises(RolltopError, match="not in a git repository"):
+        await desk.create_apart(project)
+    git(project, "init")
+    with pytest.raises(RolltopError, match="no commit"):
+        await desk.create_apart(project)
+
+
+def test_run_takes_a_worktree(rolltop, server, project):
+    plant(project, {"a": "0"})
+    commit_all(project)
+    server.script(call("write", path="b", content="1"), say("Done."))
+    done = rolltop.run("--worktree", "go")
+    checkout = Path(git(project, "worktree", "list").splitlines()[1].split()[0])
+    assert str(checkout) in done.stderr and (checkout / "b").exists() and not (project / "b").exists()
+    assert rolltop.run("--worktree", "--continue", "go").returncode == 2
+
+
+async def test_sessions_in_one_folder_are_warned_across_processes(rolltop, desk, session, server, project, tmp_path):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    server.script(held := hold(say("Slow.")), say("Quick."))
+    session.tell(Send("slow"))
+    await until(held.reached.is_set)
+    assert await session.neighbours() == [] == await desk.create(elsewhere).neighbours()
+    assert session.id in (await asyncio.to_thread(rolltop.run, "quick")).stderr
+    held.release()
+    await session.settled()
+    desk.services.store.sessions.update(session.id, outcome="running")  # as a crash leaves it
+    assert neighbours(desk.services.store, desk.create(project).record) == []

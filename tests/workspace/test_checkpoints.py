@@ -1,0 +1,316 @@
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rolltop.core.home import Home
+from rolltop.workspace import checkpoint_scope as scope
+from rolltop.workspace.checkpoints.keeper import Keeper
+from rolltop.workspace.checkpoints.pruning import forget, prune
+from rolltop.workspace.checkpoints.undo import plan_undo
+from rolltop.workspace.checkpoints.vault import CheckpointError, vault_folder, vaults_folder
+from tests.support.trees import commit_all, git, picture, plant
+
+ROOM = 1 << 30
+moments = count(1)
+
+
+@pytest.fixture
+def keeper(project, home):
+    with closing(Keeper(project, home, "one", ROOM)) as opened:
+        yield opened
+
+
+@contextmanager
+def command(keeper):
+    if not keeper.current():
+        keeper.scan()
+    keeper.open_command(next(moments))
+    yield
+    if not keeper.close_quietly():
+        keeper.close_span()
+
+
+def run(keeper, script):
+    with command(keeper):
+        subprocess.run(["bash", "-ec", script], cwd=keeper.root, check=True, capture_output=True)
+
+
+def undo(keeper, since=0):
+    plan = plan_undo(keeper.root, keeper.changes(since))
+    assert keeper.undo(next(moments), plan.steps) == {}
+    return plan
+
+
+def stored(home):
+    return b"".join(file.read_bytes() for file in vaults_folder(home).rglob("*") if file.is_file())
+
+
+@pytest.fixture
+def varied(project):
+    plant(project, {"crlf.txt": b"a\r\nb\r\n", "latin.txt": b"caf\xe9", "run.sh": "exit", "src/deep/a.py": "a"})
+    plant(project, {".env": "KEY=1", ".gitignore": ".env\n*.db\n", "app.db": os.urandom(2_500_000), "empty": ""})
+    plant(project, {os.fsdecode(b"odd\xff\n.txt"): "odd", "vendor/lib/x.c": "x", ".gitattributes": "* text=auto"})
+    (project / "run.sh").chmod(0o751)
+    (project / "hollow").mkdir(0o710)
+    (project / "link").symlink_to("src/deep")
+    (project / "dangling").symlink_to("nowhere")
+    return project
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "find . -mindepth 1 -delete",
+        "sed -i 's/\\r//' crlf.txt; echo x >> app.db; chmod 600 run.sh; chmod 755 hollow; echo KEY=2 > .env",
+        "mv src lib; mkdir -p new/er; echo n > new/er/n; ln -sfn vendor link",
+        "rm -r src; echo file > src; rm run.sh; mkdir run.sh; echo x > run.sh/x; rm link; mkdir link",
+        "mv src moved; ln -s moved src; rm crlf.txt; ln -s latin.txt crlf.txt",
+        "mv src old; mv vendor src; mv old vendor",
+        "touch -r crlf.txt /tmp/$$; printf 'c\\r\\nd\\r\\n' > crlf.txt; touch -r /tmp/$$ crlf.txt; rm /tmp/$$",
+        'rm -rf "$PWD"',
+    ],
+)
+def test_a_command_is_undone_exactly_and_so_is_the_undo(varied, keeper, script):
+    before = picture(varied)
+    run(keeper, script)
+    after, moment = picture(varied), next(moments)
+    assert after != before
+    undo(keeper)
+    assert picture(varied) == before
+    undo(keeper, moment)
+    assert picture(varied) == after
+
+
+@pytest.mark.parametrize("script", ["git clean -ffdx", "rm -rf .git", "rm -rf vendor", "find . -mindepth 1 -delete"])
+def test_ignored_files_and_repositories_come_back(project, keeper, script):
+    plant(project, {"a.py": "a", ".gitignore": ".env\nvendor\n", ".env": "KEY=1", "vendor/lib/x.c": "x"})
+    commit_all(project / "vendor/lib")
+    commit_all(project)
+    before = picture(project)
+    run(keeper, script)
+    undo(keeper)
+    assert picture(project) == before
+    assert "Start" in git(project / "vendor/lib", "log") and git(project, "fsck") == ""
+
+
+def test_a_repository_that_exists_is_never_touched(project, keeper):
+    plant(project, {"a.py": "a"})
+    commit_all(project)
+    run(keeper, "echo b > a.py; git add a.py; git branch topic; echo hook > .git/hooks/pre-commit")
+    history = picture(project / ".git")
+    undo(keeper)
+    assert (project / "a.py").read_text() == "a" and picture(project / ".git") == history
+
+    run(keeper, "rm -rf .git")
+    git(project, "init")
+    history = picture(project / ".git")
+    assert undo(keeper).not_held == {".git": scope.HISTORY}
+    assert picture(project / ".git") == history
+
+
+def test_what_the_user_does_between_commands_stays(project, keeper):
+    plant(project, {"mine": "0", "both": "0", "agents": "0", "between": "0"})
+    run(keeper, "echo 1 | tee both agents between; mkdir new; echo 1 > new/agents")
+    plant(project, {"mine": "user", "both": "user", "between": "user", "new/mine": "user"})
+    run(keeper, "echo 2 > between")
+    assert undo(keeper).left_alone == ["between", "both"]
+    contents = {name: content for name, (_, content) in picture(project).items() if content}
+    assert contents == {"mine": b"user", "both": b"user", "between": b"user", "new/mine": b"user", "agents": b"0"}
+
+
+def test_nothing_is_restored_through_a_link_that_the_user_made(project, keeper, tmp_path):
+    plant(project, {"src/a": "a"})
+    run(keeper, "rm src/a")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (project / "src").rmdir()
+    (project / "src").symlink_to(elsewhere)
+    assert undo(keeper).left_alone == ["src/a"] and picture(elsewhere) == {}
+
+
+def test_hard_links_stay_linked_and_a_write_through_one_is_seen(project, keeper, tmp_path):
+    plant(project, {"a": "old", "sub/c": "old"})
+    os.link(project / "a", tmp_path / "outside")
+    run(keeper, f"echo new > {tmp_path}/outside; ln sub/c d; echo new > d")
+    undo(keeper)
+    assert [(project / name).read_text() for name in ("a", "sub/c", "../outside")] == ["old"] * 3
+
+
+def test_what_is_left_out_is_named_and_never_deleted(project, keeper):
+    plant(project, {".gitignore": "build/", "build/x": "x", "dist/kept": "k", "node_modules/m/i.js": "i", "grows": "g"})
+    huge = scope.LARGEST_FILE + 1
+    subprocess.run(["truncate", "-s", str(huge), project / "huge"], check=True)
+    run(keeper, f"rm -r .gitignore dist huge node_modules; touch build; truncate -s {huge} grows; mkfifo pipe")
+    plan = undo(keeper)
+    assert plan.not_held == {"huge": scope.HUGE, "node_modules": scope.REBUILT, "pipe": scope.SPECIAL}
+    assert [(project / name).read_text() for name in ("build/x", "dist/kept", "grows")] == ["x", "k", "g"]
+
+
+def test_churn_in_a_dependency_folder_is_not_even_heard(project, keeper):
+    plant(project, {"node_modules/m/i.js": "i", "a": "a"})
+    keeper.scan()
+    plant(project, {f"node_modules/{n}": "x" for n in range(50)})
+    assert keeper.current()
+    plant(project, {"a": "b"})
+    assert not keeper.current()
+
+
+def test_no_change_is_lost_when_watches_run_out(varied, keeper, monkeypatch):
+    from watchdog.observers import inotify_c
+
+    real, granted = inotify_c.inotify_add_watch, count()
+    monkeypatch.setattr(inotify_c, "inotify_add_watch", lambda *words: real(*words) if next(granted) < 1 else -1)
+    keeper.scan()
+    plant(varied, {"vendor/lib/x.c": "the user's"})
+    before = picture(varied)
+    run(keeper, "echo b > src/deep/a.py; rm -r vendor/lib; mkdir -p src/n/m; echo n > src/n/m/n")
+    run(keeper, "echo m > src/n/m/m")
+    undo(keeper)
+    assert picture(varied) == before
+
+
+def test_no_change_is_lost_when_the_event_queue_overflows(varied, keeper):
+    before = picture(varied)
+    with command(keeper):
+        for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
+            os.utime(varied / "empty")
+            os.utime(varied / "run.sh")
+        (varied / "src/deep/a.py").unlink()
+    undo(keeper)
+    assert picture(varied) == before
+
+
+def test_a_folder_too_large_is_copied_only_in_part(project, home, monkeypatch):
+    monkeypatch.setattr(scope, "MOST_FILES", 60)
+    plant(project, {f"{a}/{b}/{c}": os.urandom(2000) for a in range(5) for b in range(5) for c in range(20)})
+    plant(project, {"top": "top"})
+    with closing(Keeper(project, home, "one", 20_000)) as keeper:
+        run(keeper, "rm top")
+        paths, size = keeper.vault.totals()
+        assert paths < 200 and size <= 20_000 and scope.BEYOND in keeper.vault.left_out(5).values()
+        undo(keeper)
+    assert (project / "top").read_text() == "top"
+    assert scope.BEYOND in scope.unprotected(project, project / "4", 20_000)
+
+
+def test_keys_in_a_home_folder_and_rolltops_own_files_are_not_copied(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project))
+    home = Home(project / "data", project / "data")
+    plant(project, {".ssh/id": "private-key", "data/config.toml": "private-setting", "notes": "public-note"})
+    with closing(Keeper(project, home, "one", ROOM)) as keeper:
+        keeper.scan()
+    assert b"public-note" in stored(home) and b"private-" not in stored(home)
+
+
+def test_only_the_owner_can_read_checkpoints(varied, keeper, home):
+    run(keeper, "rm .env")
+    for path in (vaults_folder(home), *vaults_folder(home).rglob("*")):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_two_sessions_keep_their_changes_apart(project, keeper, home):
+    with closing(Keeper(project, home, "two", ROOM)) as other:
+        with command(keeper):
+            plant(project, {"first": "1"})
+            other.scan()
+        run(other, "echo 2 > second")
+        undo(keeper)
+        assert list(picture(project)) == ["second"]
+
+
+def test_storage_is_bounded_and_the_oldest_changes_go_first(project, keeper, home):
+    for _ in range(12):
+        last = next(moments)
+        run(keeper, "[ ! -e data ] || cp data previous; head -c 400000 /dev/urandom > data")
+        prune(home, 2_000_000)
+        assert len(stored(home)) <= 2_000_000
+    previous = (project / "previous").read_bytes()
+    assert keeper.vault.dropped("one", 0) and not keeper.vault.dropped("one", last)
+    undo(keeper, last)
+    assert (project / "data").read_bytes() == previous
+
+
+def test_forgetting_a_session_removes_its_contents_and_no_others(project, home):
+    plant(project, {"a": "first-secret", "b": "second-secret"})
+    for session, script in (("one", "rm a"), ("two", "rm b")):
+        with closing(Keeper(project, home, session, ROOM)) as keeper:
+            run(keeper, script)
+    forget(home, project, "one")
+    assert b"first-secret" not in stored(home)
+    with closing(Keeper(project, home, "two", ROOM)) as keeper:
+        undo(keeper)
+    assert list(picture(project)) == ["b"]
+
+
+def test_a_damaged_copy_is_never_written_over_a_file(project, keeper):
+    plant(project, {"a": "old"})
+    run(keeper, "printf new > a")
+    keeper.vault.rows("UPDATE parts SET data = x'00' WHERE data = ?", [b"old"])
+    with pytest.raises(CheckpointError, match="damaged"):
+        undo(keeper)
+    assert picture(project)["a"][1] == b"new" and len(picture(project)) == 1
+
+
+def test_checkpoints_of_a_newer_version_are_refused(project, keeper, home):
+    keeper.vault.rows("PRAGMA user_version = 99")
+    with pytest.raises(CheckpointError, match="newer"):
+        Keeper(project, home, "two", ROOM)
+    assert vault_folder(home, project).is_dir()
+
+
+def test_unprotected_names_what_a_deletion_would_lose(project):
+    plant(project, {"src/a": "a", "node_modules/m/.git/HEAD": "x", "lib/.git/HEAD": "x", "data/big": ""})
+    os.truncate(project / "data/big", scope.LARGEST_FILE + 1)
+    reasons = {name: scope.unprotected(project, project / name) for name in ("src", "node_modules/m", "absent")}
+    assert set(reasons.values()) == {None}
+    assert scope.unprotected(project, project / "data") == f"data/big is {scope.HUGE}"
+    assert scope.unprotected(project, project / "lib") == f"lib/.git is {scope.HISTORY}"
+    assert "outside" in scope.unprotected(project, project.parent)
+
+
+names = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)
+acts = st.tuples(st.sampled_from(["write", "folder", "remove", "move", "link", "mode"]), names, names)
+
+
+def act(root, verb, name, other):
+    path = root / name
+    with suppress(OSError):
+        if verb in ("remove", "link", "folder") and os.path.lexists(path):
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        if verb == "write":
+            plant(root, {name: other})
+        elif verb == "folder":
+            path.mkdir(parents=True)
+        elif verb == "move":
+            path.rename(root / other)
+        elif verb == "link":
+            path.symlink_to(root / other)
+        elif verb == "mode":
+            path.chmod(path.stat().st_mode ^ 0o011)
+
+
+@settings(max_examples=120)
+@given(st.lists(acts, max_size=6), st.lists(st.lists(acts, max_size=5), min_size=1, max_size=4))
+def test_any_run_of_commands_can_be_undone_to_any_point(start, commands):
+    with tempfile.TemporaryDirectory() as folder:
+        (root := Path(folder).resolve() / "project").mkdir()
+        for step in start:
+            act(root, *step)
+        points = []
+        with closing(Keeper(root, Home(root.parent / "home", root.parent / "home"), "one", ROOM)) as keeper:
+            for steps in commands:
+                points.append((next(moments), picture(root)))
+                with command(keeper):
+                    for step in steps:
+                        act(root, *step)
+            for moment, expected in points + points[::-1]:
+                undo(keeper, moment)
+                assert picture(root) == expected
