@@ -1,0 +1,122 @@
+"""The card that asks whether a tool call may go ahead."""
+
+import sys
+import time
+import unicodedata
+from functools import partial
+from typing import Literal
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut, QTextOption
+from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QTextEdit
+
+from rolltop.core.approvals import Approval, Verdict
+from rolltop.ui.controls import Glyph, Line, button, column, key_name, label, row, tip
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript import DiffView
+
+Answer = Literal["once", "always", "refuse"]
+HELD = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # Option alone types a character
+KEYS: dict[Answer, str] = {"once": f"{HELD}+Y", "always": f"{HELD}+A", "refuse": f"{HELD}+N"}
+DEAF_SECONDS = 0.35  # so that the second half of a double click cannot allow the next card
+
+
+def visible(text: str) -> str:
+    """Characters that hide or reorder others are spelled out."""
+    hidden = {c for c in set(text) if c not in "\n\t" and unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp")}
+    return text.translate({ord(c): ascii(c)[1:-1] for c in hidden})
+
+
+class ApprovalCard(QFrame):
+    """It never takes the focus, nor can its buttons be given it, so no key meant for the composer answers it."""
+
+    answered = Signal(str, object)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.approval: Approval | None = None
+        self._since = 0.0
+        self._title, self._count = Line(look="strong"), label(look="small")
+        self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
+        self.subject = self._subject_view()
+        self.diffs = DiffView(theme)
+        self.note = QLineEdit(placeholderText="Or tell the model what to do instead, and press Enter")
+        self.note.setAccessibleName("Refuse with a note to the model")
+        self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.note.returnPressed.connect(partial(self.answer, "refuse"))
+        self.once = self._button("Allow once", "once", "primary")
+        self.always = self._button("Always here", "always")
+        self.refuse = self._button("Refuse", "refuse")
+        heading = row(Glyph(theme, "shield", "accent"), self._title, None, self._count, gap=8)
+        answers = row(self.once, self.always, self.refuse, None)
+        parts = (heading, self._reason, self.subject, self.diffs, self._rules, answers, self.note)
+        self.setLayout(column(*parts, gap=8, margins=(14, 12, 14, 12)))
+        self.hide()
+
+    @property
+    def listening(self) -> bool:
+        return self.approval is not None and time.monotonic() - self._since > DEAF_SECONDS
+
+    def show_first(self, approvals: list[Approval]) -> None:
+        self._count.setText(f"1 of {len(approvals)}" if len(approvals) > 1 else "")
+        first = approvals[0] if approvals else None
+        if first is not self.approval:
+            self.approval, self._since = first, time.monotonic()
+            self.note.clear()
+            if first:
+                self._fill(first)
+            self.setVisible(first is not None)
+
+    def answer(self, choice: Answer) -> None:
+        if self.approval and self.listening and (choice != "always" or self.approval.rules):
+            note = self.note.text().strip() if choice == "refuse" else ""
+            self.answered.emit(self.approval.call, Verdict(choice, note))
+
+    def press(self, choice: Answer) -> None:
+        """By key, a refusal first offers the note. Enter, or the same key again, then refuses."""
+        if choice == "refuse" and self.approval and self.window().focusWidget() is not self.note:
+            self.note.show()
+            self.note.setFocus()
+        else:
+            self.answer(choice)
+
+    def _fill(self, approval: Approval) -> None:
+        self.setAccessibleName(f"{approval.title} {approval.subject[:300]}")
+        self._title.say(approval.title)
+        self._reason.setText(approval.reason[:600])
+        self._reason.setVisible(bool(approval.reason))
+        self.subject.setFont(self._theme.mono)
+        self.subject.setPlainText(visible(approval.subject))
+        self.subject.setVisible(approval.subject not in [diff.path for diff in approval.diffs])
+        self.diffs.show_diffs(approval.diffs)
+        self.diffs.setMaximumHeight(self._room())
+        self.diffs.setVisible(bool(approval.diffs))
+        rules = visible(", ".join(approval.rules))
+        self._rules.setText(f"“Always here” allows {rules[:400]} in this workspace.")
+        self._rules.setToolTip(tip(rules))
+        self._rules.setVisible(bool(approval.rules))
+        self.always.setVisible(bool(approval.rules))
+
+    def _room(self) -> int:
+        return max(90, self.window().height() // 2 - 150)
+
+    def _subject_view(self) -> QTextEdit:
+        view = QTextEdit(readOnly=True)
+        view.setAccessibleName("What is asked for")
+        view.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        view.document().setDocumentMargin(8)
+        view.document().documentLayout().documentSizeChanged.connect(self._fit_subject)
+        return view
+
+    def _fit_subject(self) -> None:
+        self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, self._room()))
+
+    def _button(self, text: str, choice: Answer, kind: str = "") -> QPushButton:
+        result = button(f"{text}   {key_name(KEYS[choice])}", partial(self.answer, choice), kind)
+        result.setAccessibleName(text)
+        result.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        shortcut = QShortcut(QKeySequence(KEYS[choice]), self)
+        shortcut.setAutoRepeat(False)
+        shortcut.activated.connect(partial(self.press, choice))
+        return result

@@ -1,0 +1,1 @@
+"""What the user can do by menu, key, slash or palette."""

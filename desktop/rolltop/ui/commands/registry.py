@@ -1,0 +1,94 @@
+"""The one list of commands. Menus, shortcuts, `/` completion and the palette are all read from it."""
+
+import re
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QWidget
+
+from rolltop.core.errors import RolltopError
+from rolltop.ui.choices import Choice
+from rolltop.ui.controls import key_name
+from rolltop.ui.tasks import spawn
+
+MENUS = ("File", "Session", "Model", "Transcript", "View")
+TYPED = re.compile(r"/(?P<name>[\w:-]+)(?:\s+(?P<argument>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` is a function or a coroutine function of the workbench.
+
+    With an `argument`, which describes it, `run` also gets what was typed after `/name`, or else "". `keys` that a
+    widget obeys by itself are `only_shown`.
+    """
+
+    name: str
+    title: str
+    run: Callable[..., Any]
+    menu: str = ""
+    keys: str = ""
+    argument: str = ""
+    only_shown: bool = False
+
+
+class Registry:
+    """Commands can be added and removed at any time."""
+
+    def __init__(self, window: QWidget, subject: object) -> None:
+        self._window, self._subject = window, subject
+        self.commands: dict[str, Command] = {}
+        self.actions: dict[str, QAction] = {}
+        self.menu = QMenu(window)
+        self.menu.setAccessibleName("Menu")
+        self.menus = {title: self.menu.addMenu(title) for title in MENUS}
+
+    def add(self, *commands: Command) -> None:
+        for command in commands:
+            self.remove(command.name)
+            self.commands[command.name] = command
+            self.actions[command.name] = self._action(command)
+
+    def remove(self, name: str) -> None:
+        if self.commands.pop(name, None):
+            action = self.actions.pop(name)
+            action.setVisible(False)  # which frees its keys at once
+            action.deleteLater()
+
+    def run(self, name: str, argument: str = "") -> None:
+        command = self.commands[name]
+        if argument and not command.argument:
+            raise RolltopError(f"/{name} takes nothing after it. To send this as a message, put a space in front.")
+        result = command.run(self._subject, *([argument] if command.argument else []))
+        if isinstance(result, Coroutine):
+            spawn(result)
+
+    def typed(self, text: str) -> tuple[str, str] | None:
+        """The name and the argument, if the text calls a command. A path such as /usr/bin calls none."""
+        call = TYPED.fullmatch(text.rstrip())
+        return (call["name"], call["argument"] or "") if call and call["name"] in self.commands else None
+
+    def for_palette(self) -> list[Choice]:
+        return [Choice(one.title, one.name, f"/{one.name}", key_name(one.keys)) for one in self.commands.values()]
+
+    def for_completion(self) -> list[Choice]:
+        return [
+            Choice(f"/{one.name} {one.argument}".strip(), f"/{one.name}", one.title, key_name(one.keys))
+            for one in self.commands.values()
+        ]
+
+    def _action(self, command: Command) -> QAction:
+        action = QAction(command.title.replace("&", "&&"), self._window)
+        action.setShortcut(QKeySequence(command.keys))
+        action.setShortcutVisibleInContextMenu(True)
+        action.triggered.connect(lambda: self.run(command.name))
+        if command.only_shown:
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        else:
+            self._window.addAction(action)
+        if command.menu:
+            self.menus[command.menu].addAction(action)
+        return action

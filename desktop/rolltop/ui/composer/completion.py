@@ -1,0 +1,135 @@
+"""Completes `@` with the workspace's files, and a leading `/` with commands."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QTextCursor
+
+from rolltop.ui.choices import Choice, ChoiceList, best_matches
+from rolltop.ui.chooser import Floating
+from rolltop.ui.composer.composer import Composer
+from rolltop.ui.composer.editor import ENTER
+from rolltop.ui.controls import column
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+from rolltop.workspace.listing import list_files
+
+MOST_FILES, MOST_CHOICES, MOST_ROWS = 100_000, 50, 8
+MENTION = re.compile(r"(?<!\S)@\S*$")
+COMMAND = re.compile(r"/[\w:-]*")
+
+
+def mention(path: str) -> str:
+    return f'@"{path}" ' if re.search(r"\s", path) else f"@{path} "
+
+
+class Completion(Floating):
+    """A choice's value is the text to insert. Enter also runs a command, and Tab leaves room for its argument."""
+
+    completed_command = Signal()
+
+    def __init__(self, theme: Theme, composer: Composer, commands: Callable[[], list[Choice]]) -> None:
+        super().__init__(composer.window())
+        self._composer, self._editor, self._commands = composer, composer.editor, commands
+        self._root: Path | None = None
+        self._files: list[str] = []
+        self._word = ""
+        self._listing, self._matching = Latest(), Latest()
+        self.list = ChoiceList(theme, "Completions")
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setFocusProxy(self._editor)
+        self.list.chosen.connect(self._insert)
+        self.setLayout(column(self.list, margins=(5, 5, 5, 5)))
+        self._editor.textChanged.connect(self._follow)
+        self._editor.cursorPositionChanged.connect(self._follow)
+        self._editor.installEventFilter(self)
+
+    def set_root(self, root: Path | None) -> None:
+        if root != self._root:
+            self._listing.cancel()
+            self._root, self._files = root, []
+        self._dismiss()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if self.isHidden() or self._editor.composing:
+            return False
+        if event.type() == QEvent.Type.FocusOut:
+            self._dismiss()
+        return isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and self._obey(event)
+
+    def _obey(self, event: QKeyEvent) -> bool:
+        if event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
+            return False
+        if event.key() == Qt.Key.Key_Escape:
+            self._dismiss()
+        elif event.key() == Qt.Key.Key_Tab:
+            self._insert(f"{self.list.choices[self.list.currentRow()].value.rstrip()} ")
+        elif event.key() in ENTER:
+            self.list.choose()
+            if COMMAND.fullmatch(self._editor.text()):
+                self.completed_command.emit()
+        else:
+            return self.list.steer(event)
+        return True
+
+    def _word_at_cursor(self) -> str:
+        if COMMAND.fullmatch(text := self._editor.text()):
+            return text if self._editor.textCursor().atEnd() else ""
+        cursor = self._editor.textCursor()
+        cursor.clearSelection()
+        cursor.movePosition(QTextCursor.MoveOperation.StartOfBlock, QTextCursor.MoveMode.KeepAnchor)
+        found = MENTION.search(cursor.selectedText()[-300:])
+        return found[0] if found and self._root else ""
+
+    def _follow(self) -> None:
+        before, self._word = self._word, self._word_at_cursor()
+        if self._word == before:
+            return
+        if self._word.startswith("@") and self._root:
+            if not before.startswith("@"):
+                self._listing.start(self._list_files(self._root))
+            self._matching.start(self._match_files())
+        elif self._word:
+            commands = self._commands()
+            places = best_matches(self._word[1:], (choice.value for choice in commands), MOST_CHOICES)
+            # Enter runs the first, so a loose match would turn "/etc" into some command.
+            self._offer([commands[place] for place in places if commands[place].value.startswith(self._word)])
+        else:
+            self._dismiss()
+
+    async def _list_files(self, root: Path) -> None:
+        """The last listing serves until this one is in."""
+        self._files = await asyncio.to_thread(list_files, root, MOST_FILES)
+        if self._word.startswith("@"):
+            self._matching.start(self._match_files())
+
+    async def _match_files(self) -> None:
+        files = self._files
+        places = await asyncio.to_thread(best_matches, self._word[1:], files, MOST_CHOICES)
+        parts = [(files[place], *files[place].rpartition("/")) for place in places]
+        self._offer([Choice(name, mention(path), folder, icon="file") for path, folder, _, name in parts])
+
+    def _offer(self, choices: list[Choice]) -> None:
+        if choices != self.list.choices or self.isHidden():
+            self.list.offer(choices)
+        self.list.fit(MOST_ROWS)
+        if choices and self.window().focusWidget() is self._editor:
+            self.float_at(self._composer, self._composer.width())
+        else:
+            self.hide()
+
+    def _insert(self, text: str) -> None:
+        cursor = self._editor.textCursor()
+        end = cursor.position()
+        cursor.setPosition(end - len(self._word.encode("utf-16-le", "surrogatepass")) // 2)  # as Qt counts
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
+        cursor.insertText(text)
+        self._dismiss()
+
+    def _dismiss(self) -> None:
+        self._listing.cancel()
+        self._matching.cancel()
+        self.hide()

@@ -1,0 +1,113 @@
+"""The composer's text, and what its keys mean."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QFrame, QTextEdit
+
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+LARGE_LINES, LARGE_CHARACTERS = 25, 3000
+MOST_LINES = 10
+
+
+def local_paths(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+class Editor(QTextEdit):
+    """Grows with its text. `history` holds earlier prompts, the newest last."""
+
+    entered = Signal()
+    tabbed = Signal()
+    focus_changed = Signal(bool)
+    paths_given = Signal(list)
+    image_given = Signal(object)
+    text_given = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history: list[str] = []
+        self.takes_tab = False
+        self.composing = False  # an input method holds text that is not confirmed yet
+        self._recalled = 0  # how far back in the history the text is from
+        self.setAccessibleName("Message")
+        self.setAcceptRichText(False)
+        self.setTabChangesFocus(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def text(self) -> str:
+        """As typed: `toPlainText` would turn no-break spaces into spaces."""
+        return self.document().toRawText().replace("\u2029", "\n")
+
+    def set_text(self, text: str) -> None:
+        self._recalled = 0
+        self.setPlainText(text)
+        self.moveCursor(QTextCursor.MoveOperation.End)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut):
+            self.focus_changed.emit(event.type() == QEvent.Type.FocusIn)
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and self._queues(event):
+            self.tabbed.emit()
+            return True
+        return super().event(event)
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self.composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key, held = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        if self.composing and key in (*ENTER, Qt.Key.Key_Escape):
+            event.accept()
+        elif key in ENTER and held & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.AltModifier):
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+        elif key in ENTER:
+            self.entered.emit()
+        elif held or key not in (Qt.Key.Key_Up, Qt.Key.Key_Down) or not self._recall(key == Qt.Key.Key_Up):
+            super().keyPressEvent(event)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasUrls() or source.hasImage() or source.hasText()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        text = source.text()
+        if paths := local_paths(source):
+            self.paths_given.emit(paths)
+        elif source.hasImage() and (not text or source.hasUrls()):  # a spreadsheet offers its cells both ways
+            self.image_given.emit(source.imageData())
+        elif len(text) > LARGE_CHARACTERS or text.count("\n") > LARGE_LINES:
+            self.text_given.emit(text)
+        else:
+            self.insertPlainText(text)
+            self.ensureCursorVisible()
+
+    def _queues(self, event: QKeyEvent) -> bool:
+        return self.takes_tab and event.key() == Qt.Key.Key_Tab and not event.modifiers() and not self.composing
+
+    def _recall(self, earlier: bool) -> bool:
+        """Only from an empty composer or an untouched recalled prompt, so that nothing typed is replaced."""
+        prompts = ["", *reversed(self.history)]
+        if not self.text() or self._recalled >= len(prompts):
+            self._recalled = 0
+        place = self._recalled + (1 if earlier else -1)
+        step = QTextCursor.MoveOperation.Up if earlier else QTextCursor.MoveOperation.Down
+        if self.text() != prompts[self._recalled] or not 0 <= place < len(prompts):
+            return False
+        if self.textCursor().movePosition(step):
+            return False
+        self.set_text(prompts[place])
+        self._recalled = place
+        return True
+
+    def _fit(self) -> None:
+        line = self.fontMetrics().lineSpacing()
+        height = max(line + 8, min(round(self.document().size().height()), line * MOST_LINES + 8))
+        scrolls = self.document().size().height() > height + 1
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAlwaysOn if scrolls else policy.ScrollBarAlwaysOff)
+        self.setFixedHeight(height)

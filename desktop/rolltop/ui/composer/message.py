@@ -1,0 +1,37 @@
+"""A message before it is sent."""
+
+import re
+
+from rolltop.core.record import Record
+
+
+class Attachment(Record, frozen=True):
+    """Text, or with a `mime` type an image's `data`."""
+
+    name: str
+    text: str = ""
+    data: bytes = b""
+    mime: str = ""
+
+
+class Draft(Record, frozen=True):
+    typed: str = ""
+    attachments: tuple[Attachment, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.typed.strip() or self.attachments)
+
+    def __add__(self, other: "Draft") -> "Draft":
+        return Draft("\n".join(filter(None, (self.typed, other.typed))), self.attachments + other.attachments)
+
+    @property
+    def text(self) -> str:
+        """What was typed, then each attached text in a fence that nothing in it can close."""
+        attached = (_fenced(item) for item in self.attachments if not item.mime)
+        return "\n\n".join(filter(None, (self.typed, *attached)))
+
+
+def _fenced(attachment: Attachment) -> str:
+    fence = "`" * max((len(run) + 1 for run in re.findall("```+", attachment.text)), default=3)
+    text = attachment.text.removesuffix("\n")
+    return f"{attachment.name}:\n{fence}\n{text}\n{fence}"

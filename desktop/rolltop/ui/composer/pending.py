@@ -1,0 +1,47 @@
+"""Messages that the model has not seen yet, each of which can be rewritten or withdrawn."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QWidget
+
+from rolltop.core.events import Pending
+from rolltop.core.text import one_line
+from rolltop.ui.controls import Glyph, IconButton, Line, column, empty, framed, label, row, scrolling
+from rolltop.ui.theme import Theme
+
+MOST_ROWS = 3
+
+
+class PendingList(QWidget):
+    edit_requested = Signal(object)
+    withdrawn = Signal(int)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self._theme = theme
+        self.messages: tuple[Pending, ...] = ()
+        self._rows = column(gap=4)
+        self.setLayout(column(scrolling(self._rows)))
+        self.hide()
+
+    def show_messages(self, messages: tuple[Pending, ...]) -> None:
+        if messages == self.messages:
+            return
+        self.messages = messages
+        empty(self._rows)
+        height = self.fontMetrics().height() + 16
+        for message in messages:
+            line = self._row(message)
+            line.setFixedHeight(height)
+            self._rows.addWidget(line)
+        self.setFixedHeight(max(0, min(len(messages), MOST_ROWS) * (height + 4) - 4))
+        self.setVisible(bool(messages))
+
+    def _row(self, message: Pending) -> QFrame:
+        edit = IconButton(self._theme, "edit", "Edit this message", 22)
+        edit.clicked.connect(lambda: self.edit_requested.emit(message))
+        withdraw = IconButton(self._theme, "close", "Withdraw this message", 22)
+        withdraw.clicked.connect(lambda: self.withdrawn.emit(message.id))
+        icon = Glyph(self._theme, "clock" if message.queued else "steps", size=14)
+        when = label("Queued" if message.queued else "Next step", "small")
+        text = Line(one_line(message.text, 200) or "(image)")
+        return framed(row(icon, when, text, None, row(edit, withdraw, gap=0), gap=8, margins=(13, 0, 8, 0)), "note")

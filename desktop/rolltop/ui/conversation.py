@@ -1,0 +1,139 @@
+"""Ties a pane to a session: its events go to the widgets, and what the user does goes back as commands."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from rolltop.agent.session import Session
+from rolltop.core import events
+from rolltop.core.approvals import Verdict
+from rolltop.core.commands import Answer, EditPending, Stop
+from rolltop.ui.approval import ApprovalCard
+from rolltop.ui.choices import Choice
+from rolltop.ui.composer.completion import Completion
+from rolltop.ui.composer.drafts import Drafts
+from rolltop.ui.composer.intake import Intake
+from rolltop.ui.composer.message import Draft
+from rolltop.ui.composer.pending import PendingList
+from rolltop.ui.navigator import folder_of, is_blank
+from rolltop.ui.pane import Pane
+from rolltop.ui.tasks import spawn
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript import Transcript
+
+STREAMED = (events.TextDelta, events.ReasoningDelta, events.ToolOutput)
+
+
+class Conversation(QObject):
+    """`session` is there once `show_session` has been called. `blank_page` stands in for an empty transcript.
+
+    `changed` follows any event but streamed text.
+    """
+
+    changed = Signal()
+    session: Session
+
+    def __init__(self, theme: Theme, pane: Pane, blank_page: QWidget, commands: Callable[[], list[Choice]]) -> None:
+        super().__init__(pane)
+        self.pane, self._blank_page = pane, blank_page
+        self.transcript = Transcript(theme)
+        self.approval, self.pending = ApprovalCard(theme), PendingList(theme)
+        self.completion = Completion(theme, pane.composer, commands)
+        self.drafts, self.intake = Drafts(pane.composer), Intake(pane.composer)
+        self._cover: QWidget | None = None
+        self._unsubscribe: Callable[[], None] | None = None
+        self._last_event: type[events.Event] | None = None
+        pane.stage.addWidget(blank_page)
+        pane.stage.addWidget(self.transcript)
+        pane.cards.addWidget(self.pending)
+        pane.cards.addWidget(self.approval)
+        self._connect()
+
+    def show_session(self, session: Session) -> None:
+        self.detach()
+        self.session, self._last_event = session, None
+        self._unsubscribe = session.subscribe(self._hear)
+        self.transcript.show_session(session)
+        self.drafts.switch(session)
+        self.completion.set_root(folder_of(session))
+        self.intake.recall_prompts(session)
+        self._show_state()
+        spawn(session.refresh())
+
+    def detach(self) -> None:
+        self.drafts.save()
+        if self._unsubscribe:
+            self._unsubscribe()
+            self._unsubscribe = None
+
+    def cover(self, page: QWidget | None) -> None:
+        """Shows a page in place of the transcript, until None is given."""
+        self._cover = page
+        if page and self.pane.stage.indexOf(page) < 0:
+            self.pane.stage.addWidget(page)
+        self._show_stage()
+
+    def send(self, draft: Draft, queue: bool = False) -> None:
+        self.drafts.save()
+        self.transcript.scroll_to_end()
+        spawn(self.intake.send(self.session, draft, queue))
+
+    def attach(self, paths: list[Path]) -> None:
+        spawn(self.intake.attach(paths, folder_of(self.session)))
+
+    def stop(self) -> None:
+        self.session.tell(Stop())
+
+    def _connect(self) -> None:
+        self.pane.escaped.connect(self._escape)
+        self.pane.composer.stop_requested.connect(self.stop)
+        self.completion.completed_command.connect(self.pane.composer.submit)
+        self.approval.answered.connect(self._answer)
+        self.pending.edit_requested.connect(lambda message: self.intake.take_back(self.session, message))
+        self.pending.withdrawn.connect(lambda id: self.session.tell(EditPending(id, None)))
+
+    def _escape(self) -> None:
+        if self.approval.note.hasFocus() or not self.session.running:
+            self.pane.composer.setFocus()
+        else:
+            self.stop()
+
+    def _answer(self, call: str, verdict: Verdict) -> None:
+        self.pane.composer.setFocus()
+        self.session.tell(Answer(call, verdict))
+
+    def _hear(self, event: events.Event) -> None:
+        repeated, self._last_event = type(event) is self._last_event, type(event)
+        if not isinstance(event, STREAMED):
+            self._show_state()
+        elif not repeated:
+            self.pane.status.say(*self._activity())
+
+    def _show_state(self) -> None:
+        self._show_stage()
+        self.approval.show_first(self.session.approvals)
+        self.pending.show_messages(self.session.pending)
+        self.pane.composer.set_running(self.session.running)
+        self.pane.status.say(*self._activity())
+        self.changed.emit()
+
+    def _show_stage(self) -> None:
+        page = self._cover or (self._blank_page if is_blank(self.session) else self.transcript)
+        self.pane.stage.setCurrentWidget(page)
+
+    def _activity(self) -> tuple[str, float | None]:
+        live = self.session.live
+        if not self.session.running:
+            return "Running in another Rolltop" if self.session.record.outcome == "running" else "", None
+        if self.session.approvals:
+            return "Waiting for your approval", None
+        match live.activity:
+            case events.Activity(text, progress):
+                return text, progress
+            case events.Retrying(reason, attempt, attempts, delay):
+                return f"Try {attempt} of {attempts} in {delay:.0f} s: {reason}", None
+        if live.calls:
+            return f"Running {', '.join(dict.fromkeys(call.name for call in live.calls.values()))}", None
+        return "Writing" if live.text else "Thinking" if live.reasoning else "Waiting for the model", None

@@ -1,0 +1,1 @@
+"""Rolltop among other programs: one instance, the tray, the hotkey and the editor."""

@@ -1,0 +1,72 @@
+"""A key that reaches Rolltop while another program has the focus."""
+
+import sys
+from collections.abc import Callable
+
+from PySide6.QtCore import QKeyCombination, QObject, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeySequence
+
+from rolltop.core.errors import RolltopError
+
+Release = Callable[[], None]
+
+
+class Hotkey(QObject):
+    """Wayland lets no program take a key, so there the desktop has to bind one to `rolltop quick`."""
+
+    pressed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._keys = ""
+        self._release: Release | None = None
+
+    def bind(self, keys: str) -> None:
+        """In place of the last. No keys binds none."""
+        if keys == self._keys:
+            return
+        if self._release:
+            self._release()
+        self._keys, self._release = keys, None
+        try:
+            self._release = _grab(_combination(keys), self.pressed.emit) if keys else None
+        except (LookupError, OSError) as error:
+            raise RolltopError(f"The hotkey {keys} does not work: {error}. Choose another in Settings.") from error
+
+
+def _combination(keys: str) -> QKeyCombination:
+    sequence = QKeySequence(keys.replace(" ", "").title().replace("Super", "Meta").replace("Cmd", "Ctrl"))
+    if sequence.count() != 1 or sequence[0].key() == Qt.Key.Key_unknown:  # type: ignore[index]
+        raise LookupError("it is not a key, such as Ctrl+Alt+Space")
+    combination: QKeyCombination = sequence[0]  # type: ignore[index]
+    key, held = combination.key(), combination.keyboardModifiers()
+    if Qt.Key.Key_F1 <= key <= Qt.Key.Key_F12:
+        return combination
+    if not (key == Qt.Key.Key_Space or (key < 128 and chr(key).isalnum())):
+        raise LookupError("it must end in a letter, a digit, Space or F1 to F12")
+    if not held & ~Qt.KeyboardModifier.ShiftModifier:
+        raise LookupError("it needs Ctrl, Alt or Meta")
+    return combination
+
+
+def _grab(keys: QKeyCombination, pressed: Callable[[], None]) -> Release | None:
+    if QGuiApplication.platformName() not in ("xcb", "windows", "cocoa"):
+        return None
+    if sys.platform == "win32":
+        from rolltop.ui.desktop.hotkey_windows import grab
+    elif sys.platform == "darwin":
+        from rolltop.ui.desktop.hotkey_macos import grab
+    else:
+        from rolltop.ui.desktop.hotkey_x11 import grab
+    return grab(keys, pressed)
+
+
+def modifier_bits(keys: QKeyCombination, shift: int, control: int, alt: int, meta: int) -> int:
+    held = Qt.KeyboardModifier
+    bits = {held.ShiftModifier: shift, held.ControlModifier: control, held.AltModifier: alt, held.MetaModifier: meta}
+    return sum(bit for modifier, bit in bits.items() if keys.keyboardModifiers() & modifier)
+
+
+def function_key(keys: QKeyCombination) -> int | None:
+    """From 0 for F1."""
+    return keys.key() - Qt.Key.Key_F1 if keys.key() >= Qt.Key.Key_F1 else None

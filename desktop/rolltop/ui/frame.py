@@ -1,0 +1,120 @@
+"""The main window's layout: a place for the sidebar, the conversation, and a place for panels."""
+
+from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from rolltop.ui.composer.editor import local_paths
+from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
+from rolltop.ui.memory import Memory
+from rolltop.ui.pane import Pane
+from rolltop.ui.theme import Theme
+
+HEADER_HEIGHT = 46
+SIDEBAR_WIDTH, PANEL_WIDTH = 256, 300
+ROOM_FOR_ALL = 1040
+
+
+def bring_forward(window: QWidget) -> None:
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+
+
+class Frame(QWidget):
+    """It never closes by itself: whoever hears `close_requested` hides it or quits."""
+
+    painted = Signal()
+    activated = Signal()
+    close_requested = Signal()
+    paths_dropped = Signal(list)
+
+    def __init__(self, theme: Theme, memory: Memory) -> None:
+        super().__init__()
+        self._memory = memory
+        self._sidebar_gave_way = False
+        self.pane = Pane(theme)
+        self.sidebar_button = IconButton(theme, "sidebar", "Show or hide the sidebar")
+        self.workspace_picker = Pill(theme, "folder", "Workspace")
+        self.title = Line(look="strong")
+        self.panel_buttons = row(gap=2)
+        self.menu_button = IconButton(theme, "more", "Menu")
+        self.left_layout, self.right_layout = column(), column()
+        self.left, self.right = framed(self.left_layout, "side"), framed(self.right_layout, "side")
+        self._lay_out()
+        self.setWindowTitle("Rolltop")
+        self.setAcceptDrops(True)
+        self._restore()
+        self.pane.composer.setFocus()
+
+    def show_place(self, title: str, workspace: str, path: str) -> None:
+        self.title.say(title)
+        self.workspace_picker.say(workspace, path)
+        self.workspace_picker.show()
+        self.setWindowTitle(f"{title[:60]} — {workspace} — Rolltop".replace("[*]", "[*][*]"))
+
+    def show_sidebar(self, shown: bool) -> None:
+        self._sidebar_gave_way = False
+        self.left.setVisible(shown)
+
+    def show_panels(self, shown: bool) -> None:
+        """In a narrow window the sidebar makes room meanwhile."""
+        if shown and self.width() < ROOM_FOR_ALL and not self.left.isHidden():
+            self.show_sidebar(False)
+            self._sidebar_gave_way = True
+        self.right.setVisible(shown)
+        if not shown and self._sidebar_gave_way:
+            self.show_sidebar(True)
+
+    def remember(self) -> None:
+        self._memory.keep("geometry", bytes(self.saveGeometry().data()).hex())
+        self._memory.keep("splitter", bytes(self._splitter.saveState().data()).hex())
+        self._memory.keep("sidebar", "hidden" if self.left.isHidden() and not self._sidebar_gave_way else "")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.emit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.activated.emit()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()
+        self.remember()
+        self.close_requested.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if local_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, a file manager deletes the original
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.paths_dropped.emit(local_paths(event.mimeData()))
+
+    def _lay_out(self) -> None:
+        place = (self.sidebar_button, 6, self.title, 6, self.workspace_picker)
+        header = framed(row(*place, None, self.panel_buttons, self.menu_button, gap=2, margins=(9, 0, 9, 0)), "header")
+        header.setFixedHeight(HEADER_HEIGHT)
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for part, width in ((self.left, 200), (framed(column(header, self.pane, gap=0)), 380), (self.right, 240)):
+            part.setMinimumWidth(width)
+            self._splitter.addWidget(part)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.setSizes([SIDEBAR_WIDTH, 380, PANEL_WIDTH])
+        self.setLayout(column(self._splitter))
+        self.setMinimumHeight(440)
+        self.workspace_picker.hide()
+        self.right.hide()
+
+    def _restore(self) -> None:
+        def recalled(key: str) -> QByteArray:
+            return QByteArray.fromHex(self._memory.recall(key).encode())
+
+        if not self.restoreGeometry(recalled("geometry")):
+            room = self.screen().availableSize()
+            self.resize(min(1200, room.width()), min(800, room.height()))
+        self._splitter.restoreState(recalled("splitter"))
+        self.left.setHidden(self._memory.recall("sidebar") == "hidden")

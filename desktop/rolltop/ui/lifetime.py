@@ -1,0 +1,82 @@
+"""The event loop, from the first paint to the end of the last run."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import qasync
+
+from rolltop.core.errors import RolltopError
+from rolltop.ui.desktop.instance import Handover, Instance
+from rolltop.ui.icons import app_icon
+from rolltop.ui.opening import Opening
+
+if TYPE_CHECKING:
+    from rolltop.agent.desk import Desk
+    from rolltop.ui.start import Application
+    from rolltop.ui.workbench import Workbench
+
+# The window's thread gives up the interpreter at each call into Qt, and waits this long to get it back from a worker.
+SWITCH_SECONDS = 0.0005
+
+
+def run(
+    application: Application, instance: Instance, opening: Opening, first: Handover, open_desk: Callable[[], Desk]
+) -> int:
+    sys.setswitchinterval(SWITCH_SECONDS)
+    with qasync.QEventLoop(application) as loop:
+        asyncio.set_event_loop(loop)
+        loop.run_until_complete(_live(application, instance, opening, first, open_desk))
+    return 0
+
+
+async def _live(
+    application: Application, instance: Instance, opening: Opening, first: Handover, open_desk: Callable[[], Desk]
+) -> None:
+    bench = await load(opening, open_desk)
+    application.setWindowIcon(app_icon())
+    bench.begin(first, [Path(path) for path in application.early_paths])
+    application.given.connect(lambda path: bench.take_paths([Path(path)]))
+    application.quit_requested.connect(bench.presence.ask_to_quit)
+    instance.asked.connect(bench.obey)
+    if sys.platform != "win32":
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, bench.presence.quitting.set)
+    try:
+        instance.listen()
+    except RolltopError as error:
+        opening.frame.pane.notices.warn(str(error))
+    gc.freeze()  # all that is loaded stays, so full collections need not walk it
+    await bench.presence.quitting.wait()
+    instance.stop_listening()
+    await bench.aclose()
+
+
+async def load(opening: Opening, open_desk: Callable[[], Desk]) -> Workbench:
+    """Imports in a thread, so that the composer goes on taking keys."""
+    try:
+        desk = await asyncio.to_thread(open_desk)
+    except RolltopError as error:
+        await _explain(opening, error)
+        raise
+    await asyncio.to_thread(import_module, "rolltop.ui.workbench")
+    from rolltop.ui.workbench import Workbench
+
+    return Workbench(opening, desk)
+
+
+async def _explain(opening: Opening, error: RolltopError) -> None:
+    """With no store there is nothing to do but say why, until the window is closed."""
+    closed = asyncio.Event()
+    opening.frame.close_requested.connect(closed.set)
+    opening.frame.pane.notices.warn(str(error))
+    opening.frame.pane.composer.editor.setReadOnly(True)
+    opening.frame.show()
+    await closed.wait()

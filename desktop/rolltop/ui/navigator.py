@@ -1,0 +1,69 @@
+"""Which session the main window shows."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from rolltop.agent.desk import Desk
+from rolltop.agent.session import Session
+from rolltop.core.errors import RolltopError
+from rolltop.core.launch import Launch
+from rolltop.ui.memory import Memory
+
+MOST_RECENT = 12
+
+
+def is_blank(session: Session) -> bool:
+    """Nothing has been sent in it."""
+    return not (session.running or session.pending or session.record.head)
+
+
+def folder_of(session: Session) -> Path | None:
+    return Path(workspace) if (workspace := session.record.workspace) else None
+
+
+class Navigator(QObject):
+    """`session` is there once `show` has been called."""
+
+    shown = Signal(object)
+    session: Session
+
+    def __init__(self, desk: Desk, memory: Memory) -> None:
+        super().__init__()
+        self._desk, self._memory = desk, memory
+
+    def show(self, session: Session) -> None:
+        self.session = session
+        self._memory.keep("session", session.id)
+        self._memory.keep("folder", workspace := session.record.workspace)
+        if workspace:
+            recent = dict.fromkeys([workspace, *self.recent_workspaces()])
+            self._memory.keep("recent", "\n".join(list(recent)[:MOST_RECENT]))
+        self.shown.emit(session)
+
+    def open(self, id: str) -> None:
+        self.show(self._desk.open(id))
+
+    def start(self, folder: Path | None) -> None:
+        if not (is_blank(self.session) and folder == folder_of(self.session)):
+            self.show(self._desk.create(folder))
+
+    def recent_workspaces(self) -> list[str]:
+        return list(filter(None, self._memory.recall("recent").split("\n")))
+
+    def asked_for(self, launch: Launch) -> Session | None:
+        if launch.session:
+            return self._desk.open(launch.session)
+        if launch.folder:
+            return (self._desk.latest if launch.latest else self._desk.create)(Path(launch.folder))
+        return None
+
+    def last(self) -> Session:
+        """Where the user was, or as near to it as still exists."""
+        with suppress(RolltopError):
+            return self._desk.open(self._memory.recall("session"))
+        with suppress(RolltopError):
+            if folder := self._memory.recall("folder"):
+                return self._desk.create(Path(folder))
+        return self._desk.create(None)

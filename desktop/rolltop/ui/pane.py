@@ -1,0 +1,45 @@
+"""The layout of one conversation. It imports little, so that it takes typing before the rest has loaded."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+
+from rolltop.ui.composer.composer import Composer
+from rolltop.ui.controls import centred, column, framed
+from rolltop.ui.notices import Notices
+from rolltop.ui.status import StatusLine
+from rolltop.ui.theme import Theme
+
+COLUMN_EMS, OVERHANG = 54, 24  # the composer's text lines up with the transcript's
+
+
+class Pane(QWidget):
+    """`stage` shows the transcript or a page in its place, and `cards` stand between it and the composer."""
+
+    escaped = Signal()
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.stage = QStackedWidget()
+        self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.notices = Notices(theme)
+        self.cards = column(self.notices, gap=8)
+        self.composer = Composer(theme)
+        self.status = StatusLine(theme)
+        self._theme = theme
+        self._lower = framed(column(self.cards, 4, self.composer, self.status, gap=4))
+        layout = column(self.stage, centred(self._lower, (20, 4, 20, 6)), gap=0)
+        layout.setStretchFactor(self.stage, 1)
+        self.setLayout(layout)
+        self._fit_column()
+        theme.changed.connect(self._fit_column)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Only an Esc that no find bar, list or field wanted gets this far."""
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def _fit_column(self) -> None:
+        self._lower.setMaximumWidth(self._theme.text_size * COLUMN_EMS + OVERHANG)

@@ -1,0 +1,1 @@
+"""What opens to the right of the conversation."""

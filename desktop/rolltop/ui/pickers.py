@@ -1,0 +1,176 @@
+"""Chooses a session's model, thinking level and mode."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from rolltop.agent.session import Session
+from rolltop.core.approvals import Mode
+from rolltop.core.commands import SetMode, SetModel
+from rolltop.core.errors import RolltopError
+from rolltop.core.models import ModelChoice, Thinking
+from rolltop.providers.accounts import Accounts
+from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS
+from rolltop.ui.choices import Choice
+from rolltop.ui.chooser import Chooser
+from rolltop.ui.conversation import Conversation
+from rolltop.ui.memory import Memory
+from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.tasks import spawn
+
+MODES: dict[Mode, tuple[str, str]] = {
+    "read-only": ("Read-only", "Looks, and changes nothing"),
+    "ask": ("Ask", "Asks before each edit and command"),
+    "auto": ("Auto", "Edits, and runs commands in a sandbox"),
+    "full": ("Full access", "Does anything, and never asks"),
+}
+LEVELS: dict[str, Thinking | None] = {"default": None, "off": "off", "low": "low", "high": "high", "max": "max"}
+Name = TypeVar("Name", bound=str)
+ADD = "add"
+MOST_RECENT = 6
+
+
+def model_name(choice: ModelChoice) -> str:
+    return choice.name or source_name(choice) or "Choose a model"
+
+
+def source_name(choice: ModelChoice) -> str:
+    if choice.provider == LOCAL:
+        return "Built in"
+    if choice.provider == COMPATIBLE or choice.provider not in PRESETS:
+        return choice.base_url.partition("://")[2].partition("/")[0] or choice.provider
+    return PRESETS[choice.provider].title
+
+
+class Models:
+    """The models that the user has set up. The last one picked is the one that new sessions get."""
+
+    def __init__(self, accounts: Accounts, preferences: Preferences, memory: Memory) -> None:
+        self._accounts, self._preferences, self._memory = accounts, preferences, memory
+
+    def recent(self) -> list[ModelChoice]:
+        try:
+            return msgspec.json.decode(self._memory.recall("models"), type=list[ModelChoice])
+        except msgspec.DecodeError:
+            return []
+
+    async def beside(self, choice: ModelChoice) -> list[ModelChoice]:
+        """The models of the same server."""
+        offers = await self._accounts.models(choice)
+        return [ModelChoice(choice.provider, offer.name, choice.base_url) for offer in offers]
+
+    async def adopt(self, session: Session, choice: ModelChoice) -> None:
+        earlier = (replace(one, thinking=None) for one in (choice, session.choice, *self.recent()) if one.provider)
+        self._memory.keep("models", msgspec.json.encode(_distinct(earlier)[:MOST_RECENT]).decode())
+        session.tell(SetModel(choice))
+        await self._preferences.save(
+            {
+                "provider": choice.provider,
+                "model": choice.name or None,
+                "base_url": choice.base_url or None,
+                "context_window": choice.window,
+                "profile": choice.profile,
+                "thinking": choice.thinking,
+            }
+        )
+
+
+class Pickers(QObject):
+    """Each `pick_` takes what was typed after its command, and with nothing typed it asks."""
+
+    setup_requested = Signal()
+
+    def __init__(self, conversation: Conversation, chooser: Chooser, models: Models) -> None:
+        super().__init__(conversation)
+        self._conversation, self._chooser, self._models = conversation, chooser, models
+        status = conversation.pane.status
+        self._model, self._thinking = status.model_picker, status.thinking_picker
+        self._mode = conversation.pane.composer.mode_picker
+        self._model.clicked.connect(lambda: spawn(self.pick_model()))
+        self._thinking.clicked.connect(lambda: spawn(self.pick_thinking()))
+        self._mode.clicked.connect(lambda: spawn(self.pick_mode()))
+        conversation.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        session = self._conversation.session
+        choice, model = session.choice, session.model
+        about = [source_name(choice), *([f"{model.window:,} tokens of context"] if model else [])]
+        small = model.profile == "small" if model else choice.name == Accounts.starter.name
+        about += ["A small model, for small tasks. Click to add a stronger one."] if small else []
+        name = model.name if model else model_name(choice)
+        self._model.say(f"{name} (small)" if small else name, "\n".join(about))
+        self._model.show()
+        self._thinking.say((choice.thinking or "default").capitalize())
+        self._thinking.setVisible(bool(choice.provider))
+        self._mode.say(*MODES[session.mode])
+        self._mode.setVisible(session.workspace is not None)
+
+    async def pick_mode(self, typed: str = "") -> None:
+        session = self._conversation.session
+        choices = [Choice(name, mode, means, current=mode == session.mode) for mode, (name, means) in MODES.items()]
+        mode = _among(typed, MODES) if typed else await self._chooser.ask("Mode", choices, self._mode)
+        if mode:
+            session.tell(SetMode(mode))
+            self.refresh()
+
+    async def pick_thinking(self, typed: str = "") -> None:
+        session = self._conversation.session
+        now = session.choice.thinking
+        choices = [Choice(name.capitalize(), name, current=level == now) for name, level in LEVELS.items()]
+        name = _among(typed, LEVELS) if typed else await self._chooser.ask("Thinking", choices, self._thinking)
+        if name:
+            session.tell(SetModel(replace(session.choice, thinking=LEVELS[name])))
+            self.refresh()
+
+    async def pick_model(self, typed: str = "") -> None:
+        session = self._conversation.session
+        now = session.choice
+        picked: ModelChoice | str | None
+        if not now.provider:
+            picked = ADD
+        else:
+            picked = ModelChoice(now.provider, typed, now.base_url) if typed else await self._ask_model(now)
+        if picked == ADD:
+            self.setup_requested.emit()
+        elif isinstance(picked, ModelChoice):
+            await self._models.adopt(session, replace(picked, thinking=now.thinking))
+            self.refresh()
+
+    async def _ask_model(self, now: ModelChoice) -> ModelChoice | str | None:
+        known = [now, *self._models.recent()]
+        answer = self._chooser.ask("Model", _model_choices(known), self._model)
+        listing = spawn(self._list_models(known, answer))
+        picked: ModelChoice | str | None = await answer
+        listing.cancel()
+        return picked
+
+    async def _list_models(self, known: list[ModelChoice], answer: asyncio.Future[object]) -> None:
+        listed = await self._models.beside(known[0])
+        if not answer.done():
+            self._chooser.offer(_model_choices(known + listed))
+
+
+def _model_choices(models: list[ModelChoice]) -> list[Choice]:
+    """The first is the current one."""
+    choices = [
+        Choice(model_name(one), one, hint=source_name(one), current=one is models[0]) for one in _distinct(models)
+    ]
+    return [Choice("Add a model…", ADD, "A server, a key or the download"), *choices]
+
+
+def _distinct(models: Iterable[ModelChoice]) -> list[ModelChoice]:
+    firsts: dict[tuple[str, str, str], ModelChoice] = {}
+    for one in models:
+        firsts.setdefault((one.provider, one.name, one.base_url), one)
+    return list(firsts.values())
+
+
+def _among(typed: str, names: Mapping[Name, object]) -> Name:
+    for name in names:
+        if name == typed.lower():
+            return name
+    raise RolltopError(f"{typed!r} is not a choice. Use one of: {', '.join(names)}.")

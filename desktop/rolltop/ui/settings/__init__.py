@@ -1,0 +1,1 @@
+"""`config.toml` and the remembered rules, in the window."""

@@ -1,0 +1,102 @@
+"""A page for each table of `config.toml`. A change is saved as soon as it is made."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QCheckBox, QDialog, QFrame, QStackedWidget, QWidget
+
+from rolltop.core.errors import RolltopError
+from rolltop.store.rules import Rules
+from rolltop.ui.choices import Choice, ChoiceList
+from rolltop.ui.controls import Pill, column, framed, label, row, scrolling
+from rolltop.ui.notices import Notices
+from rolltop.ui.settings.fields import Control, Setting, control_for, parsed, settings_of, title_of
+from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.settings.rules import RulesPage
+from rolltop.ui.tasks import spawn
+from rolltop.ui.theme import Theme
+
+CONTROL_WIDTH = 220
+
+
+class SettingsDialog(QDialog):
+    file_requested = Signal()
+
+    def __init__(self, theme: Theme, preferences: Preferences, rules: Rules, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._preferences = preferences
+        self._settings = list(settings_of())
+        self.controls: dict[str, Control] = {}
+        self.rules = RulesPage(theme, rules)
+        self.notices = Notices(theme)
+        tables = dict.fromkeys(setting.table for setting in self._settings)
+        pages = {_name(table): self._page(table) for table in tables} | {"Rules": self.rules}
+        self.contents = ChoiceList(theme, "Pages of settings")
+        self._lay_out(theme, pages)
+        self.setWindowTitle("Settings — Rolltop")
+        self.resize(min(820, parent.width() - 40), min(620, parent.height() - 40))
+        preferences.changed.connect(self._show_values)
+
+    def enter(self, workspace: str) -> None:
+        self.notices.clear()
+        self.rules.show_rules(workspace)
+        self.contents.setFocus()
+        self._show_values()
+        self.open()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.contents.setFocus()  # so that the field being edited is saved
+
+    def _lay_out(self, theme: Theme, pages: dict[str, QWidget]) -> None:
+        stack = QStackedWidget()
+        for page in pages.values():
+            stack.addWidget(page)
+        self.contents.offer([Choice(name) for name in pages])
+        self.contents.currentRowChanged.connect(stack.setCurrentIndex)
+        file = Pill(theme, "file", "Open config.toml", opens=False)
+        file.clicked.connect(self.file_requested)
+        side = framed(column(self.contents, file, margins=(8, 20, 8, 8)), "side")
+        side.setFixedWidth(theme.text_size * 12 + 10)
+        self.setLayout(row(side, column(stack, column(self.notices, margins=(12, 0, 12, 12)), gap=0), gap=0))
+
+    def _page(self, table: str) -> QWidget:
+        rows = (self._row(setting) for setting in self._settings if setting.table == table)
+        return scrolling(column(label(_name(table), "large"), 8, *rows, None, gap=0, margins=(28, 22, 28, 12)))
+
+    def _row(self, setting: Setting) -> QFrame:
+        control = self.controls[setting.key] = control_for(setting, partial(self._take, setting))
+        control.widget.setAccessibleName(setting.title)
+        control.widget.setAccessibleDescription(setting.description)
+        if not isinstance(control.widget, QCheckBox):
+            control.widget.setFixedWidth(CONTROL_WIDTH)
+        words = column(None, label(setting.title), label(setting.description, "small", wrap=True), None, gap=2)
+        line = row(words, control.widget, gap=20, margins=(0, 10, 0, 10))
+        line.setStretch(0, 1)
+        return framed(line, "header")
+
+    def _show_values(self) -> None:
+        for setting in self._settings:
+            control = self.controls[setting.key]
+            if control.widget is not self.focusWidget():
+                control.show(setting.value(self._preferences.current))
+
+    def _take(self, setting: Setting, entered: Any) -> None:
+        spawn(self._save(setting, entered))
+
+    async def _save(self, setting: Setting, entered: Any) -> None:
+        try:
+            value, now = parsed(setting, entered), setting.value(self._preferences.current)
+            if (setting.default if value is None else value) != now:
+                await self._preferences.save({setting.key: value})
+                self.notices.clear()
+        except RolltopError as error:
+            self.controls[setting.key].show(setting.value(self._preferences.current))
+            if not self.isVisible():
+                raise
+            self.notices.warn(f"Not saved. {error}")
+
+
+def _name(table: str) -> str:
+    return title_of(table.replace(".", "_")) or "General"

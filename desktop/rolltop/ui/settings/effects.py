@@ -1,0 +1,66 @@
+"""Puts the settings into effect, and says what is wrong with them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject
+
+from rolltop.agent.desk import Desk
+from rolltop.core.commands import SetMode
+from rolltop.core.errors import RolltopError
+from rolltop.ui.desktop.hotkey import Hotkey
+from rolltop.ui.notices import Notices
+from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.theme import Theme
+
+
+class Effects(QObject):
+    def __init__(
+        self, preferences: Preferences, theme: Theme, desk: Desk, notices: Notices, open_file: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._preferences, self._theme, self._desk, self._notices = preferences, theme, desk, notices
+        self._remedy = ("Open the file", open_file)
+        self._was_read = preferences.read
+        self._fault = self._warning = ""
+        self.hotkey = Hotkey()
+        preferences.changed.connect(self.apply)
+
+    def apply(self) -> None:
+        window = self._preferences.current.window
+        self._theme.apply(window.theme, window.text_size)
+        self._report()
+        if self._preferences.read and not self._was_read:
+            self._was_read = True
+            self._correct_modes()
+        try:
+            self.hotkey.bind(window.hotkey)
+        except RolltopError as error:
+            self._notices.inform(str(error))
+
+    def settings_known(self) -> bool:
+        """A file that was never read may forbid what the defaults allow, so nothing runs until it is mended."""
+        if not self._preferences.read:
+            self._preferences.reload()
+        if not self._preferences.read:
+            self._notices.warn(self._fault, self._remedy)
+        return self._preferences.read
+
+    def _report(self) -> None:
+        fault, warning = self._preferences.fault, "\n".join(self._preferences.file.warnings)
+        if fault != self._fault:
+            self._notices.dismiss(self._fault)
+            self._fault = fault
+            if fault:
+                self._notices.warn(fault, self._remedy)
+        if warning != self._warning:
+            self._notices.dismiss(self._warning)
+            self._warning = warning
+            if warning:
+                self._notices.inform(warning, self._remedy)
+
+    def _correct_modes(self) -> None:
+        """Sessions that were opened while the file was broken have the default mode, not the user's."""
+        mode = self._preferences.current.mode
+        for session in self._desk.sessions.values():
+            if session.record.mode is None and session.mode != mode:
+                session.tell(SetMode(mode))

@@ -1,0 +1,1 @@
+"""Choosing a model, on first run and later."""

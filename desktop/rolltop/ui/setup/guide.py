@@ -1,0 +1,74 @@
+"""Decides when the page for choosing a model is shown, and puts what is chosen there to use."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from PySide6.QtCore import QObject
+
+from rolltop.core.commands import SetModel
+from rolltop.core.models import ModelChoice
+from rolltop.ui.conversation import Conversation
+from rolltop.ui.navigator import is_blank
+from rolltop.ui.pickers import Models
+from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.setup.page import SetupPage
+from rolltop.ui.tasks import spawn
+
+KEPT = "Choose a model first. Your prompt is kept below."
+
+
+class Guide(QObject):
+    def __init__(
+        self, conversation: Conversation, preferences: Preferences, models: Models, make_page: Callable[[], SetupPage]
+    ) -> None:
+        super().__init__(conversation)
+        self._conversation, self._preferences, self._models = conversation, preferences, models
+        self._make_page = make_page
+        self.showing = self._first_run = False
+
+    @cached_property
+    def page(self) -> SetupPage:
+        page = self._make_page()
+        page.chosen.connect(lambda choice: spawn(self._adopt(choice)))
+        page.dismissed.connect(self.hide)
+        return page
+
+    def follow_session(self) -> None:
+        session = self._conversation.session
+        if session.choice.provider or not is_blank(session) or not self._preferences.read:
+            self.hide()
+        elif not self.showing:
+            self.show()
+
+    def follow_settings(self) -> None:
+        """First run also ends when a model is named in the settings."""
+        if self._first_run or not self.showing:
+            self.follow_session()
+
+    def has_model(self) -> bool:
+        """If the session has none, this asks for one."""
+        session, usual = self._conversation.session, self._preferences.current.choice
+        if not session.choice.provider and usual.provider:
+            session.tell(SetModel(usual))
+        if not session.choice.provider:
+            self.show()
+            self._conversation.pane.notices.inform(KEPT)
+        return bool(session.choice.provider)
+
+    def show(self) -> None:
+        session = self._conversation.session
+        if not self.showing:
+            self.showing, self._first_run = True, is_blank(session) and not session.choice.provider
+            self.page.enter(self._first_run)
+            self._conversation.cover(self.page)
+
+    def hide(self) -> None:
+        if self.showing:
+            self.showing = False
+            self._conversation.cover(None)
+            self._conversation.pane.notices.dismiss(KEPT)
+            self._conversation.pane.composer.setFocus()
+
+    async def _adopt(self, choice: ModelChoice) -> None:
+        self.hide()
+        await self._models.adopt(self._conversation.session, choice)

@@ -1,0 +1,42 @@
+"""The three ways to a model, side by side."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from rolltop.providers.accounts import Accounts
+from rolltop.ui.controls import button, centred, column, framed, label, row, scrolling
+from rolltop.ui.pane import COLUMN_EMS, OVERHANG
+from rolltop.ui.setup.hosted import HostedWay
+from rolltop.ui.setup.server import Ports, ServerWay
+from rolltop.ui.setup.starter import StarterWay
+from rolltop.ui.theme import Theme
+
+
+class SetupPage(QWidget):
+    chosen = Signal(object)
+    dismissed = Signal()
+
+    def __init__(self, theme: Theme, accounts: Accounts, ports: Ports) -> None:
+        super().__init__()
+        self.server = ServerWay(theme, accounts, ports)
+        self.hosted = HostedWay(theme, accounts)
+        self.starter = StarterWay(theme, accounts)
+        self._ways = (self.server, self.hosted, self.starter)
+        self._heading = label(look="large", wrap=True)
+        self.back = button("Back", self.dismissed.emit, "quiet")
+        cards = row(gap=10)
+        for way in self._ways:
+            cards.addWidget(way, 1)
+            way.chosen.connect(self.chosen)
+        advice = label("Choose where the model runs. You can change it at any time.", "dim", wrap=True)
+        heading = row(self._heading, self.back)
+        heading.setStretch(0, 1)
+        page = framed(column(None, heading, advice, 12, cards, None))
+        page.setMaximumWidth(theme.text_size * COLUMN_EMS + OVERHANG)
+        self.setLayout(column(scrolling(centred(page, (20, 10, 20, 10)))))
+
+    def enter(self, first_run: bool) -> None:
+        self._heading.setText("Welcome to Rolltop" if first_run else "Add a model")
+        self.back.setVisible(not first_run)
+        for way in self._ways:
+            way.enter()

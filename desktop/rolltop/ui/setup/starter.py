@@ -1,0 +1,54 @@
+"""The starter model, downloaded and run by Rolltop itself."""
+
+from contextlib import aclosing
+
+from PySide6.QtWidgets import QProgressBar
+
+from rolltop.providers.accounts import STARTER_CHOICE, Accounts
+from rolltop.providers.local.starter import gigabytes
+from rolltop.ui.controls import button, label
+from rolltop.ui.setup.way import Way, relabel
+from rolltop.ui.theme import Theme
+
+CAUTION = "A small model: it manages simple edits and gets harder work wrong. For a strong one, use a server or a key."
+
+
+class StarterWay(Way):
+    def __init__(self, theme: Theme, accounts: Accounts) -> None:
+        about = f"{accounts.starter.name}, {gigabytes(accounts.starter.size)}. Runs here, with no account."
+        super().__init__(theme, "download", "The starter", about)
+        self._accounts = accounts
+        self.progress = QProgressBar(textVisible=False, maximum=1000)
+        self.progress.setAccessibleName("Download")
+        self.progress.hide()
+        self.action = button("Download", self._act)
+        self.lay_out([label(CAUTION, "small", wrap=True), self.progress], self.action)
+
+    def enter(self) -> None:
+        if self.progress.isHidden() and self._accounts.has_starter:
+            relabel(self.action, "Use this model", ready=True)
+
+    def _act(self) -> None:
+        if not self.progress.isHidden():
+            self.give_up()
+            self.say("Stopped. What has arrived is kept.")
+        elif self._accounts.has_starter:
+            self.chosen.emit(STARTER_CHOICE)
+        else:
+            self.attempt(self._download())
+
+    async def _download(self) -> None:
+        self.progress.show()
+        self.say("Starting…")
+        relabel(self.action, "Cancel", ready=False)
+        try:
+            async with aclosing(self._accounts.download()) as steps:
+                async for step in steps:
+                    self.progress.setValue(round(step.share * 1000))
+                    self.say(step.text)
+        finally:
+            self.progress.hide()
+            relabel(self.action, "Resume", ready=False)
+        self.say("")
+        self.enter()
+        self.chosen.emit(STARTER_CHOICE)

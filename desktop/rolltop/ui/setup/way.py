@@ -1,0 +1,73 @@
+"""What the ways to a model have in common."""
+
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QPushButton
+
+from rolltop.core.errors import RolltopError
+from rolltop.ui.controls import Glyph, Item, column, label, restyle, row
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+
+
+class Way(QFrame):
+    """A card. It emits `chosen` with a `ModelChoice` that is ready to use."""
+
+    chosen = Signal(object)
+
+    def __init__(self, theme: Theme, icon: str, title: str, about: str) -> None:
+        super().__init__()
+        self.setAccessibleName(title)
+        self.setProperty("look", "card")
+        self.status = label(look="small", wrap=True)
+        self._work = Latest()
+        self._heading = row(Glyph(theme, icon, "accent"), label(title, "strong", wrap=True), gap=8)
+        self._about = label(about, "small", wrap=True)
+
+    def enter(self) -> None:
+        """The page has come into view."""
+
+    def lay_out(self, middle: Sequence[Item], action: Item) -> None:
+        parts = (self._heading, self._about, 2, *middle, self.status, None, action)
+        self.setLayout(column(*parts, gap=8, margins=(14, 14, 14, 14)))
+
+    def say(self, text: str, failed: bool = False) -> None:
+        self.status.setText(text)
+        restyle(self.status, "look", "error" if failed else "small")
+
+    def attempt(self, work: Coroutine[Any, Any, None]) -> None:
+        """In place of the last attempt. A failure is shown on the card."""
+
+        async def reported() -> None:
+            try:
+                await work
+            except RolltopError as error:
+                self.say(str(error), failed=True)
+
+        self._work.start(reported()).add_done_callback(lambda _: work.close())
+
+    def give_up(self) -> None:
+        self._work.cancel()
+
+
+def menu(name: str) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    return box
+
+
+def field(name: str, secret: bool = False) -> QLineEdit:
+    line = QLineEdit(placeholderText=name)
+    line.setAccessibleName(name)
+    line.setEchoMode(QLineEdit.EchoMode.Password if secret else QLineEdit.EchoMode.Normal)
+    return line
+
+
+def relabel(action: QPushButton, text: str, ready: bool) -> None:
+    action.setText(text)
+    action.setAccessibleName(text)
+    restyle(action, "kind", "primary" if ready else "")

@@ -1,0 +1,56 @@
+"""Lays the sessions out as rows, under their workspaces."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rolltop.core.record import Record
+from rolltop.store.sessions import SessionRecord
+from rolltop.ui.sidebar.roster import State
+from rolltop.ui.wording import session_name, workspace_name
+
+ARCHIVED = "archived"  # no workspace has this name, as theirs are absolute paths
+FIRST_SHOWN, MORE_SHOWN = 8, 50
+
+
+class Row(Record, frozen=True):
+    """`key` is a session's id, or else the group's workspace."""
+
+    kind: Literal["group", "session", "more"]
+    key: str
+    title: str
+    state: State = ""
+    updated: float = 0
+    folded: bool = False
+
+
+@dataclass
+class Outline:
+    """How far each group is open. A session that is in view or wants attention always has its row."""
+
+    folded: set[str] = field(default_factory=lambda: {ARCHIVED})
+    shown: defaultdict[str, int] = field(default_factory=lambda: defaultdict(lambda: FIRST_SHOWN))
+
+    def rows(
+        self, records: Iterable[SessionRecord], current: str, state: Callable[[SessionRecord], State]
+    ) -> list[Row]:
+        groups: defaultdict[str, list[SessionRecord]] = defaultdict(list)
+        for record in records:
+            if record.prompt or record.title or record.draft or record.pending or record.id == current:
+                groups[ARCHIVED if record.archived else record.workspace].append(record)
+        order = sorted(groups, key=lambda key: key == ARCHIVED)
+        return [row for key in order for row in self._group(key, groups[key], current, state)]
+
+    def _group(
+        self, key: str, records: list[SessionRecord], current: str, state: Callable[[SessionRecord], State]
+    ) -> Iterator[Row]:
+        folded = key in self.folded
+        limit = 0 if folded else self.shown[key]
+        title = "Archived" if key == ARCHIVED else workspace_name(key) if key else "Chats"
+        yield Row("group", key, title, folded=folded)
+        late = [one for one in records[limit:] if one.id == current or one.unread or one.outcome == "running"]
+        for record in records[:limit] + late:
+            yield Row("session", record.id, session_name(record), state(record), record.updated)
+        if not folded and (hidden := len(records) - limit - len(late)) > 0:
+            yield Row("more", key, f"{hidden:,} more")

@@ -1,0 +1,174 @@
+"""Paints the sidebar's rows. They are all of one height, so thousands cost no more than a screenful."""
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, QRect, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from rolltop.ui.choices import Index
+from rolltop.ui.composer.editor import ENTER
+from rolltop.ui.controls import draw_ground, draw_icon, draw_text, tip
+from rolltop.ui.sidebar.rows import ARCHIVED, Row
+from rolltop.ui.theme import Theme
+from rolltop.ui.wording import age, short_path
+
+MARKS = {
+    "running": ("running", "accent"),
+    "needs approval": ("shield", "accent"),
+    "unread": ("dot", "accent"),
+    "failed": ("warning", "error"),
+}
+INDENT, BUTTON = 28, 28
+ROOT = QModelIndex()
+
+
+class SessionList(QListView):
+    picked = Signal(object)
+    new_requested = Signal(str)
+    menu_requested = Signal(str, QPoint)
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.theme = theme
+        self.rows: list[Row] = []
+        self.open_session = ""
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setItemDelegate(_Rows(self))
+        self.setAccessibleName("Sessions")
+        self.setUniformItemSizes(True)
+        self.setMouseTracking(True)
+        self.setAutoScroll(False)
+        self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        ageing = QTimer(self, interval=60_000)
+        ageing.timeout.connect(self.viewport().update)
+        ageing.start()
+
+    @property
+    def cursor_row(self) -> Row | None:
+        return self.rows[self.currentIndex().row()] if self.currentIndex().isValid() else None
+
+    def show_rows(self, rows: list[Row], open_session: str) -> None:
+        moved, self.open_session = open_session != self.open_session, open_session
+        at = self.cursor_row
+        cursor = (at.kind, at.key) if at and not moved else ("session", open_session)
+        if rows != self.rows:
+            self._model.beginResetModel()
+            self.rows = rows
+            self._model.endResetModel()
+        place = next((place for place, row in enumerate(rows) if (row.kind, row.key) == cursor), 0)
+        self.setCurrentIndex(self._model.index(place))
+        if moved:
+            self.scrollTo(self.currentIndex())
+        self.viewport().update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        index = self.indexAt(event.position().toPoint())
+        if event.button() != Qt.MouseButton.LeftButton or not index.isValid():
+            return
+        row, on_button = self.rows[index.row()], event.position().x() > self.viewport().width() - BUTTON
+        if on_button and row.kind == "session":
+            self.menu_requested.emit(row.key, event.globalPosition().toPoint())
+        elif on_button and row.kind == "group" and row.key != ARCHIVED:
+            self.new_requested.emit(row.key)
+        else:
+            self.picked.emit(row)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (*ENTER, Qt.Key.Key_Space) and self.cursor_row:
+            self.picked.emit(self.cursor_row)
+        else:
+            super().keyPressEvent(event)
+            self.scrollTo(self.currentIndex())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if (row := self.cursor_row) and row.kind == "session":
+            self.menu_requested.emit(row.key, event.globalPos())
+
+
+class _Model(QAbstractListModel):
+    def __init__(self, view: SessionList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return len(self._view.rows)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        row = self._view.rows[index.row()]
+        if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
+            return ", ".join(filter(None, (row.title, row.state, "folded" if row.folded else "")))
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tip(short_path(row.key) if row.kind == "group" else f"{row.title}\n{row.state.capitalize()}".strip())
+        return None
+
+
+class _Rows(QStyledItemDelegate):
+    def __init__(self, view: SessionList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, self._view.fontMetrics().height() + 14)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, colours = self._view.rows[index.row()], self._view.theme.palette
+        hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
+        box = option.rect.adjusted(0, 6 if row.kind == "group" else 1, 0, -1)
+        painter.save()
+        if row.kind == "session" and row.key == self._view.open_session:
+            draw_ground(painter, box, colours.selected)
+        elif hovered:
+            draw_ground(painter, box, colours.hover)
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(colours.accent)
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRoundedRect(box.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
+        painter.setFont(self._font(smaller=True, bold=row.kind == "group"))
+        if row.kind == "session":
+            self._paint_session(painter, box, row, hovered)
+        else:
+            self._paint_group(painter, box, row, hovered)
+        painter.restore()
+
+    def _paint_group(self, painter: QPainter, box: QRect, row: Row, hovered: bool) -> None:
+        dim = self._view.theme.palette.dim
+        draw_text(painter, box.adjusted(INDENT, 0, -BUTTON, 0), row.title, dim)
+        if row.kind == "more":
+            return
+        resting = "archive" if row.key == ARCHIVED else "folder" if row.key else "chat"
+        icon = "chevron-right" if row.folded else "chevron-down" if hovered else resting
+        draw_icon(painter, _left(box), icon, dim, 14)
+        if hovered and row.key != ARCHIVED:
+            draw_icon(painter, _right(box), "plus", dim, 14)
+
+    def _paint_session(self, painter: QPainter, box: QRect, row: Row, hovered: bool) -> None:
+        colours = self._view.theme.palette
+        if row.state:
+            icon, colour = MARKS[row.state]
+            draw_icon(painter, _left(box), icon, getattr(colours, colour), 13)
+        taken = BUTTON - 8
+        if hovered:
+            draw_icon(painter, _right(box), "more", colours.dim, 14)
+        else:
+            note, colour = (
+                ("Approve", colours.accent) if row.state == "needs approval" else (age(row.updated), colours.dim)
+            )
+            taken = draw_text(painter, box.adjusted(0, 0, -8, 0), note, colour, right=True)
+        painter.setFont(self._font(smaller=False, bold=row.state == "unread"))
+        draw_text(painter, box.adjusted(INDENT, 0, -taken - 16, 0), row.title, colours.text)
+
+    def _font(self, smaller: bool, bold: bool) -> QFont:
+        font = self._view.font()
+        font.setPixelSize(self._view.theme.text_size - (2 if smaller else 1))
+        font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+        return font
+
+
+def _left(box: QRect) -> QRect:
+    return QRect(box.x() + 2, box.y(), INDENT - 4, box.height())
+
+
+def _right(box: QRect) -> QRect:
+    return QRect(box.right() - BUTTON, box.y(), BUTTON, box.height())

@@ -1,0 +1,131 @@
+"""The sessions by workspace or, while something is typed above them, what a search of them all finds."""
+
+import asyncio
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+
+from rolltop.store.search import SearchIndex
+from rolltop.store.sessions import SessionRecord
+from rolltop.ui.choices import Choice, ChoiceList
+from rolltop.ui.controls import Glyph, IconButton, Pill, column, framed, label, row
+from rolltop.ui.frame import HEADER_HEIGHT
+from rolltop.ui.sidebar.roster import Roster
+from rolltop.ui.sidebar.rows import MORE_SHOWN, Outline, Row
+from rolltop.ui.sidebar.session_list import SessionList
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+from rolltop.ui.wording import age, session_name, workspace_name
+
+TYPING_SECONDS = 0.08
+MOST_BY_NAME = 10
+
+
+class Sidebar(QWidget):
+    """`opened` gives a session, and the entry to jump to or 0."""
+
+    opened = Signal(str, int)
+    left = Signal()
+
+    def __init__(self, theme: Theme, roster: Roster, index: SearchIndex) -> None:
+        super().__init__()
+        self._roster, self._index = roster, index
+        self._outline = Outline()
+        self._current: SessionRecord | None = None
+        self._searching = Latest()
+        self.field = QLineEdit(placeholderText="Search")
+        self.field.setAccessibleName("Search all sessions")
+        self.sessions = SessionList(theme)
+        self.hits = ChoiceList(theme, "Search results", stacked=True)
+        self.new_button = IconButton(theme, "plus", "New session")
+        self.open_button = Pill(theme, "folder", "Open a folder", opens=False)
+        self.settings_button = IconButton(theme, "settings", "Settings")
+        self._no_hits = label("No session holds these words. Try fewer, or press Esc.", "small", wrap=True)
+        self._lay_out(theme)
+        self.field.textChanged.connect(self._follow_query)
+        self.field.installEventFilter(self)
+        self.sessions.picked.connect(self._pick)
+        self.hits.chosen.connect(lambda place: self.opened.emit(*place))
+        roster.changed.connect(self._show_sessions)
+
+    def show_current(self, record: SessionRecord) -> None:
+        self._current = record
+        self._show_sessions()
+
+    def neighbour(self, step: int) -> str:
+        ids = [row.key for row in self.sessions.rows if row.kind == "session"]
+        return ids[(ids.index(self.sessions.open_session) + step) % len(ids)]
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+            return False
+        if self._pages.currentWidget() is self.hits:
+            return self.hits.steer(event)
+        if event.key() == Qt.Key.Key_Down:
+            self.sessions.setFocus()
+        return False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.field.clear()
+            self.left.emit()
+
+    def _lay_out(self, theme: Theme) -> None:
+        search = framed(row(Glyph(theme, "search", size=14), self.field, gap=0, margins=(7, 0, 0, 0)), "search")
+        top = framed(row(column(None, search, None), self.new_button, gap=4))
+        top.setFixedHeight(HEADER_HEIGHT)
+        self._no_hits.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._no_hits.setMargin(8)
+        self._pages = QStackedWidget()
+        for page in (self.sessions, self.hits, self._no_hits):
+            self._pages.addWidget(page)
+        bottom = row(self.open_button, None, self.settings_button, margins=(0, 6, 0, 5))
+        self.setLayout(column(top, self._pages, bottom, gap=0, margins=(8, 0, 8, 0)))
+
+    def _show_sessions(self) -> None:
+        if self._current:
+            records, id = self._roster.records, self._current.id
+            listed = records.values() if id in records else (self._current, *records.values())
+            self.sessions.show_rows(self._outline.rows(listed, id, self._roster.state), id)
+
+    def _pick(self, row: Row) -> None:
+        if row.kind == "session":
+            self.opened.emit(row.key, 0)
+        elif row.kind == "group":
+            self._outline.folded ^= {row.key}
+            self._outline.shown.pop(row.key, None)
+        else:
+            self._outline.shown[row.key] += max(MORE_SHOWN, self._outline.shown[row.key])
+        self._show_sessions()
+
+    def _follow_query(self, query: str) -> None:
+        if query.strip():
+            self._searching.start(self._search(query))
+        else:
+            self._searching.cancel()
+            self._pages.setCurrentWidget(self.sessions)
+
+    async def _search(self, query: str) -> None:
+        await asyncio.sleep(TYPING_SECONDS)
+        choices = await asyncio.to_thread(self._find, query, self._roster.records)
+        self.hits.offer(choices)
+        self._pages.setCurrentWidget(self.hits if choices else self._no_hits)
+
+    def _find(self, query: str, records: dict[str, SessionRecord]) -> list[Choice]:
+        """The index has all that was said, but not the names that sessions were given."""
+        named = [record for record in records.values() if query.strip().casefold() in record.title.casefold()]
+        return [
+            Choice(one.title, (one.id, 0), workspace_name(one.workspace), age(one.updated))
+            for one in named[:MOST_BY_NAME]
+        ] + [
+            Choice(session_name(records[hit.session]), (hit.session, hit.entry), _near(hit.excerpt, query), age(hit.ts))
+            for hit in self._index.find(query)
+            if hit.session in records
+        ]
+
+
+def _near(excerpt: str, query: str) -> str:
+    """The sidebar is narrow, so the excerpt starts just before the match."""
+    start = excerpt.lower().find(query.lower().split()[0]) - 10
+    return f"…{excerpt[start:]}" if start > 1 else excerpt

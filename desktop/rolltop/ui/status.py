@@ -1,0 +1,35 @@
+"""The line under the composer: what the run is doing, and with which model."""
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from rolltop.ui.controls import Glyph, Line, Pill, row
+from rolltop.ui.theme import Theme
+
+
+class StatusLine(QWidget):
+    """Meters go into `gauges`."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.activity = Line(look="small")
+        self.model_picker = Pill(theme, "chip", "Model")
+        self.thinking_picker = Pill(theme, "thought", "Thinking")
+        self.gauges = row()
+        self._busy = Glyph(theme, "running", "accent", 12)
+        self._progress = QProgressBar(textVisible=False, maximum=1000)
+        self._progress.setAccessibleName("Progress")
+        self._progress.setFixedWidth(72)
+        pickers = row(self.model_picker, self.thinking_picker, gap=0)
+        self.setLayout(
+            row(self._busy, self.activity, self._progress, None, self.gauges, pickers, margins=(14, 0, 2, 0))
+        )
+        self.setMinimumHeight(self.model_picker.sizeHint().height())
+        self.model_picker.hide()
+        self.thinking_picker.hide()
+        self.say("")
+
+    def say(self, activity: str, progress: float | None = None) -> None:
+        self.activity.say(activity)
+        self._busy.setVisible(bool(activity))
+        self._progress.setVisible(progress is not None)
+        self._progress.setValue(round((progress or 0) * 1000))
