@@ -14,7 +14,7 @@ HUNK = re.compile(r"@@ -(\d{1,12})(?:,\d+)? \+(\d{1,12})(?:,\d+)? @@ ?(.*)")
 WORD = re.compile(r"\w+|\s+|.")
 LONGEST_LINE = 1000
 MOST_WORDS = 120
-LEAST_LIKENESS = 0.5
+LEAST_LIKENESS = 0.6
 
 Span = tuple[int, int]
 
@@ -79,7 +79,8 @@ def changed_spans(text: str, other: str) -> list[Span]:
         return []
     starts = list(accumulate(map(len, words), initial=len(text) - len(text.lstrip())))
     matcher = SequenceMatcher(str.isspace, words, others, autojunk=False)
-    if matcher.ratio() < LEAST_LIKENESS:
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    if shared < LEAST_LIKENESS * min(len(words), len(others)) or not shared:
         return []
     return [(starts[i], starts[j]) for tag, i, j, _, _ in matcher.get_opcodes() if tag != "equal" and i < j]
 

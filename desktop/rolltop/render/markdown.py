@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 PATCH_LANGUAGES = ("diff", "patch")
 TASK = re.compile(r"(<li>(?:<p>)?)\[([ xX])\] ")
+TO_DO, DONE = "☐ ", "☑\ufe0e "
 SIMPLE = {"softbreak": "<br>", "hardbreak": "<br>", "hr": "<hr>"}
 
 
@@ -38,7 +39,7 @@ def markdown_html(text: str, palette: Palette) -> str:
 def prose_html(text: str) -> str:
     """One block."""
     markup = "".join(_tags(_parser().parse(text)))
-    return TASK.sub(lambda task: task[1] + ("☐ " if task[2] == " " else "☑\ufe0e "), markup)
+    return TASK.sub(lambda task: task[1] + (TO_DO if task[2] == " " else DONE), markup)
 
 
 def _fence_html(code: str, language: str, palette: Palette) -> str:

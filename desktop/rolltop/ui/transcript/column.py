@@ -29,7 +29,7 @@ class Column(QWidget):
     arranged = Signal()
     acted = Signal(object)
 
-    def __init__(self, style: Style, margins: QMargins, most_ems: int | None, parent: QWidget) -> None:
+    def __init__(self, style: Style, margins: QMargins, most_ems: float | None, parent: QWidget) -> None:
         super().__init__(parent)
         self.look = style
         self.source = Source()
@@ -82,7 +82,7 @@ class Column(QWidget):
     @property
     def row_width(self) -> int:
         room = self.width() - self._margins.left() - self._margins.right()
-        return max(80, min(room, self._most_ems * self.look.size) if self._most_ems else room)
+        return max(80, min(room, round(self._most_ems * self.look.size)) if self._most_ems else room)
 
     @property
     def row_left(self) -> int:

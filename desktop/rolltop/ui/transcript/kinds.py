@@ -10,9 +10,9 @@ from rolltop.ui.transcript.expansion import Expansion, Parts
 from rolltop.ui.transcript.message_rows import (
     MESSAGE_GAP,
     PROMPT_GAP,
-    markdown_rows,
     prompt_rows,
     reasoning_rows,
+    reply_rows,
     typed_rows,
 )
 from rolltop.ui.transcript.rows import Line, Pictures, Rows
@@ -40,8 +40,8 @@ def _user(body: User, setting: Setting) -> Rows:
 
 
 def _assistant(body: Assistant, setting: Setting) -> Rows:
-    rows = reasoning_rows(body.reasoning, body.reasoning_seconds, setting.parts)
-    return rows.extend(markdown_rows(split_blocks(body.text)))
+    reasoning = reasoning_rows(body.reasoning, body.reasoning_seconds, setting.parts)
+    return reply_rows(reasoning, split_blocks(body.text))
 
 
 def _tool(body: ToolResult, setting: Setting) -> Rows:

@@ -5,7 +5,7 @@ from rolltop.core.events import Activity, Retrying
 from rolltop.core.text import one_line
 from rolltop.render.blocks import Block, Splitter
 from rolltop.ui.transcript.expansion import LIVE, Expansion, Parts
-from rolltop.ui.transcript.message_rows import REASONING, markdown_rows, reasoning_rows
+from rolltop.ui.transcript.message_rows import REASONING, markdown_rows, reasoning_rows, reply_rows
 from rolltop.ui.transcript.rows import Line, Offer, Resume, Rows
 from rolltop.ui.transcript.tool_rows import running_rows
 from rolltop.ui.transcript.wording import duration, listed
@@ -44,7 +44,7 @@ class LiveRows:
     def _reply_rows(self, reasoning: str, text: str) -> Rows:
         if text.strip() or not reasoning:
             rows = reasoning_rows(reasoning, self._session.live.reasoning_seconds, self._parts, self._reasoning.blocks)
-            return rows.extend(markdown_rows(self._reply.blocks(text)))
+            return reply_rows(rows, self._reply.blocks(text))
         toggle = self._parts.toggle(REASONING, default=True)
         rows = Rows(Line(icon="thought", title="Thinking", tone="busy", click=toggle, gap=4))
         if toggle.open:

@@ -11,7 +11,7 @@ from rolltop.ui.transcript.rows import CodeRow, Copy, DiffRow, Line, Look, Prose
 from rolltop.ui.transcript.wording import duration
 
 REASONING = "reasoning"
-MESSAGE_GAP = 16
+MESSAGE_GAP = 14
 PROMPT_GAP = 30
 SHORT_PROMPT = 16
 PREVIEW_LINES, PREVIEW_CHARACTERS = 8, 700
@@ -54,22 +54,27 @@ def reasoning_rows(text: str, seconds: float, parts: Parts, split: Callable[[str
     return rows if toggle.open else rows.extend(markdown_rows(split(text), "aside"))
 
 
-def markdown_rows(blocks: list[Block], look: Look = "plain") -> Rows:
-    return Rows().add_run(len(blocks), lambda number: _block_row(blocks, number, look))
+def reply_rows(reasoning: Rows, blocks: list[Block]) -> Rows:
+    """Reasoning belongs to the answer, so it stands close above it."""
+    return reasoning.extend(markdown_rows(blocks, "plain", 4 if reasoning else MESSAGE_GAP))
 
 
-def _block_row(blocks: list[Block], number: int, look: Look) -> Row:
+def markdown_rows(blocks: list[Block], look: Look, gap: int = 0) -> Rows:
+    return Rows().add_run(len(blocks), lambda number: _block_row(blocks, number, look, gap))
+
+
+def _block_row(blocks: list[Block], number: int, look: Look, first_gap: int) -> Row:
     block, message = blocks[number], look == "plain"
     if isinstance(block, Fence):
         copy = Copy(fenced_code(blocks, number))
-        gap = 10 if number else MESSAGE_GAP
+        gap = 10 if number else first_gap
         return Line(title=block.language or "text", button=copy, look="box", bottom=False, gap=gap, message=message)
     if isinstance(block, Code):
         return _code_row(block, not any(isinstance(after, Code) for after in blocks[number + 1 : number + 2]), message)
     if look == "aside":
         # The space is inside the row, so that the rule beside the rows is unbroken.
         return ProseRow(text=block.text, look=look, top=not block.joined)
-    gap = MESSAGE_GAP if number == 0 else 2 if block.joined else 18 if HEADING.match(block.text) else 10
+    gap = first_gap if number == 0 else 2 if block.joined else 18 if HEADING.match(block.text) else 10
     return ProseRow(text=block.text, gap=gap, message=True)
 
 

@@ -33,7 +33,7 @@ class Reader(Column):
     line_clicked = Signal(str, object)
     attention_moved = Signal()
 
-    def __init__(self, style: Style, margins: QMargins, most_ems: int | None, parent: QWidget) -> None:
+    def __init__(self, style: Style, margins: QMargins, most_ems: float | None, parent: QWidget) -> None:
         super().__init__(style, margins, most_ems, parent)
         self.selection: Selection | None = None
         self.current: Place | None = None

@@ -26,8 +26,10 @@ a {{ color: {palette.accent}; text-decoration: none; }}
 code, pre, .listing {{ font-family: "{mono}"; font-size: {mono_size}px; }}
 pre, .listing {{ line-height: {mono_leading}px; -qt-line-height-type: fixed; }}
 pre, .listing, .typed {{ white-space: pre-wrap; margin: 0; }}
+.air {{ word-spacing: 2px; }}
 .blank {{ -qt-paragraph-type: empty; }}
 blockquote {{ color: {palette.dim}; margin: 0 0 0 16px; }}
+hr {{ background-color: {palette.border}; }}
 table {{ border-collapse: collapse; }}
 td, th {{ padding: 4px 18px 5px 0; border-bottom: 1px solid {palette.border}; }}
 th {{ border-bottom-color: {palette.outline}; }}

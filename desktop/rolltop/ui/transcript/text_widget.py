@@ -1,8 +1,6 @@
 """Shows a row of text: prose, code, output or a diff."""
 
-import re
 from collections.abc import Iterator
-from typing import cast
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -15,8 +13,6 @@ from PySide6.QtGui import (
     QTextCharFormat,
     QTextCursor,
     QTextDocument,
-    QTextFormat,
-    QTextLine,
     QTextOption,
 )
 from PySide6.QtWidgets import QWidget
@@ -25,19 +21,10 @@ from rolltop.render.diffs import DiffLine, line_ground
 from rolltop.ui.transcript.row_widget import RowWidget
 from rolltop.ui.transcript.rows import DiffRow, ProseRow, Row, Words
 from rolltop.ui.transcript.style import ASIDE_INDENT, PADDING, Style
+from rolltop.ui.transcript.typesetting import blocks_of, code_chips, set_markup
 
-# Qt sizes real headings by its own steps, whatever the style sheet says.
-HEADING = re.compile(r"<(/?)h([1-6])>")
 SIGNS = {"+": ("+", "added"), "-": ("−", "error"), "@": ("⋯", "dim")}
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
-
-def qt_html(markup: str) -> str:
-    return HEADING.sub(lambda h: "</p>" if h[1] else f'<p class="{"title" if h[2] in "12" else "heading"}">', markup)
-
-
-def _x_of(line: QTextLine, position: int) -> float:
-    return cast(tuple[float, int], line.cursorToX(position))[0]
 
 
 class TextWidget(RowWidget):
@@ -50,7 +37,7 @@ class TextWidget(RowWidget):
         self.document = QTextDocument(self)
         self.document.setDocumentMargin(0)
         self.document.setUndoRedoEnabled(False)
-        self.document.setIndentWidth(22)
+        self.document.setIndentWidth(26)
         option = QTextOption()
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         option.setTabStopDistance(4 * style.mono_metrics.horizontalAdvance(" "))
@@ -70,11 +57,7 @@ class TextWidget(RowWidget):
         # Laying out waits for `height_at`, which knows the width.
         self.document.setLayoutEnabled(False)
         self.document.setDefaultFont(look.small if row.look == "aside" else look.font)
-        self.document.setHtml(qt_html(row.html(look.palette, look.can_highlight(row.language))))
-        for block, edge in ((self.document.firstBlock(), "Top"), (self.document.lastBlock(), "Bottom")):
-            shape = block.blockFormat()
-            shape.setProperty(QTextFormat.Property[f"Block{edge}Margin"], 0.0)
-            QTextCursor(block).setBlockFormat(shape)
+        set_markup(self.document, row.html(look.palette, look.can_highlight(row.language)))
         self.setAccessibleName(self.document.toPlainText())
 
     def height_at(self, width: int) -> int:
@@ -94,7 +77,7 @@ class TextWidget(RowWidget):
         return self.document.documentLayout().anchorAt(point.toPointF() - self._origin)
 
     def first_link(self) -> str:
-        links = (span.format.anchorHref() for block in self._blocks() for span in block.textFormats())
+        links = (span.format.anchorHref() for block in blocks_of(self.document) for span in block.textFormats())
         return next(filter(None, links), "")
 
     def line_at(self, point: QPoint) -> DiffLine | None:
@@ -141,7 +124,7 @@ class TextWidget(RowWidget):
     def _insets(self) -> tuple[int, int, int, int]:
         row = self.row
         if isinstance(row, DiffRow):
-            return self._number_width(row) * 2 + 26, 0, PADDING, 5 * row.bottom
+            return self._number_width(row) + 26, 0, PADDING, 5 * row.bottom
         if row.look == "plain":
             return 0, 0, 0, 0
         if row.look == "aside":
@@ -149,7 +132,7 @@ class TextWidget(RowWidget):
         return PADDING, 9 * row.top, PADDING, 9 * row.bottom
 
     def _number_width(self, row: DiffRow) -> int:
-        return row.digits and row.digits * self.look.mono_metrics.horizontalAdvance("0") + 10
+        return row.digits and row.digits * self.look.mono_metrics.horizontalAdvance("0") + 14
 
     def _cursor(self, start: int, stop: int) -> QTextCursor:
         end = self.document.characterCount() - 1
@@ -173,9 +156,6 @@ class TextWidget(RowWidget):
         selection.cursor, selection.format = cursor, colours
         return selection
 
-    def _blocks(self) -> Iterator[QTextBlock]:
-        return map(self.document.findBlockByNumber, range(self.document.blockCount()))
-
     def _rect(self, block: QTextBlock) -> QRectF:
         return self.document.documentLayout().blockBoundingRect(block)
 
@@ -183,41 +163,25 @@ class TextWidget(RowWidget):
         """Numbers and signs are painted, not text, so that copying takes the code alone."""
         look, width = self.look, self._number_width(row)
         painter.setFont(look.mono)
-        tops = [round(block.layout().position().y()) for block in self._blocks()]
+        tops = [round(block.layout().position().y()) for block in blocks_of(self.document)]
         for line, top, bottom in zip(row.lines, tops, [*tops[1:], self.height() - 5 * row.bottom], strict=True):
             if ground := line_ground(line.sign, look.palette):
                 painter.fillRect(1, top, self.width() - 2, bottom - top, QColor(ground))
             painter.setPen(look.colour("dim"))
-            for column, number in enumerate((line.old, line.new) if width else ()):
-                if number:
-                    painter.drawText(column * width, top, width, look.mono_leading, RIGHT, str(number))
+            if width and (number := line.new or line.old):
+                painter.drawText(0, top, width, look.mono_leading, RIGHT, str(number))
             if line.sign in SIGNS and (width or line.sign != "@"):
                 sign, ink = SIGNS[line.sign]
                 painter.setPen(look.colour(ink))
-                painter.drawText(2 * width, top, 19, look.mono_leading, RIGHT, sign)
+                painter.drawText(width, top, 19, look.mono_leading, RIGHT, sign)
 
     def _paint_ornaments(self, painter: QPainter) -> None:
         """What Qt's text cannot draw: rounded grounds for inline code, and a rule beside quotes."""
         if self._chips is None:
-            self._chips = (
-                [chip for block in self._blocks() for chip in self._chips_of(block)] if "`" in self.row.text else []
-            )
+            self._chips = list(code_chips(self.document, self.look)) if "`" in self.row.text else []
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(self.look.colour("hover"))
         for chip in self._chips:
             painter.drawRoundedRect(chip, 4, 4)
         if self.row.text.startswith(">"):
             painter.fillRect(0, 1, 3, self.height(), self.look.colour("outline"))
-
-    def _chips_of(self, block: QTextBlock) -> Iterator[QRectF]:
-        layout, corner = block.layout(), self._rect(block).topLeft()
-        for span in block.textFormats():
-            if self.look.mono_family not in (span.format.fontFamilies() or ()):
-                continue
-            start, stop = span.start, span.start + span.length
-            first, last = layout.lineForTextPosition(start), layout.lineForTextPosition(stop - 1)
-            for line in map(layout.lineAt, range(first.lineNumber(), last.lineNumber() + 1)):
-                left = _x_of(line, max(start, line.textStart()))
-                right = _x_of(line, min(stop, line.textStart() + line.textLength()))
-                top = line.y() + line.ascent() - self.look.size + 1
-                yield QRectF(left - 2, top, right - left + 4, self.look.size + 4).translated(corner)

@@ -30,7 +30,7 @@ from rolltop.ui.transcript.source import Place, Source
 from rolltop.ui.transcript.style import Style
 from rolltop.ui.transcript.tool_rows import card_name
 
-COLUMN_EMS = 54
+COLUMN_EMS = 55.7
 MARGINS = QMargins(32, 20, 32, 20)
 
 
