@@ -19,7 +19,7 @@ class Address(Record, frozen=True):
 
 def base_url(typed: str) -> str:
     """Takes an address as people paste it: with no scheme, a final slash or the whole path of a request."""
-    url = typed.strip().rstrip("/").removesuffix("/chat/completions")
+    url = typed.strip()
     try:
         if "://" not in url:
             url = f"http://{url}" if is_nearby(f"http://{url}") else f"https://{url}"
@@ -31,7 +31,7 @@ def base_url(typed: str) -> str:
         raise UsageError(f"{typed!r} is not a server's address. One looks like http://127.0.0.1:8080/v1.")
     if parts.username or parts.password or parts.query:
         raise UsageError("A server's address is stored, so it cannot hold a password or a query. Use ROLLTOP_API_KEY.")
-    return url
+    return url.rstrip("/").removesuffix("/chat/completions")
 
 
 def origin(url: str) -> str:

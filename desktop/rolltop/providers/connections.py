@@ -39,10 +39,11 @@ class Connections:
         preset, url = located(choice)
         return await resolved(choice, preset, await RunningServer(preset, url, self._keys).address(), self._network)
 
-    def connect(self, model: Model) -> Provider:
+    def connect(self, model: Model, patience: Patience | None = None) -> Provider:
         preset = preset_for(model.provider, model.base_url)
         wire = WIRES[preset.wire](model, preset, self._blobs)
-        line = Line(wire, self._endpoint(model), self._network, HOSTED_PATIENCE if preset.hosted else Patience())
+        patience = patience or (HOSTED_PATIENCE if preset.hosted else Patience())
+        line = Line(wire, self._endpoint(model), self._network, patience)
         return SmallProfile(line) if model.profile == "small" else line
 
     async def aclose(self) -> None:

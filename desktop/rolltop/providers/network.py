@@ -5,7 +5,7 @@ import errno
 import json
 import socket
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -23,13 +23,20 @@ _NO_NETWORK = (errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH)
 class Response:
     def __init__(self, response: "httpx.Response") -> None:
         self.status, self.headers = response.status_code, response.headers
-        self.aclose = response.aclose
+        self._response = response
         self._chunks: AsyncIterator[bytes] = response.aiter_bytes()
 
     async def read(self) -> bytes:
         """The next bytes, or none at the end."""
         with _as_failures():
             return await anext(self._chunks, b"")
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+        # Runs httpx's nested generators to their end, as Qt's event loop does not finalise abandoned ones.
+        with suppress(Failure):
+            while await self.read():
+                pass
 
     async def read_up_to(self, limit: int) -> bytes:
         body = bytearray()

@@ -1,0 +1,27 @@
+"""The network, as tools use it."""
+
+import asyncio
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.web import Page, Route
+from rolltop.providers.failures import Failure
+from rolltop.providers.network import Network, proxy_for, trust_for
+
+
+class Pages:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    async def get(self, url: str, accept: str, limit: int) -> Page:
+        try:
+            response = await self._network.send(url, {"Accept": accept, "Accept-Encoding": "identity"})
+            body = await response.read_up_to(limit + 1)
+        except Failure as failure:
+            if 300 <= failure.status < 400 and (location := failure.headers.get("location")):
+                return Page(location=location)
+            status = f"HTTP {failure.status}, " * bool(failure.status)
+            raise RolltopError(f"Could not fetch {url}: {status}{failure}") from None
+        return Page(body[:limit], response.headers.get("content-type", ""), cut=len(body) > limit)
+
+    async def route(self, url: str) -> Route:
+        return await asyncio.to_thread(lambda: Route(proxy_for(url), trust_for(url)))
