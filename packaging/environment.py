@@ -12,33 +12,43 @@ import system_packages
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 VENV = CHECKOUT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 PINS = CHECKOUT / "packaging" / "constraints.txt"
 
 
-def prepare(extra: str = "") -> None:
-    """Installs Rolltop with its pinned dependencies, unless that is done already."""
-    inputs = (CHECKOUT / "pyproject.toml").read_bytes() + PINS.read_bytes() + bytes(CHECKOUT)
-    stamp, digest = VENV / f"installed-{extra or 'app'}", hashlib.sha256(inputs).hexdigest()
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() == digest:
-        return
-    print("Installing Rolltop's dependencies in .venv. This happens once.", file=sys.stderr)
+def python_in(venv: Path) -> Path:
+    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def prepare(*extras: str) -> None:
+    """Installs the checkout in .venv, unless that is done already."""
+    digest = hashlib.sha256(
+        (CHECKOUT / "pyproject.toml").read_bytes() + PINS.read_bytes() + bytes(CHECKOUT)
+    ).hexdigest()
+    stamps = [VENV / f"installed-{name}" for name in ("app", *extras)]
+    if not (python_in(VENV).exists() and all(stamp.exists() and stamp.read_text() == digest for stamp in stamps)):
+        print("Installing Rolltop's dependencies in .venv. This happens once.", file=sys.stderr)
+        install(VENV, "-e", f".[{','.join(extras)}]" if extras else ".")
+        for stamp in stamps:
+            stamp.write_text(digest)
+
+
+def install(venv: Path, *target: str) -> None:
+    """With the pinned versions."""
     if not importlib.util.find_spec("ensurepip"):
         system_packages.install([system_packages.VENV])
-    _must("create .venv", sys.executable, "-m", "venv", str(VENV))
-    install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-c", "packaging/constraints.txt"]
-    _must("install the dependencies", str(PYTHON), *install, "-e", f".[{extra}]" if extra else ".")
-    stamp.write_text(digest)
+    must("create a virtual environment", sys.executable, "-m", "venv", venv)
+    options = ["--quiet", "--disable-pip-version-check", "-c", PINS]
+    must("install the dependencies", python_in(venv), "-m", "pip", "install", *options, *target)
 
 
 def become(module: str, arguments: list[str]) -> NoReturn:
-    """Hands this process over to a module in the environment. `-P` keeps the user's project off its import path."""
-    command = [str(PYTHON), "-P", "-m", module, *arguments]
+    """Hands this process over to a module in .venv. `-P` keeps the user's project off its import path."""
+    command = [str(python_in(VENV)), "-P", "-m", module, *arguments]
     if sys.platform == "win32":
         sys.exit(subprocess.call(command))
-    os.execv(PYTHON, command)
+    os.execv(command[0], command)
 
 
-def _must(purpose: str, *command: str) -> None:
+def must(purpose: str, *command: str | Path) -> None:
     if subprocess.call(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
         sys.exit(f"Could not {purpose}; the cause is above. Mend that, and run this command again.")

@@ -46,6 +46,7 @@ TESTS = [
     Need("xdotool", "xdotool", "xdotool", "xdotool"),
     Need("trayer", "trayer"),
 ]
+BUNDLE = [Need("objdump", "binutils", "binutils", "binutils"), Need("xz", "xz-utils", "xz", "xz")]
 INSTALLERS = {
     "apt": [["apt-get", "update", "-qq"], ["apt-get", "install", "-y", "-qq", "--no-install-recommends"]],
     "dnf": [["dnf", "install", "-y", "-q"]],

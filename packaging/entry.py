@@ -1,0 +1,12 @@
+"""Where a bundle starts. It stands in for Python too: Rolltop starts its own modules as `sys.executable -m NAME`."""
+
+import runpy
+import sys
+
+if sys.argv[1:2] == ["-m"] and "".join(sys.argv[2:3]).startswith("rolltop."):
+    sys.argv = sys.argv[2:]
+    runpy.run_module(sys.argv[0], run_name="__main__")
+else:
+    from rolltop.app import main
+
+    main()
