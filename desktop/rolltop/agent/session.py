@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from rolltop.agent.changed_files import ChangedFiles
 from rolltop.agent.checkpoints import Checkpoints
+from rolltop.agent.extensions import Extensions
 from rolltop.agent.folding import Folding
 from rolltop.agent.host import Host
 from rolltop.agent.inbox import Inbox
@@ -21,10 +22,12 @@ from rolltop.agent.recollection import Recollection
 from rolltop.agent.reminders import remembered, running_jobs
 from rolltop.agent.runs import Runs
 from rolltop.agent.services import Services
+from rolltop.agent.subagents import BorrowedHost, Loan, Subagents
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.approvals import Approval, Mode
 from rolltop.core.commands import (
     Answer,
+    ApprovePlan,
     Clear,
     Command,
     ContextCommand,
@@ -52,13 +55,13 @@ if TYPE_CHECKING:
 
 
 class Session:
-    """Opening one reads next to nothing of its log; that waits for its next turn."""
+    """Opening one reads next to nothing of its log; that waits for its next turn. A sub-agent has a `loan`."""
 
-    def __init__(self, record: SessionRecord, services: Services) -> None:
+    def __init__(self, record: SessionRecord, services: Services, loan: Loan | None = None) -> None:
         store, settings = services.store, services.settings
         self.id = record.id
         self.blobs = store.blobs(record.id)
-        self._services, self._first_record = services, record
+        self._services, self._first_record, self._loan = services, record, loan
         self._journal = Journal(store, record)
         self.live = self._journal.live
         self._inbox = Inbox(self._journal, store.sessions, record, kept=services.attended)
@@ -68,10 +71,12 @@ class Session:
         # A script gets the mode that it asks for, not one that was granted in the window.
         mode = record.mode if services.attended and "mode" not in settings.overrides else None
         self._host = Host(self._journal, mode or settings.current.mode, services.attended, self.recollection.search)
+        if loan:
+            self._host = BorrowedHost(self._journal, self.recollection.search, loan)
         self.workspace: Workspace | None = None
         self._toolbox: Toolbox | None = None
         if record.workspace:
-            self.workspace = Workspace(
+            self.workspace = (loan and loan.workspace) or Workspace(
                 Path(record.workspace), services.home, services.supervisor, settings.current.safety
             )
             self._toolbox = Toolbox(self.workspace, lambda: settings.current, self._host, self.blobs, store.rules)
@@ -82,8 +87,11 @@ class Session:
         self._chores: set[asyncio.Task[None]] = set()
         self._checkpoints: Checkpoints | None = None
         self._check: Check | None = None
+        self.extensions: Extensions | None = None
         if self.workspace and self._toolbox:
-            self._watch_over(self.workspace, self._toolbox)
+            if not loan:
+                self._watch_over(self.workspace, self._toolbox)
+            self._extend(self.workspace, self._toolbox)
 
     @cached_property
     def past(self) -> "Past":
@@ -122,6 +130,11 @@ class Session:
     @property
     def approvals(self) -> list[Approval]:
         return self._host.approvals
+
+    @property
+    def subagents(self) -> list["Session"]:
+        """Those that are at work now."""
+        return list(self.extensions.subagents.running.values()) if self.extensions and self.extensions.subagents else []
 
     def branch(self) -> Branch:
         """Up to the last entry that the views were told of."""
@@ -169,7 +182,7 @@ class Session:
         await self._folding.aclose()
         if self._check and self._checkpoints:
             await asyncio.gather(self._check.aclose(), self._checkpoints.aclose())
-        if self.workspace:
+        if self.workspace and not self._loan:
             await self.workspace.aclose()
 
     def _watch_over(self, workspace: Workspace, toolbox: Toolbox) -> None:
@@ -180,6 +193,16 @@ class Session:
         self._orientation.more_tools.append(self._check.specs)
         toolbox.add(self._check.tool)
         self._folding.reminders.append(partial(running_jobs, workspace.jobs))
+
+    def _extend(self, workspace: Workspace, toolbox: Toolbox) -> None:
+        subagents = self._checkpoints and Subagents(
+            self._journal, self._host, self._checkpoints, lambda record, loan: Session(record, self._services, loan)
+        )
+        self.extensions = Extensions(self._journal, workspace, toolbox, self._services, subagents)
+        self._inbox.expand = self.extensions.expand
+        self._orientation.findings.append(self.extensions.facts)
+        self._orientation.more_tools.append(self.extensions.specs)
+        self._orientation.news.append(self.extensions.warn)
 
     def _obey(self, command: Command) -> Coroutine[Any, Any, None] | None:
         """Does at once what needs no disk, and returns the rest."""
@@ -198,6 +221,8 @@ class Session:
             case SetMode(mode):
                 self._host.mode = mode
                 return self._update(mode=mode)
+            case ApprovePlan():
+                return self._approve_plan()
             case SetModel(choice):
                 self._picked = self._orientation.choice = choice
             case _ if isinstance(command, GoBack):
@@ -209,6 +234,14 @@ class Session:
             case _ if isinstance(command, ContextCommand):
                 return self._rearrange(command)
         return None
+
+    async def _approve_plan(self) -> None:
+        if not (self.extensions and any(step.state != "done" for step in await self.extensions.plan())):
+            raise RolltopError("There is no plan to carry out. Ask for one first.")
+        if self.mode == "read-only":
+            usual = self._services.settings.current.mode
+            self.tell(SetMode("auto" if usual == "read-only" else usual))
+        self.tell(Send("The plan is approved. Carry it out."))
 
     async def _rearrange(self, command: ContextCommand) -> None:
         if isinstance(command, Clear) and self.running:
@@ -265,5 +298,5 @@ class Session:
             self._folding,
             self._toolbox,
             self._services.settings.current,
-            self._checkpoints,
+            self._loan.checkpoints if self._loan else self._checkpoints,
         )

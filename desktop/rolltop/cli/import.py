@@ -1,26 +1,54 @@
 """`rolltop import PATH...`"""
 
 import argparse
+import sys
+import time
 from pathlib import Path
 
-from rolltop.agent.imports.files import BadLine, import_file
+from rolltop.agent.imports.files import Import
+from rolltop.agent.imports.sources import find_sources
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain
+from rolltop.core.errors import RolltopError, UsageError
+
+LOGGED_SECONDS = 2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="JSON lines, gzipped or not")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="JSON lines, gzipped or not, or a folder")
+    parser.add_argument("--all", action="store_true", help="all that Claude Code, Codex and pi keep on this machine")
 
 
 def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    new = known = bad = 0
-    for path in arguments.paths:
-        for result in import_file(parts.store, path):
-            if isinstance(result, BadLine):
-                bad += 1
-                complain(f"{path}, line {result.number}: {result.fault}")
-            else:
-                new, known = new + result.new, known + (not result.new)
-    parts.store.search.catch_up()
-    print(f"Imported {new} sessions; {known} were here already.")
-    return 1 if bad and not (new or known) else 0
+    if not (arguments.paths or arguments.all):
+        raise UsageError("Name the files or folders to import, or pass --all.")
+    found = [folder for source in find_sources() for folder in source.folders] if arguments.all else []
+    meter = Meter()
+    try:
+        tally = Import(parts.store, [*arguments.paths, *found], meter.show).run()
+    finally:
+        meter.clear()
+    for problem in tally.problems:
+        complain(problem)
+    if tally.faults > len(tally.problems):
+        complain(f"And {tally.faults - len(tally.problems):,} more.")
+    if not (tally.new or tally.grown or tally.known):
+        raise RolltopError("Nothing was imported." if tally.faults else "There are no sessions there.")
+    print(tally.summary())
+    return 0
+
+
+class Meter:
+    """One line that changes on a terminal; elsewhere, a line now and then."""
+
+    def __init__(self) -> None:
+        self._redraws, self._shown = sys.stderr.isatty(), time.monotonic()
+
+    def show(self, share: float) -> None:
+        if self._redraws or time.monotonic() - self._shown > LOGGED_SECONDS:
+            self._shown = time.monotonic()
+            print(f"Importing… {share:.0%}", end="\r" if self._redraws else "\n", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._redraws:
+            print(" " * 20, end="\r", file=sys.stderr)

@@ -71,7 +71,11 @@ def m003_recall(db: Database) -> None:
     db.table("vectors").create(columns, pk=("session", "entry", "start"))
 
 
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall)
+def m004_subagents(db: Database) -> None:
+    db.table("sessions").add_column("owner", str, not_null_default="")
+
+
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall, m004_subagents)
 
 
 def migrate(connection: sqlite3.Connection, done: int) -> None:

@@ -18,7 +18,10 @@ State = Outcome | Literal["", "running"]
 
 
 class SessionRecord(Record, frozen=True):
-    """With no workspace, it is a plain chat. `prompt` is the first one, on one line. `pending` is JSON."""
+    """With no workspace, it is a plain chat. `prompt` is the first one, on one line. `pending` is JSON.
+
+    A sub-agent's session has its parent's id as `owner`, and is in no list.
+    """
 
     id: str
     workspace: str
@@ -33,6 +36,7 @@ class SessionRecord(Record, frozen=True):
     unread: bool = False
     draft: str = ""
     pending: str = ""
+    owner: str = ""
 
     @property
     def name(self) -> str:
@@ -90,11 +94,14 @@ class Sessions:
 
     def all(self) -> list[SessionRecord]:
         """Newest first, with those that have only a draft so far."""
-        return self._select("ORDER BY updated DESC")
+        return self._select("WHERE owner = '' ORDER BY updated DESC")
+
+    def owned_by(self, id: str) -> list[SessionRecord]:
+        return self._select("WHERE owner = ? AND owner != '' ORDER BY created", id)
 
     def latest(self, workspace: str) -> SessionRecord | None:
-        matches = self._select("WHERE workspace = ? AND prompt != '' ORDER BY updated DESC LIMIT 1", workspace)
-        return next(iter(matches), None)
+        clause = "WHERE workspace = ? AND prompt != '' AND owner = '' ORDER BY updated DESC LIMIT 1"
+        return next(iter(self._select(clause, workspace)), None)
 
     def _select(self, clause: str, *values: object) -> list[SessionRecord]:
         rows = self._database.rows(f"SELECT {', '.join(FIELDS)} FROM sessions {clause}", values)

@@ -16,9 +16,9 @@ from rolltop.workspace.listing import entries_of, list_files
 from rolltop.workspace.paging import Page, read_page
 from rolltop.workspace.versions import file_version
 
-_IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
+IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
 # The most that every hosted model takes, once it is encoded.
-_IMAGE_LIMIT = 3_750_000
+IMAGE_LIMIT = 3_750_000
 _NOTE_ROOM = 220
 _LEAST_ROOM = 200
 
@@ -107,7 +107,7 @@ def _open(path: Path, arguments: Read, call: Call, room: int) -> Output:
     # Taken first: if the file changes while it is read, it counts as not seen.
     versions = {str(path): file_version(path) or ""}
     with path.open("rb") as file:
-        if kind := _IMAGE.match(file.read(12)):
+        if kind := IMAGE.match(file.read(12)):
             return _image(path, f"image/{kind.lastgroup}", size, call)
     page = read_page(path, arguments.offset, arguments.count, room, call.workspace.settings.legacy_encoding)
     if page is None:
@@ -146,8 +146,8 @@ def _folder(path: Path, arguments: Read, room: int) -> Output:
 def _image(path: Path, mime: str, size: int, call: Call) -> Output:
     if not call.host.model.vision:
         return Output(f"[An image of {size:,} bytes. This model cannot see images.]", "image")
-    if size > _IMAGE_LIMIT:
-        raise FileError(f"is an image of {size:,} bytes, and the limit is {_IMAGE_LIMIT:,}. Read a smaller copy.")
+    if size > IMAGE_LIMIT:
+        raise FileError(f"is an image of {size:,} bytes, and the limit is {IMAGE_LIMIT:,}. Read a smaller copy.")
     image = Image(call.blobs.put(path.read_bytes()), mime, call.workspace.label(path))
     return Output(f"[The image {image.name}]", "image", images=(image,))
 

@@ -5,8 +5,9 @@ from typing import Literal
 
 import msgspec
 
-from rolltop.agent.imports.recording import Recording
-from rolltop.core.entries import Assistant, Body, ToolCall, ToolResult, TurnEnd, User
+from rolltop.agent.imports.conversation import Conversation
+from rolltop.agent.imports.recording import Line, OpenGraft
+from rolltop.core.entries import Assistant, Body, ToolCall, ToolResult, User
 
 
 class Function(msgspec.Struct):
@@ -48,17 +49,26 @@ def bodies(session: ChatSession) -> Iterator[Body]:
             yield ToolResult(text=text, call=message.tool_call_id, name=names.get(message.tool_call_id, "unknown"))
 
 
-def read_line(line: bytes) -> Recording:
-    session = msgspec.json.decode(line, type=ChatSession)
-    return Recording(f"chat {session.id}", "", ((None, body) for body in _in_turns(bodies(session))))
+class ChatReader:
+    def __init__(self, first: Line, open_graft: OpenGraft) -> None:
+        self._talk = Conversation(f"chat {first.get('id')}", open_graft)
 
+    @staticmethod
+    def recognises(line: Line) -> bool:
+        return "messages" in line and "type" not in line
 
-def _in_turns(recorded: Iterator[Body]) -> Iterator[Body]:
-    answered = False
-    for body in recorded:
-        if answered and isinstance(body, User):
-            yield TurnEnd(outcome="finished")
-        answered = isinstance(body, Assistant) and not body.calls
-        yield body
-    if answered:
-        yield TurnEnd(outcome="finished")
+    def owns(self, line: Line) -> bool:
+        return False
+
+    def take(self, line: Line) -> None:
+        for number, body in enumerate(bodies(msgspec.convert(line, ChatSession))):
+            match body:
+                case User():
+                    self._talk.prompt(body.text)
+                case Assistant():
+                    self._talk.reply(number, body)
+                case ToolResult():
+                    self._talk.result(body)
+
+    def finish(self) -> None:
+        self._talk.finish()

@@ -1,0 +1,1 @@
+"""A session as a file, one module a format. Each yields its text in pieces."""

@@ -1,0 +1,64 @@
+"""A file of JSON lines, gzipped or not, read in bounded memory."""
+
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.text import well_formed
+
+LONGEST_LINE = 64_000_000  # characters
+TOO_LONG = f"It is over {LONGEST_LINE // 10**6} MB, the limit for one line"
+CHUNK = 1 << 20
+
+
+class Lines:
+    """A line that is too long comes as None. `position` counts the bytes read from disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.position = path, 0
+
+    def __iter__(self) -> Iterator[str | None]:
+        try:
+            with self.path.open("rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+                text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
+                while line := text.readline(LONGEST_LINE):
+                    self.position = file.tell() if file.seekable() else 0
+                    if len(line) < LONGEST_LINE or line.endswith("\n"):
+                        yield line.removeprefix("\ufeff")
+                        continue
+                    yield None
+                    while line and not line.endswith("\n"):
+                        line = text.readline(CHUNK)
+        except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            raise RolltopError(f"Cannot read {self.path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def parse(line: str | None) -> dict[str, Any]:
+    """Raises ValueError with the fault in plain words."""
+    if line is None:
+        raise ValueError(TOO_LONG)
+    try:
+        record = msgspec.json.decode(line)
+    except UnicodeError:
+        raise ValueError("It is not UTF-8") from None
+    except msgspec.DecodeError:
+        record = _with_surrogates(line)
+    if not isinstance(record, dict):
+        raise ValueError("It is not a JSON object")
+    return record
+
+
+def _with_surrogates(line: str) -> Any:
+    """JavaScript cuts text in the middle of a character, and writes out the half."""
+    try:
+        return msgspec.json.decode(well_formed(json.dumps(json.loads(line), ensure_ascii=False)))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"It is not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1})") from None

@@ -1,0 +1,134 @@
+"""pi: a heading, then a message a line. From its second version on, the lines are a tree."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from rolltop.agent.imports.calls import our_call
+from rolltop.agent.imports.conversation import Conversation, paragraphs
+from rolltop.agent.imports.patches import diff_of, from_numbered
+from rolltop.agent.imports.recording import Line, OpenGraft, seconds
+from rolltop.context.calls import paths_of
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import Assistant, ToolResult, ToolStatus
+from rolltop.core.models import Usage
+
+KINDS = ("session", "message", "model_change", "thinking_level_change")
+SUMMARIES = {"compaction": "Summary of the conversation so far", "branch_summary": "Summary of another branch"}
+
+
+class Block(Struct):
+    type: str
+    text: str = ""
+    thinking: str = ""
+    data: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: dict[str, Any] = {}
+
+
+class Tokens(Struct, rename="camel"):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    def usage(self) -> Usage:
+        return Usage(self.input + self.cache_read + self.cache_write, self.cache_read, self.cache_write, self.output)
+
+
+class Message(Struct, rename="camel"):
+    role: str
+    content: str | list[Block] = ""
+    usage: Tokens | None = None
+    stop_reason: str = ""
+    error_message: str = ""
+    tool_call_id: str = ""
+    tool_name: str = ""
+    is_error: bool = False
+    details: Any = None
+    command: str = ""
+    output: str = ""
+    exclude_from_context: bool = False
+
+
+class Row(Struct, rename="camel"):
+    type: str
+    id: str = ""
+    parent_id: str | None = ""
+    timestamp: datetime | None = None
+    cwd: str = ""
+    name: str = ""
+    summary: str = ""
+    message: Message | None = None
+
+
+class PiReader:
+    def __init__(self, first: Line, open_graft: OpenGraft) -> None:
+        self._id = first.get("id") if first["type"] == "session" else None
+        self._talk = Conversation(f"pi {self._id or first}", open_graft)
+        self._turns: dict[str, int] = {}  # of each line
+
+    @staticmethod
+    def recognises(line: Line) -> bool:
+        return line.get("type") in KINDS and "timestamp" in line
+
+    def owns(self, line: Line) -> bool:
+        return line.get("type") != "session" or line.get("id") == self._id
+
+    def take(self, line: Line) -> None:
+        row, talk = msgspec.convert(line, Row), self._talk
+        talk.now, talk.folder = seconds(row.timestamp) or talk.now, talk.folder or row.cwd
+        talk.go_to(0 if row.parent_id is None else self._turns.get(row.parent_id, talk.turn))
+        if row.message:
+            self._hear(row.message)
+        elif row.type in SUMMARIES:
+            talk.notice(SUMMARIES[row.type], row.summary)
+        elif row.type == "session_info":
+            talk.title = row.name
+        if row.id:
+            self._turns[row.id] = talk.turn
+
+    def finish(self) -> None:
+        self._talk.finish()
+
+    def _hear(self, message: Message) -> None:
+        blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
+        text = paragraphs(block.text for block in blocks)
+        images = [block.data for block in blocks if block.type == "image"]
+        match message.role:
+            case "user":
+                self._talk.prompt(text, images, steering=self._talk.working)
+            case "assistant":
+                self._reply(message, text, blocks)
+            case "toolResult":
+                status: ToolStatus = "error" if message.is_error else "ok"
+                call, name = message.tool_call_id, message.tool_name
+                result = ToolResult(text=text, call=call, name=name, status=status, diffs=self._diffs(message))
+                self._talk.result(result, images)
+            case "bashExecution" if not message.exclude_from_context:
+                self._talk.notice("The user ran a command", f"$ {message.command}\n{message.output}")
+
+    def _reply(self, message: Message, text: str, blocks: list[Block]) -> None:
+        reply = Assistant(
+            text=text,
+            reasoning=paragraphs(block.thinking for block in blocks),
+            calls=tuple(
+                our_call(block.id, block.name, block.arguments) for block in blocks if block.type == "toolCall"
+            ),
+            usage=message.usage.usage() if message.usage else None,
+        )
+        self._talk.reply(object(), reply)
+        if message.stop_reason == "aborted":
+            self._talk.end("stopped")
+        elif message.stop_reason == "error":
+            self._talk.end("failed", message.error_message)
+
+    def _diffs(self, message: Message) -> tuple[FileDiff, ...]:
+        call = self._talk.call(message.tool_call_id)
+        match message.details, paths_of(call) if call else []:
+            case {"diff": str(diff)}, [path]:
+                return (diff_of(path, self._talk.folder, "modified", from_numbered(diff)),)
+        return ()

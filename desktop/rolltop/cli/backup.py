@@ -1,0 +1,25 @@
+"""`rolltop backup [PATH]`"""
+
+import argparse
+import time
+from pathlib import Path
+
+from rolltop.cli.parts import Parts
+from rolltop.store.backup import back_up
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    where = "a new file, or a folder to put one in (default: backups/ beside the store)"
+    parser.add_argument("path", nargs="?", type=Path, metavar="PATH", help=where)
+
+
+def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    database, target = parts.store.database, arguments.path
+    if target is None:
+        target = parts.home.data / "backups"
+        target.mkdir(mode=0o700, exist_ok=True)
+    if target.is_dir():
+        target /= time.strftime("rolltop-%Y-%m-%d-%H%M%S.db")
+    back_up(database, target)
+    print(target)
+    return 0
