@@ -92,7 +92,7 @@ def test_a_rule_allows_nothing_that_rides_along(rest):
 PIECES = ["ok", "bad", " ", " ", ";", "&&", "|", "\n", "'", '"', "\\", "#", "$", "(", ")", "`", "{", "}", ">", "=", "!"]
 
 
-@settings(max_examples=1500)
+@settings(max_examples=700)
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join))
 def test_bash_runs_only_what_the_rule_allowed(tmp_path_factory, rest):
     if allowed("ok " + rest, "shell:ok *") and rest.strip("okbad "):

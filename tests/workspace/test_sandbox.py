@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rolltop.workspace import survey
 from rolltop.workspace.secrets import MASK
 from tests.support.toolbox import opened, sandboxed
 
@@ -106,7 +107,7 @@ async def test_the_temporary_folder_is_the_sessions_own(bench, root, home):
     assert not Path(name).exists() and not real.exists()
 
 
-async def test_a_local_service_is_reached_only_by_a_grant(bench):
+async def test_a_local_service_is_reached_only_by_a_grant(bench, root, home):
     def greet(reader, writer):
         writer.write(b"hello")
         writer.close()
@@ -118,6 +119,9 @@ async def test_a_local_service_is_reached_only_by_a_grant(bench):
         bench.answers = ["always"]
         assert (await bench.shell(connect(address), port=address[1])).text == "hello\n"
         assert (await bench.shell(connect(address))).text == "hello\n"
+        async with sandboxed(root, home) as later:
+            later.remembered = bench.remembered
+            assert (await later.shell(connect(address))).text == "hello\n"
     assert bench.remembered == [f"port:{address[1]}"]
 
 
@@ -168,3 +172,19 @@ async def test_links_in_the_workspace_open_nothing(root, home, user, monkeypatch
     monkeypatch.setenv("PATH", f"{root}/.venv/bin:{os.environ['PATH']}")
     async with sandboxed(root, home) as bench:
         assert "private" not in (await bench.shell("cat ~/other/notes .venv/lib/notes")).text
+
+
+async def test_root_in_another_users_folder_is_asked_and_told_why(root, home):
+    if os.getuid():
+        pytest.skip("Only root can give a folder away")
+    async with sandboxed(root, home):
+        os.chown(root, 1234, 1234)
+    async with opened(root, home) as bench:
+        assert "belongs to another user" in (await bench.shell("touch x")).text
+
+
+async def test_a_named_secret_is_masked_however_deep_it_lies(bench, root, monkeypatch):
+    monkeypatch.setattr(survey, "_FOLDERS", 1)
+    (root / "deep").mkdir()
+    (root / "deep/.env").write_text("TOKEN=abc123-def456\n")
+    assert (await bench.shell("cd deep && cat .env")).text == f"TOKEN={MASK}\n"

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -79,6 +80,7 @@ class Gate:
             return await self._unconfined(script, "shell", f"There is no sandbox: {obstacle}.")
         if outside or self._rules.allow_script(["outside"], script):
             return await self._unconfined(script, "outside", f"The model says: {outside[:500]}" * bool(outside))
+        await self._open_allowed_ports()
         return await self._confined(script, "workspace")
 
     async def port(self, port: int, command: str) -> None:
@@ -95,8 +97,13 @@ class Gate:
         if self._host.mode != "full" and not self._rules.allow(kind, name):
             await self._ask(Approval(self._call, title, subject, reason, rules=(rule,)))
 
+    async def _open_allowed_ports(self) -> None:
+        for port in filter(str.isdecimal, self._rules.patterns("port")):
+            with suppress(OSError, OverflowError):
+                await self._workspace.sandbox.walls.ports.admit(int(port))
+
     async def _confined(self, script: Script, reach: Reach) -> Reach:
-        if hazards.recodes(script) or (reach == "workspace" and hazards.deletes(script)):
+        if hazards.worth_assessing(script):
             secret, danger = await self._hazards(script, reach)
             if danger:
                 await self._ask(Approval(self._call, "Run this command?", script.source, danger), danger)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rolltop.agent.places import Places
 from rolltop.workspace.checkpoint_scope import unprotected
+from rolltop.workspace.secrets import may_hold_secrets
 from rolltop.workspace.syntax import Script
 from rolltop.workspace.workspace import Reach
 
@@ -19,22 +20,27 @@ _RECODERS = frozenset(
 _MOST = 2000
 
 
-def recodes(script: Script) -> bool:
-    return any(words[0] in _RECODERS for words, _ in _programs(script, Path()))
-
-
-def deletes(script: Script) -> bool:
-    return any(_deleted_names(words) for words, _ in _programs(script, Path()))
+def worth_assessing(script: Script) -> bool:
+    """For a sandboxed command. Most need no look at the disk."""
+    words = (word for command in script.commands for word in (*command.words, *script.redirected))
+    named = any(may_hold_secrets(word.rpartition("/")[2]) for word in words)
+    return named or _recodes(script) or any(_deleted_names(words) for words, _ in _programs(script, Path()))
 
 
 def assess(script: Script, reach: Reach, places: Places, room: int) -> tuple[list[str], str]:
     """The secret files that it could show past the masks, and why what it deletes is in no checkpoint. Blocks."""
     workspace = places.workspace
     workspace.survey()
-    named = map(_real, _named(script, workspace.root)) if reach == "anywhere" or recodes(script) else ()
-    secrets = [workspace.label(path) for path in named if places.is_secret(path)]
+    named = [path for path in map(_real, _named(script, workspace.root)) if places.is_secret(path)]
+    for path in named:
+        workspace.masks.learn_file(path)  # It may lie deeper than the survey goes.
+    secrets = list(map(workspace.label, named)) if reach == "anywhere" or _recodes(script) else []
     doomed = _within_reach(_deleted(script, workspace.root), reach, places)
     return secrets, next(filter(None, (unprotected(workspace.root, path, room) for path in doomed)), "")
+
+
+def _recodes(script: Script) -> bool:
+    return any(words[0] in _RECODERS for words, _ in _programs(script, Path()))
 
 
 def _named(script: Script, root: Path) -> Iterator[Path]:

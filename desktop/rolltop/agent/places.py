@@ -17,6 +17,7 @@ class Places:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.skills: set[Path] = set()  # the real folders of the skills that were found
         self._root = workspace.root
 
     def is_secret(self, path: Path) -> bool:
@@ -27,7 +28,7 @@ class Places:
         if self.is_secret(path):
             return SECRET
         within = path.is_relative_to(self._root) or self._is_skill(path) or self.workspace.sandbox.holds(path)
-        return "" if within else OUTSIDE
+        return "" if within or any(map(path.is_relative_to, self.skills)) else OUTSIDE
 
     def why_ask_to_write(self, path: Path, new: bool) -> str:
         if not path.is_relative_to(self._root):

@@ -42,7 +42,7 @@ class Toolbox:
         self, workspace: Workspace, settings: Callable[[], Settings], host: ToolHost, blobs: Blobs, rules: RuleBook
     ) -> None:
         self._workspace = workspace
-        self._places = Places(workspace)
+        self.places = Places(workspace)
         self._settings = settings
         self._host = host
         self._blobs = blobs
@@ -52,7 +52,10 @@ class Toolbox:
 
     def add(self, tool: Tool[Any]) -> None:
         """Makes a tool callable. Whether the model is told of it is up to the caller."""
-        self._tools[tool.spec.name] = tool
+        self._tools |= dict.fromkeys((tool.spec.name, *tool.names), tool)
+
+    def remove(self, tool: Tool[Any]) -> None:
+        self._tools = {name: kept for name, kept in self._tools.items() if kept is not tool}
 
     def describe_mode(self, mode: Mode) -> str:
         return _MODES[mode]
@@ -65,7 +68,7 @@ class Toolbox:
     async def run(self, call: ToolCall) -> ToolResult:
         """Raises only when cancelled. Secrets are masked in the text itself, so nothing later can bring them back."""
         started = time.monotonic()
-        gate = Gate(call.id, self._places, self._settings, self._host, self._rules)
+        gate = Gate(call.id, self.places, self._settings, self._host, self._rules)
         output = await self._attempt(call, gate)
         large = len(output.text) > _LARGE_TEXT
         text = await asyncio.to_thread(_presentable, output.text, gate) if large else _presentable(output.text, gate)
@@ -80,6 +83,7 @@ class Toolbox:
             diffs=output.diffs,
             images=output.images,
             versions=output.versions,
+            topic=output.topic,
         )
 
     async def _attempt(self, call: ToolCall, gate: Gate) -> Output:

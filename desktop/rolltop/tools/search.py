@@ -24,7 +24,8 @@ _MOST_WALKED = 200_000
 _WIDTH = 240
 _SECONDS = 30
 _RIPGREP = (
-    *("--no-config", "--no-messages", "--hidden", "--no-require-git", "--crlf", "--engine=auto", "--color=never"),
+    *("--no-config", "--no-messages", "--no-ignore-messages", "--hidden", "--no-require-git", "--crlf"),
+    *("--engine=auto", "--color=never"),
     *("--no-heading", "--with-filename", "--line-number", "--null", f"--max-columns={grep.WIDTH}"),
     *("--max-columns-preview", *(f"--glob=!{name}" for name in sorted(SKIPPED))),
 )
@@ -112,7 +113,7 @@ async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[Pat
                         hits.setdefault((file, number), line)
                     if len(hits) >= _MOST:
                         return
-            if child.errors and re.search(rb"regex|not allowed", await child.errors.read_all()):
+            if child.code == 2 and child.errors and re.search(rb"regex|not allowed", await child.errors.read_all()):
                 raise _PatternError
         finally:
             if child.code is None:

@@ -70,6 +70,7 @@ class Output(Record, frozen=True):
     diffs: tuple[FileDiff, ...] = ()
     images: tuple[Image, ...] = ()
     versions: dict[str, str] = {}
+    topic: str = ""
 
 
 @dataclass(frozen=True)

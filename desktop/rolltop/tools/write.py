@@ -22,12 +22,16 @@ async def write(arguments: Write, call: Call) -> Output:
             raise ToolError(f"{arguments.path} {state}. Read it first, or use edit.")
         return rewrite(old or "", arguments.content)
 
+    def describe(diff: FileDiff, path: Path) -> str:
+        unseen = call.host.mode == "auto" and not path.is_relative_to(call.workspace.root)
+        return _outcome(diff) + " Sandboxed commands may not see it there." * unseen
+
     if arguments.path.endswith(("/", "\\")):
         raise ToolError(f"{arguments.path} names a folder. Write a file in it: folders are made as needed.")
-    return await change_file(arguments.path, change, call, _describe)
+    return await change_file(arguments.path, change, call, describe)
 
 
-def _describe(diff: FileDiff, path: Path) -> str:
+def _outcome(diff: FileDiff) -> str:
     if diff.change == "unchanged":
         return f"{diff.path} already has this content."
     if diff.change == "created":

@@ -24,7 +24,7 @@ _TOOLCHAINS = """
     .local/share/uv/python .local/share/uv/tools .local/share/pipx .local/share/virtualenvs .local/share/hatch
     .nvm .volta .fnm .local/share/fnm .local/share/pnpm .bun/bin .deno/bin .cache/node/corepack .cache/ms-playwright
     go/bin go/pkg/mod .sdkman .m2/repository .rbenv .rvm .gem/ruby .dotnet .nuget/packages .ghcup .opam
-    .asdf .tool-versions .local/share/mise .config/mise .nix-profile
+    .asdf .tool-versions .local/share/mise .config/mise .nix-profile .agents/skills .claude/skills
 """
 _CARGO = ("bin", "config.toml", "registry/index", "registry/cache", "git/db")
 _TOOL_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR")
@@ -63,11 +63,13 @@ def machine_layout(root: Path, home: Home, env: Mapping[str, str], readable: Seq
     return _shown({path: "hidden" for path in hidden if os.access(path, os.X_OK)}, trusted)
 
 
-def project_layout(machine: Layout, root: Path, protected: Iterable[Path], writable: bool) -> Layout:
-    """Adds the workspace, with the rest of its repository to read. Blocks."""
+def project_layout(
+    machine: Layout, root: Path, protected: Iterable[Path], writable: bool, also: Iterable[Path] = ()
+) -> Layout:
+    """Adds the workspace, with the rest of its repository and `also` to read. Blocks."""
     top = project_top(root)
     history = _git_folders(top)
-    layout = _shown(machine, [*history] if top == root else [top, *history])
+    layout = _shown(machine, [*also, *history] if top == root else [*also, top, *history])
     layout[root] = "write" if writable else "read"
     fixed = (path for path in map(_real, (*protected, *history)) if path.is_relative_to(root) and path.exists())
     return layout | dict.fromkeys(fixed, "read")

@@ -1,11 +1,9 @@
 """Runs in the sandbox's network, and hands out sockets that belong to it: one for each address family asked for."""
 
 import socket
+import sys
 
-if __name__ == "__main__":
-    import sys
-
-    assert sys.platform == "linux"
+if sys.platform == "linux" and __name__ == "__main__":
     line = socket.socket(fileno=0)
     while family := line.recv(1):
         try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
 # Left out even where no ignore file says so.
 SKIPPED = frozenset(
@@ -77,13 +77,13 @@ def _rules_above(root: Path) -> list[_Rules]:
 def _rules_in(folder: str) -> list[_Rules]:
     from pathspec import GitIgnoreSpec
 
-    patterns: list[Pattern] = []
+    spec = GitIgnoreSpec([])
     for file in (Path(folder, name) for name in _IGNORE_FILES):
         with suppress(OSError):
             for line in file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else ():
                 with suppress(ValueError):  # Git, too, passes over a pattern that makes no sense.
-                    patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return [_Rules(len(folder), GitIgnoreSpec(patterns))] if patterns else []
+                    spec += GitIgnoreSpec.from_lines([line])
+    return [_Rules(len(folder), spec)] if spec else []
 
 
 def _ignored(path: str, rules: list[_Rules]) -> bool:

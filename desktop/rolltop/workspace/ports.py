@@ -46,7 +46,7 @@ class Ports:
             listener = await self._inside(socket.AF_INET)
             try:
                 listener.bind(("127.0.0.1", port))
-            except OSError:
+            except BaseException:
                 listener.close()
                 raise
             self._admitted[port] = await self._serve(listener, port, _outside)
@@ -92,12 +92,11 @@ class Ports:
 
 
 def _borrow(line: socket.socket, family: socket.AddressFamily) -> socket.socket:
-    assert sys.platform == "linux"
-    line.send(bytes([family]))
-    descriptors = socket.recv_fds(line, 1, 1)[1]
-    if not descriptors:
-        raise OSError("The sandbox has no such network.")
-    return socket.socket(fileno=descriptors[0])
+    if sys.platform == "linux":
+        line.send(bytes([family]))
+        if descriptors := socket.recv_fds(line, 1, 1)[1]:
+            return socket.socket(fileno=descriptors[0])
+    raise OSError("The sandbox has no such network.")
 
 
 async def _outside(family: socket.AddressFamily) -> socket.socket:

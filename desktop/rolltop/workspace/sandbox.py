@@ -1,6 +1,7 @@
 """A session's sandbox: set up on first use, with a private home and temporary folder that its commands share."""
 
 import asyncio
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -25,7 +26,9 @@ _ADDED = {
     "PIP_RETRIES": "0",
     "npm_config_fetch_retries": "0",
     "npm_config_update_notifier": "false",
+    # Neither git's index nor a file's owner can be changed.
     "GIT_OPTIONAL_LOCKS": "0",
+    "TAR_OPTIONS": "--no-same-owner",
 }
 
 
@@ -65,9 +68,9 @@ class Sandbox:
         env, readable = await self._supervisor.environment(), self._settings.readable
         self._machine = await asyncio.to_thread(layout.machine_layout, self._root, self._home, env, readable)
 
-    def wrap(self, argv: Sequence[str], protected: Sequence[Path], writable: bool) -> list[str]:
-        """The command line that runs `argv` inside. Blocks."""
-        seen = layout.project_layout(self._machine, self._root, protected, writable)
+    def wrap(self, argv: Sequence[str], protected: Sequence[Path], writable: bool, also: Sequence[Path] = ()) -> list[str]:
+        """The command line that runs `argv` inside, where it can `also` read these. Blocks."""
+        seen = layout.project_layout(self._machine, self._root, protected, writable, also)
         return self.walls.wrap(argv, self._root, seen, writable)
 
     def environment(self, env: dict[str, str]) -> dict[str, str]:
@@ -100,9 +103,16 @@ class Sandbox:
         self._walls = self._walls or self._build()
         await self.find_toolchains()
         await self._walls.start(await asyncio.to_thread(layout.project_layout, self._machine, self._root, (), False))
-        argv = await asyncio.to_thread(self.wrap, ["/bin/sh", "-c", ":"], (), False)
-        if (trial := await self._supervisor.run(argv, timeout=20)).code:
+        await self._try_out()
+
+    async def _try_out(self) -> None:
+        # Inside, root has no more rights than an owner has.
+        argv = await asyncio.to_thread(self.wrap, ["/bin/sh", "-c", "test -w . || echo locked"], (), True)
+        trial = await self._supervisor.run(argv, timeout=20)
+        if trial.code:
             raise RolltopError(f"it fails to run a command ({trial.stderr.decode(errors='replace').strip()[-200:]})")
+        if trial.stdout and os.access(self._root, os.W_OK):
+            raise RolltopError("the workspace belongs to another user; run Rolltop as that user")
 
     def _build(self) -> Bubblewrap | Seatbelt:
         scratch = self._scratch = self._supervisor.scratch()

@@ -3,7 +3,6 @@
 import os
 import time
 from collections import deque
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,18 +37,20 @@ class Survey:
         pending = deque(map(str, roots))
         while pending and len(known) < _FOLDERS:
             path = pending.popleft()
-            with suppress(OSError):
-                if path not in known:
-                    known[path] = self._look(path)
-                    pending += known[path].folders
+            if path not in known and (folder := self._look(path)):
+                known[path] = folder
+                pending += folder.folders
         self._known = known
         for folder in known.values():
             for secret in folder.secrets:
                 self._masks.learn_file(secret)
         return [path for folder in known.values() for path in folder.protected]
 
-    def _look(self, path: str) -> _Folder:
-        stamp = os.stat(path).st_mtime_ns  # noqa: PTH116 (a Path would cost more than the call)
+    def _look(self, path: str) -> _Folder | None:
+        try:
+            stamp = os.stat(path).st_mtime_ns  # noqa: PTH116 (a Path would cost more than the call)
+        except OSError:
+            return None
         if (old := self._known.get(path)) and old.stamp == stamp:
             return old
         entries = entries_of(path)
