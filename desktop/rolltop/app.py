@@ -37,7 +37,7 @@ class App:
 
         supervisor = Supervisor()
         providers = Connections(self.home, supervisor, self.store.blobs())
-        return Desk(Services(self.home, self.store, self.settings, providers, supervisor, attended))
+        return Desk(Services(self.home, self.store, self.settings, providers, supervisor, attended, providers.web))
 
     def show_window(self, launch: Launch) -> int:
         from rolltop.ui.start import start

@@ -32,7 +32,7 @@ class Checkpoints:
     def __init__(self, journal: Journal, host: Host, workspace: Workspace, settings: Callable[[], Settings]) -> None:
         self._journal, self._host, self._workspace, self._settings = journal, host, workspace, settings
         self._keeper: Keeper | None = None
-        self._opening = asyncio.Lock()
+        self._opening, self._one_call = asyncio.Lock(), asyncio.Lock()
         self._call: ToolCall | None = None
         self._heart: asyncio.TimerHandle | None = None
         self._preparing: asyncio.Task[None] | None = None
@@ -49,14 +49,15 @@ class Checkpoints:
 
     @asynccontextmanager
     async def around(self, call: ToolCall) -> AsyncIterator[None]:
-        """What changes from the call's `before_change` to its end is the agent's work."""
-        self._call = call
-        try:
-            yield
-        finally:
-            self._call = None
-            if self._keeper and self._keeper.seat.span:
-                await self._close_span(self._keeper)
+        """What changes from the call's `before_change` to its end is the agent's work. Sub-agents take turns."""
+        async with self._one_call:
+            self._call = call
+            try:
+                yield
+            finally:
+                self._call = None
+                if self._keeper and self._keeper.seat.span:
+                    await self._close_span(self._keeper)
 
     async def prune(self) -> None:
         from rolltop.workspace.checkpoints.pruning import prune

@@ -34,7 +34,8 @@ class Desk:
 
     def open(self, id: str) -> Session:
         """Follow it with `Session.refresh`, unless a turn comes next."""
-        return self.sessions.get(id) or self._open(self.services.store.sessions.find(id))
+        working = (child for session in self.sessions.values() for child in session.subagents if child.id == id)
+        return self.sessions.get(id) or next(working, None) or self._open(self.services.store.sessions.find(id))
 
     def latest(self, folder: Path) -> Session:
         """A new session, if the workspace has none."""
@@ -49,7 +50,8 @@ class Desk:
     async def delete(self, id: str) -> None:
         from rolltop.workspace.checkpoints.pruning import forget
 
-        await self.close(id)
+        for closing in (id, *(owned.id for owned in self.services.store.sessions.owned_by(id))):
+            await self.close(closing)
         record = self.services.store.sessions.get(id)
         await asyncio.to_thread(self.services.store.delete, id)
         if record and record.workspace:
@@ -57,6 +59,7 @@ class Desk:
 
     async def aclose(self) -> None:
         await asyncio.gather(*map(self.close, tuple(self.sessions)))
+        await self.services.servers.aclose()
         await self.services.providers.aclose()
         await self.services.supervisor.aclose()
         if self._indexing:

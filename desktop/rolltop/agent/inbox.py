@@ -1,5 +1,7 @@
 """Messages that the model has not seen yet."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from rolltop.agent.journal import Journal, to_the_end
@@ -22,6 +24,7 @@ class Inbox:
     def __init__(self, journal: Journal, sessions: Sessions, record: SessionRecord, kept: bool) -> None:
         self._journal, self._sessions, self._record, self._kept = journal, sessions, record, kept
         self.messages = msgspec.json.decode((kept and record.pending) or "[]", type=tuple[Pending, ...])
+        self.expand: Callable[[str], str] = lambda text: ""  # what a `/name` stands for; it may block
         self._last_id = max((message.id for message in self.messages), default=0)
 
     @property
@@ -54,8 +57,12 @@ class Inbox:
             self._store(self._without(message.id))
             self._sessions.update(self._record.id, outcome="running")
 
+        def said(id: int) -> User:
+            expansion = self.expand(message.text)
+            return User(text=message.text, images=message.images, steering=steering, expansion=expansion)
+
         async def move() -> None:
-            await self._journal.append(User(text=message.text, images=message.images, steering=steering), also=take)
+            await self._journal.append(said, also=take)
             self.messages = self._without(message.id)
             self.announce()
 

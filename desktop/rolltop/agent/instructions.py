@@ -1,10 +1,82 @@
-"""The project's own instructions to agents."""
+"""Instructions to agents: the user's own, the project's, and those of each subfolder that the model has touched."""
+
+import os
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
 
 from rolltop.agent.prompt import Fact
-from rolltop.workspace.workspace import Workspace
+from rolltop.agent.sources import Origin, Sources
+from rolltop.workspace.files import FileError
+from rolltop.workspace.listing import SKIPPED
+
+NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+PERSONAL = (".agents/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md")
+LONGEST = 64_000  # characters of one file
 
 
-def project_instructions(workspace: Workspace) -> Fact:
-    path = workspace.root / "AGENTS.md"
-    text = path.read_text("utf-8-sig", errors="replace").strip() if path.is_file() else ""
-    return Fact("instructions", "Project instructions (AGENTS.md)", text)
+class Instructions:
+    """As they are at the start of a turn. `warnings` say what was left out. Making one blocks."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.warnings: list[str] = []
+        self._sources, self._root = sources, sources.workspace.root
+        self._files: dict[str, tuple[str, str, str]] = {}  # the heading, label and text, by topic
+        self._folders = set(sources.project_folders)
+        self._touched = 0
+        self._load(
+            "instructions:personal", "The user's instructions", sources.personal(NAMES[0], *PERSONAL), "personal"
+        )
+        for folder in reversed(sources.project_folders):
+            self._load_folder(folder, "Project instructions")
+
+    def facts(self, window: int) -> Iterator[Fact]:
+        """No file takes more than about a third of the window."""
+        most = min(LONGEST, window)
+        for topic, (heading, label, text) in self._files.items():
+            if len(text) > most:
+                self._warn(f"The model is sent only the first {most:,} of the {len(text):,} characters of {label}.")
+                line = text.count("\n", 0, most) + 1
+                text = f"{text[:most]}\n[Cut. For the rest, read {label} with offset={line}.]"
+            yield Fact(topic, heading, text)
+
+    def new_folders(self, touched: Collection[str]) -> list[Path]:
+        """`touched` holds the files that the model has read or written, and grows at its end."""
+        fresh: list[Path] = []
+        for name in islice(touched, self._touched, None):
+            folder = Path(name).parent
+            if folder not in self._folders and folder.is_relative_to(self._root):
+                inner = folder.relative_to(self._root)
+                # What a dependency ships is addressed to its own developers.
+                if (SKIPPED | {"site-packages"}).isdisjoint(inner.parts):
+                    fresh += [self._root / above for above in (*reversed(inner.parents), inner)]
+        self._touched = len(touched)
+        fresh = [folder for folder in dict.fromkeys(fresh) if folder not in self._folders]
+        self._folders.update(fresh)
+        return fresh
+
+    def enter(self, folders: list[Path]) -> None:
+        """Blocks."""
+        for folder in folders:
+            self._load_folder(folder, f"Instructions for {self._sources.workspace.label(folder)}/")
+
+    def _load_folder(self, folder: Path, heading: str) -> None:
+        topic = "instructions" if folder == self._root else f"instructions:{self._sources.workspace.label(folder)}/"
+        if folder != self._root / ".claude":  # its CLAUDE.md is the workspace's own
+            self._load(topic, heading, [folder / name for name in NAMES], "project")
+
+    def _load(self, topic: str, heading: str, paths: list[Path], origin: Origin) -> None:
+        """Takes the first of `paths` that says anything."""
+        self._files[topic] = heading, "", ""
+        for path in filter(os.path.lexists, paths):
+            label = self._sources.workspace.label(path)
+            try:
+                if text := self._sources.read(path, origin).strip():
+                    self._files[topic] = f"{heading} ({label})", label, text
+                    return
+            except FileError as error:
+                self._warn(f"Left out: {label} {error}")
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)

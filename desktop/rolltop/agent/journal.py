@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from rolltop.agent.interruptions import loose_ends
 from rolltop.agent.live import Live
@@ -17,6 +17,7 @@ from rolltop.store.sessions import SessionRecord
 from rolltop.store.store import Store
 
 T = TypeVar("T")
+B = TypeVar("B", bound=Body)
 Listener = Callable[[Event], None]
 SAVE_SECONDS = 0.25
 LOCK_PATIENCE = 0.5  # long enough for another process to pin or to recover, not to run a turn
@@ -41,6 +42,7 @@ class Journal:
         self.projection = Projection(self.log.entry)
         self.versions: dict[str, str] = {}
         self.listeners: list[Listener] = []
+        self.amendments: list[Callable[[Body], Awaitable[Body]]] = []
         self._store, self._record = store, record
         self._projected = 0  # the last entry in the projection
         self._order = asyncio.Lock()
@@ -99,13 +101,19 @@ class Journal:
 
         return await self.write(commit, self._appended)
 
+    async def amended(self, body: B) -> B:
+        """A call's result, with what only the session knows of it."""
+        for amend in self.amendments:
+            body = cast(B, await amend(body))
+        return body
+
     async def move_head(self, id: int) -> None:
         await self.write(lambda: self.log.move_head(id), lambda _: self._moved_to(id))
 
     async def end_turn(self, outcome: Outcome, text: str, seconds: float) -> None:
         if outcome != "finished":
             for body in await asyncio.to_thread(loose_ends, self.log.branch(), self.live.streams(), outcome):
-                await self.append(body)
+                await self.append(await self.amended(body))
         await self.append(TurnEnd(text=text, outcome=outcome, seconds=seconds))
 
     async def void_reply(self, retry: Retrying) -> None:

@@ -117,7 +117,7 @@ class Turn:
         try:
             for call, running in zip(calls, (self._run_call(calls[0]), *others), strict=True):
                 results.append(await running)
-                await self._folding.admit(call, results[-1])
+                await self._folding.admit(call, await self._journal.amended(results[-1]))
         finally:
             for task in others:
                 task.cancel()
@@ -129,6 +129,8 @@ class Turn:
             return ToolResult(
                 text="No folder is open, so there are no tools.", call=call.id, name=call.name, status="error"
             )
+        if self._toolbox.concurrent(call):  # it changes nothing itself; a sub-agent's own calls come by here too
+            return await self._toolbox.run(call)
         async with self._checkpoints.around(call):
             return await self._toolbox.run(call)
 

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 import msgspec
 
 from rolltop.agent.host import Host
-from rolltop.agent.instructions import project_instructions
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import Fact, changes, environment, system_prompt
 from rolltop.agent.toolbox import Toolbox
@@ -32,6 +31,8 @@ class Orientation:
         self.sources: list[Callable[[], Fact]] = []  # of further facts; each may block
         self._standing: list[Fact] = []  # read once a turn
         self._further: list[Fact] = []
+        self.findings: list[Callable[[Model], Awaitable[list[Fact]]]] = []  # of facts that any step may change
+        self._found: list[Fact] = []
 
     async def begin_turn(self, prompt: str | None) -> None:
         if self._line and self._line[1].local:
@@ -54,6 +55,7 @@ class Orientation:
             model = self._as_learnt(await self._providers.resolve(choice))
             self._line = choice, model, self._providers.connect(model)
         choice, model, provider = self._line
+        self._found = [fact for find in self.findings for fact in await find(model)]
         setup = self._setup_for(choice, model)
         if setup is not self._journal.projection.setup:
             await self._journal.append(setup)
@@ -113,10 +115,10 @@ class Orientation:
     def _read_facts(self, workspace: Workspace) -> list[Fact]:
         if not workspace.root.is_dir():
             raise RolltopError(f"The folder {workspace.root} is gone. Put it back, or start a session in another.")
-        return [environment(workspace.root, workspace.shell), project_instructions(workspace)]
+        return [environment(workspace.root, workspace.shell)]
 
     def _facts(self) -> list[Fact]:
         if self._toolbox is None:
             return self._further
-        environment, *rest = self._standing
-        return [environment, Fact("mode", "Mode", self._toolbox.describe_mode(self._host.mode)), *rest, *self._further]
+        mode = Fact("mode", "Mode", self._toolbox.describe_mode(self._host.mode))
+        return [*self._standing, mode, *self._found, *self._further]

@@ -39,5 +39,6 @@ def system_prompt(opening: str, facts: Iterable[Fact]) -> str:
 def changes(facts: Iterable[Fact], told: Mapping[str, str], ahead: bool) -> Iterator[Notice]:
     for fact in facts:
         if fact.digest != told.get(fact.topic, ""):
-            text = f"[{fact.heading} changed. It is now:]\n{fact.text}" if fact.text else f"[{fact.heading}: removed.]"
-            yield Notice(text=text, topic=fact.topic, title=f"{fact.heading} changed", digest=fact.digest, ahead=ahead)
+            title = f"{fact.heading} changed" if told.get(fact.topic) else f"{fact.heading} added"
+            text = f"[{title}. It is now:]\n{fact.text}" if fact.text else f"[{fact.heading}: removed.]"
+            yield Notice(text=text, topic=fact.topic, title=title, digest=fact.digest, ahead=ahead)

@@ -1,9 +1,12 @@
 """The parts that all of a process's sessions share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from rolltop.agent.servers import Servers
 from rolltop.core.home import Home
 from rolltop.core.requests import Providers
+from rolltop.core.web import Web
 from rolltop.store.settings_file import SettingsFile
 from rolltop.store.store import Store
 from rolltop.workspace.supervisor import Supervisor
@@ -19,3 +22,8 @@ class Services:
     providers: Providers
     supervisor: Supervisor
     attended: bool
+    web: Web
+
+    @cached_property
+    def servers(self) -> Servers:
+        return Servers(self.home, lambda: self.settings.current, self.store.rules, self.supervisor, self.web)

@@ -226,14 +226,17 @@ class Session:
             case SetModel(choice):
                 self._picked = self._orientation.choice = choice
             case _ if isinstance(command, GoBack):
-                if self.running:
-                    raise RolltopError("A turn is running. Stop it first.")
+                self._require_rest()
                 return self._go_back(command)
             case SetPin():
                 return set_pin(self._journal, command)
             case _ if isinstance(command, ContextCommand):
                 return self._rearrange(command)
         return None
+
+    def _require_rest(self) -> None:
+        if self.running:
+            raise RolltopError("A turn is running. Stop it first.")
 
     async def _approve_plan(self) -> None:
         if not (self.extensions and any(step.state != "done" for step in await self.extensions.plan())):

@@ -86,6 +86,10 @@ class Ledger:
         self.actual = self.actual.plus(usage.cached, usage.input - usage.cached, usage.output)
         self._charge(model, usage)
 
+    def delegated(self, model: Model, spent: tuple[Usage, ...]) -> None:
+        for usage in spent:
+            self._charge(model, usage)
+
     def _bill_untouched(self, model: Model | None, output: int) -> None:
         # No request can be larger than the window, so none is claimed to have been saved.
         size = min(self._untouched_size, model.window) if model else self._untouched_size

@@ -43,7 +43,7 @@ class Originals:
         """The messages that a new entry adds. `prompt` is the last message, if that is the user's."""
         match body:
             case User() if body.text.strip() or body.images:
-                return self._say(Message(id, "user", body.text, body.images), id)
+                return self._say(Message(id, "user", body.shown, body.images), id)
             case Notice() if body.text.strip():
                 rank = prompt.place.rank + AHEAD - 0.1 / id if body.ahead and prompt else id
                 return self._say(Message(id, "notice", body.text), rank)
@@ -114,7 +114,7 @@ class Originals:
     def _group(self, id: int) -> list[Slot]:
         match body := self.body(id):
             case User():
-                return [slot_for(Message(id, "user", body.text, body.images), self.places[id])]
+                return [slot_for(Message(id, "user", body.shown, body.images), self.places[id])]
             case Notice() | Fold():
                 return [slot_for(Message(id, "notice", body.text), self.places[id])]
             case Assistant():

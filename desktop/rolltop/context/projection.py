@@ -123,6 +123,8 @@ class Projection:
     def _hear(self, entry: Entry, body: User | Notice | Assistant | ToolResult) -> None:
         if isinstance(body, Assistant):
             self.ledger.replied(entry, body, self.model, max(1, self.size))
+        elif isinstance(body, ToolResult) and self.setup:
+            self.ledger.delegated(self.setup.model, body.spent)
         ahead_of = self.slots[-1] if self.slots and self.slots[-1].message.role == "user" else None
         slots = self.originals.admit(entry.id, body, ahead_of)
         for slot in slots:

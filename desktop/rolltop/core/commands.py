@@ -38,6 +38,10 @@ class SetMode(Record, frozen=True):
     mode: Mode
 
 
+class ApprovePlan(Record, frozen=True):
+    """Leaves read-only mode, for the mode that new sessions get, and has the plan carried out."""
+
+
 class SetModel(Record, frozen=True):
     """Takes effect at the next step."""
 
@@ -121,4 +125,6 @@ class Revert(Record, frozen=True):
 
 GoBack = Rewind | Resend | Fork | SwitchBranch | UndoRewind | Revert
 ContextCommand = Compact | Clear | Drop | BringBack | Unfold
-Command = Send | EditPending | Stop | Continue | Answer | SetMode | SetModel | SetPin | ContextCommand | GoBack
+Command = (
+    Send | EditPending | Stop | Continue | Answer | ApprovePlan | SetMode | SetModel | SetPin | ContextCommand | GoBack
+)

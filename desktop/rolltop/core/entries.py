@@ -71,10 +71,15 @@ class Setup(Part, frozen=True, tag="setup", kw_only=True):
 
 
 class User(Part, frozen=True, tag="user", kw_only=True):
-    """A steering message came during a run, and starts no turn."""
+    """A steering message came during a run, and starts no turn. `expansion` is what a typed `/name` stands for."""
 
     images: tuple[Image, ...] = ()
     steering: bool = False
+    expansion: str = ""
+
+    @property
+    def shown(self) -> str:
+        return self.expansion or self.text
 
 
 class Assistant(Part, frozen=True, tag="assistant", kw_only=True):
@@ -99,7 +104,8 @@ class ToolResult(Part, frozen=True, tag="tool", kw_only=True):
     result or notice of a `topic` outlives folds.
 
     `summary` is the outcome in a few words ("exit 1", "12 matches"). `versions` maps each file that the call read or
-    wrote, by its real path, to a digest of its bytes.
+    wrote, by its real path, to a digest of its bytes. A sub-agent's result has its `session`, and what each of its
+    requests `spent`.
     """
 
     call: str
@@ -114,6 +120,8 @@ class ToolResult(Part, frozen=True, tag="tool", kw_only=True):
     shaped: str | None = None
     repeats: tuple[Repeat, ...] = ()
     topic: str = ""
+    session: str = ""
+    spent: tuple[Usage, ...] = ()
 
     @property
     def disclosed(self) -> str:

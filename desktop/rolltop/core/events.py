@@ -58,6 +58,13 @@ class ToolOutput(Event, frozen=True, tag="tool_output"):
     text: str
 
 
+class Delegated(Event, frozen=True, tag="delegated"):
+    """The call has started a sub-agent, whose session the desk can open."""
+
+    call: str
+    session: str
+
+
 class ApprovalAsked(Event, frozen=True, tag="approval_asked"):
     approval: Approval
 

@@ -7,6 +7,7 @@ from msgspec import Meta
 from rolltop.core.approvals import Mode
 from rolltop.core.checkpoint_settings import CheckpointSettings, CheckSettings
 from rolltop.core.context_settings import ContextSettings
+from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import ModelChoice, Profile, Thinking
 from rolltop.core.record import Record
 from rolltop.core.safety_settings import SafetySettings
@@ -27,6 +28,7 @@ class Settings(Record, frozen=True):
     checkpoints: CheckpointSettings = CheckpointSettings()
     check: CheckSettings = CheckSettings()
     context: ContextSettings = ContextSettings()
+    extensions: ExtensionSettings = ExtensionSettings()
     window: WindowSettings = WindowSettings()
 
     @property

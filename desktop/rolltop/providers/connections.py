@@ -17,6 +17,7 @@ from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL, preset_for
 from rolltop.providers.resolving import located, resolved
 from rolltop.providers.small import SmallProfile
+from rolltop.providers.web import Pages
 from rolltop.providers.wires.formats import WIRES
 
 
@@ -29,6 +30,7 @@ class Connections:
         shelf = Shelf(home.models)
         self._blobs = blobs
         self._network = Network()
+        self.web = Pages(self._network)
         self._keys = Keys(home, login_environment)
         self._embedded = Embedded(shelf, launcher)
         self.accounts = Accounts(self._network, self._keys, shelf, launcher)

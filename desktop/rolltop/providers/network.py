@@ -13,6 +13,8 @@ from rolltop.providers.addresses import is_loopback, origin
 from rolltop.providers.failures import Failure, Unreachable, refusal
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx
 
 _CONNECT_SECONDS = 15
@@ -122,17 +124,20 @@ def proxy_for(url: str) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _new_transport(server: str) -> "httpx.AsyncHTTPTransport":
+def trust_for(url: str) -> "ssl.SSLContext":
     import ssl
 
-    import httpx
-
-    if server.startswith("https:"):
+    if url.lower().startswith("https:"):
         import truststore
 
-        trust: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    else:
-        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and httpx's own would load every certificate.
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Never used, and httpx's own would load every certificate.
+
+
+def _new_transport(server: str) -> "httpx.AsyncHTTPTransport":
+    import httpx
+
+    trust = trust_for(server)
     try:
         return httpx.AsyncHTTPTransport(trust, proxy=proxy_for(server), limits=httpx.Limits(keepalive_expiry=120))
     except (ValueError, ImportError, httpx.InvalidURL):

@@ -35,16 +35,17 @@ class Store:
         return WriterLock(self._locks, session)
 
     def delete(self, session: str) -> None:
-        """Leaves none of the session's text in the file, its index or its write-ahead log."""
+        """Leaves none of the session's text, or its sub-agents', in the file, its index or its write-ahead log."""
         lock = self.lock(session)
         lock.acquire()
         try:
             with self.database.transaction() as connection:
-                self.search.forget(connection, session)
-                for table in ("entries", "in_flight", "vectors", "blob_uses"):
-                    connection.execute(f"DELETE FROM {table} WHERE session = ?", [session])
+                for id in (session, *(record.id for record in self.sessions.owned_by(session))):
+                    self.search.forget(connection, id)
+                    for table in ("entries", "in_flight", "vectors", "blob_uses"):
+                        connection.execute(f"DELETE FROM {table} WHERE session = ?", [id])
+                    connection.execute("DELETE FROM sessions WHERE id = ?", [id])
                 connection.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)")
-                connection.execute("DELETE FROM sessions WHERE id = ?", [session])
         finally:
             lock.release()
         self.search.purge()

@@ -68,7 +68,9 @@ class Sandbox:
         env, readable = await self._supervisor.environment(), self._settings.readable
         self._machine = await asyncio.to_thread(layout.machine_layout, self._root, self._home, env, readable)
 
-    def wrap(self, argv: Sequence[str], protected: Sequence[Path], writable: bool, also: Sequence[Path] = ()) -> list[str]:
+    def wrap(
+        self, argv: Sequence[str], protected: Sequence[Path], writable: bool, also: Sequence[Path] = ()
+    ) -> list[str]:
         """The command line that runs `argv` inside, where it can `also` read these. Blocks."""
         seen = layout.project_layout(self._machine, self._root, protected, writable, also)
         return self.walls.wrap(argv, self._root, seen, writable)

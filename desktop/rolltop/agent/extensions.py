@@ -1,0 +1,144 @@
+"""All that a session has beyond the six tools: instructions, skills, MCP servers, the plan and further tools."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import Any
+
+from rolltop.agent.instructions import Instructions
+from rolltop.agent.journal import Journal
+from rolltop.agent.prompt import Fact
+from rolltop.agent.servers import Roster
+from rolltop.agent.services import Services
+from rolltop.agent.skills import Skill, find_skills, skills_fact
+from rolltop.agent.slash import expansion
+from rolltop.agent.sources import Sources
+from rolltop.agent.subagents import Subagents
+from rolltop.agent.toolbox import Toolbox
+from rolltop.core.entries import Notice, ToolSpec
+from rolltop.core.events import Event, TurnStarted
+from rolltop.core.extension_settings import ExtensionSettings
+from rolltop.core.models import Model
+from rolltop.tools import fetch, lookup, plan, task
+from rolltop.tools.mcp import tool as mcp
+from rolltop.tools.mcp.listing import overview
+from rolltop.tools.mcp.server import Offer, Server
+from rolltop.tools.tool import Tool
+from rolltop.workspace.workspace import Workspace
+
+SUBAGENT = Fact("role", "Role", "Another agent gave you this job, and sees only your last message. Make it the report.")
+UNTRUSTED = "This folder's MCP servers ({}) are off until you trust it, in the settings or with `rolltop trust`."
+
+
+class Extensions:
+    """A sub-agent's has no `subagents`, and keeps no plan. Files are read once a turn."""
+
+    def __init__(
+        self, journal: Journal, workspace: Workspace, toolbox: Toolbox, services: Services, subagents: Subagents | None
+    ) -> None:
+        self.subagents = subagents
+        self._journal, self._workspace, self._toolbox, self._services = journal, workspace, toolbox, services
+        self._tools: list[Tool[Any]] = [lookup.tool(lambda: self._settings.doc_commands), fetch.tool(services.web)]
+        self._tools += [plan.TOOL, task.tool(subagents.delegate)] if subagents else []
+        self._tools.append(mcp.tool(self._usable_servers))
+        self._reading: tuple[Sources, Instructions, list[Skill]] | None = None
+        self._roster = Roster()
+        self._facts: list[Fact] = []
+        self._basis: tuple[Model, list[Offer | None]] | None = None  # what the facts were made from
+        self._warned: set[str] = set()
+        journal.listeners.append(self._hear)
+
+    async def skills(self) -> list[Skill]:
+        """Skills and commands as they are on disk now, with those that are shadowed or faulty."""
+        return await asyncio.to_thread(find_skills, self._sources())
+
+    async def plan(self) -> tuple[plan.Step, ...]:
+        """Read it again after `HeadMoved`, a fold, or an entry for which `steps_of` gives steps."""
+        await self._journal.load()
+        id = self._journal.projection.lasting.get(plan.TOPIC, 0)
+        entry = await asyncio.to_thread(self._journal.log.entry, id)
+        return (entry and plan.steps_of(entry.body)) or ()
+
+    def expand(self, text: str) -> str:
+        """Blocks."""
+        return expansion(text, self._sources())
+
+    def specs(self, model: Model) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self._tools if self._offers(tool.spec.name, model))
+
+    async def facts(self, model: Model) -> list[Fact]:
+        """Before each request. A step in which nothing is new touches neither the disk nor a thread."""
+        first_step = self._reading is None
+        _, instructions, _ = self._reading = self._reading or await self._read(model)
+        if folders := instructions.new_folders(self._journal.versions):
+            await asyncio.to_thread(instructions.enter, folders)
+        servers = self._roster.usable
+        # A script that needs only one reply should not pay for loading the SDK.
+        if self._services.attended or not first_step:
+            for server in servers:
+                if server.offer is None and server.state == "idle":
+                    server.start()
+        basis = model, [server.offer for server in servers]
+        if first_step or folders or basis != self._basis:
+            self._basis, self._facts = basis, self._made(model)
+        return self._facts
+
+    async def warn(self, ahead: bool) -> None:
+        """Tells the user, once, what was left out. The model is sent none of it."""
+        assert self._reading
+        _, instructions, skills = self._reading
+        warnings = [*instructions.warnings, *self._roster.faults]
+        warnings += [f"Left out: {skill.fault}" for skill in skills if skill.fault]
+        warnings += [f"The MCP server {s.name} failed. {s.fault}" for s in self._roster.servers if s.fault]
+        if untrusted := self._roster.untrusted:
+            warnings.append(UNTRUSTED.format(", ".join(server.name for server in untrusted)))
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                await self._journal.append(Notice(topic="warning", title=warning))
+
+    @property
+    def _settings(self) -> ExtensionSettings:
+        return self._services.settings.current.extensions
+
+    def _offers(self, name: str, model: Model) -> bool:
+        return name not in self._settings.tools_off and (model.profile != "small" or self._settings.small_models)
+
+    def _sources(self) -> Sources:
+        return Sources(self._workspace, self._settings.other_agents)
+
+    async def _read(self, model: Model) -> tuple[Sources, Instructions, list[Skill]]:
+        def read() -> tuple[Sources, Instructions, list[Skill]]:
+            sources = self._sources()
+            skills = find_skills(sources)
+            self._toolbox.places.skills = {Path(os.path.realpath(s.path)).parent for s in skills if _is_open(s)}
+            return sources, Instructions(sources), skills
+
+        for tool in self._tools:
+            (self._toolbox.remove if tool.spec.name in self._settings.tools_off else self._toolbox.add)(tool)
+        wanted = self._offers("mcp", model)
+        self._roster = await self._services.servers.roster(self._workspace.root) if wanted else Roster()
+        return await asyncio.to_thread(read)
+
+    def _made(self, model: Model) -> list[Fact]:
+        assert self._reading
+        sources, instructions, skills = self._reading
+        return [
+            *instructions.facts(model.window),
+            skills_fact(skills, sources, model.window),
+            Fact("mcp", "MCP servers", overview(self._roster.usable)),
+            *([] if self.subagents else [SUBAGENT]),
+        ]
+
+    async def _usable_servers(self) -> list[Server]:
+        self._roster = await self._services.servers.roster(self._workspace.root)
+        return self._roster.usable
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._reading = None
+
+
+def _is_open(skill: Skill) -> bool:
+    """Whether its folder may be read unasked. One that is only a link to some file has no folder of its own."""
+    return skill.kind == "skill" and not skill.fault and os.path.realpath(skill.path).lower().endswith("skill.md")

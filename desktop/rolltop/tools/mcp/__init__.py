@@ -1,0 +1,1 @@
+"""The MCP client. Only `connection` imports the SDK, which is slow to load."""

@@ -1,0 +1,146 @@
+"""The `mcpServers` JSON, as servers' pages print it and as people paste it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+
+MOST_SERVERS = 100
+TABLES = ("mcpServers", "servers", "mcp_servers")
+_STRING = r'("(?:\\.|[^"\\\n])*"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
+_VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}")
+_ALIASES = {"serverUrl": "url", "httpUrl": "url", "transport": "type", "environment": "env"}
+
+
+class ServerConfig(Record, frozen=True):
+    """It has a `command` or a `url`."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: str = ""
+    disabled: bool = False
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:32]
+
+    @property
+    def target(self) -> str:
+        """What it runs or reaches, on one line."""
+        return self.url or " ".join(json.dumps(w) if re.search(r"\s|^$", w) else w for w in (self.command, *self.args))
+
+    def filled(self, variables: Mapping[str, str], all_of_them: bool) -> "ServerConfig":
+        """With `${NAME}` and `${NAME:-default}` replaced."""
+
+        def value(variable: re.Match[str]) -> str:
+            if variable[1] in variables:
+                return variables[variable[1]]
+            if all_of_them and variable[2] is None:
+                raise RolltopError(f"It needs the variable {variable[1]}, which is not set or is kept from it.")
+            return variable[2] if all_of_them else variable[0]
+
+        def fill(text: str) -> str:
+            return _VARIABLE.sub(value, text)
+
+        return replace(
+            self,
+            command=fill(self.command),
+            args=tuple(map(fill, self.args)),
+            env={name: fill(text) for name, text in self.env.items()},
+            cwd=fill(self.cwd),
+            url=fill(self.url),
+            headers={name: fill(text) for name, text in self.headers.items()},
+        )
+
+
+class Declared(Record, frozen=True):
+    """`faults` name the servers that are left out, and `warnings` the keys that are ignored."""
+
+    servers: dict[str, ServerConfig] = {}
+    faults: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def parse_servers(text: str) -> Declared:
+    """One wrong server leaves the others working. Raises RolltopError if the text as a whole is wrong."""
+    servers, faults, warnings = {}, [], []
+    for typed, fields in table_of(loose_json(text)).items():
+        name = server_name(typed)
+        try:
+            if name in servers:
+                raise ValueError("another server has the same name")
+            servers[name], unknown = _server(fields)
+            warnings += [f"The server {name}: the key {key} is ignored." for key in unknown]
+        except (ValueError, msgspec.ValidationError) as error:
+            faults.append(f"The server {name} is left out: {error}.")
+    return Declared(servers, tuple(faults), tuple(warnings))
+
+
+def server_name(typed: str) -> str:
+    """It becomes part of a rule, where `/` and `*` have a meaning."""
+    return re.sub(r"[^\w.-]+", "-", typed).strip("-")[:64] or "server"
+
+
+def loose_json(text: str) -> Any:
+    """Takes comments, last commas, a code fence, and a fragment without its outer braces."""
+    text = re.sub(r"^```\w*[ \t]*$", "", text.lstrip("\ufeff").replace("\xa0", " "), flags=re.M)
+    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    text = f"{{{text}}}" if text.lstrip()[:1] in ('"', "") else text
+    try:
+        document = json.loads(_LAST_COMMA.sub(lambda found: found[1] or " ", text))
+        msgspec.json.encode(document)  # half a surrogate pair could not be saved or sent
+        return document
+    except json.JSONDecodeError as error:
+        raise RolltopError(f"It is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno}).") from None
+    except (ValueError, RecursionError, OverflowError) as error:
+        raise RolltopError(f"It is not valid JSON: {error}.") from None
+
+
+def table_of(document: Any) -> dict[str, Any]:
+    """The servers by name, as a part of `document`."""
+    table = next((document[key] for key in TABLES if key in document), document) if isinstance(document, dict) else None
+    if not isinstance(table, dict) or any(isinstance(table.get(key), str) for key in ("command", "url")):
+        raise RolltopError('It should look like {"mcpServers": {"NAME": {"command": "...", "args": []}}}.')
+    if len(table) > MOST_SERVERS:
+        raise RolltopError(f"It has {len(table)} servers, and the limit is {MOST_SERVERS}.")
+    return table
+
+
+def _server(given: Any) -> tuple[ServerConfig, list[str]]:
+    if not isinstance(given, dict):
+        raise ValueError("it should be an object with a command or a url")
+    fields = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
+    if fields.pop("enabled", True) is False:
+        fields["disabled"] = True
+    if isinstance(words := fields.get("command"), list) and words:
+        fields |= {"command": words[0], "args": words[1:]}
+    config = msgspec.convert({key: _as_text(value) for key, value in fields.items()}, ServerConfig, strict=False)
+    if bool(config.command) == bool(config.url):
+        raise ValueError("it needs either a command or a url")
+    if config.type == "sse":
+        raise ValueError("the old SSE transport is not supported; give its streamable HTTP address, often /mcp")
+    return config, [key for key in fields if key not in ServerConfig.__struct_fields__]
+
+
+def _as_text(value: Any) -> Any:
+    """People write a port or a switch without quotes."""
+
+    def text(item: Any) -> Any:
+        return json.dumps(item) if isinstance(item, int | float) else item
+
+    if isinstance(value, dict):
+        return {key: text(item) for key, item in value.items()}
+    return list(map(text, value)) if isinstance(value, list) else value

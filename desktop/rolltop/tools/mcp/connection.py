@@ -1,0 +1,155 @@
+"""The SDK's client, over a child of the supervisor or over streamable HTTP."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import httpx2
+import mcp_types as types
+from mcp.client._transport import TransportStreams
+from mcp.client.client import Client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.message import SessionMessage
+
+from rolltop.core.entries import ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.core.web import Route
+from rolltop.tools.mcp.config import ServerConfig
+from rolltop.workspace.child import Child, Stream
+
+LONGEST_MESSAGE = 32 << 20
+LONGEST_LOG_LINE = 4000
+MOST_TOOLS, MOST_PAGES = 5000, 200
+
+
+class Connection:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.instructions = client.instructions or ""
+
+    async def tools(self) -> tuple[ToolSpec, ...]:
+        found: dict[str, ToolSpec] = {}
+        cursor = None
+        for _ in range(MOST_PAGES if self._client.server_capabilities.tools else 0):
+            page = await self._client.list_tools(cursor=cursor)
+            found |= {tool.name: ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools}
+            if not (cursor := page.next_cursor) or len(found) >= MOST_TOOLS:
+                break
+        return tuple(found.values())[:MOST_TOOLS]
+
+    async def call(self, name: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
+        """The result as the protocol spells it. Raises ConnectionError if the server has gone."""
+
+        async def tell(progress_: float, total: float | None, message: str | None) -> None:
+            progress(message or (f"{progress_:g} of {total:g}" if total else f"{progress_:g}"))
+
+        try:
+            result = await self._client.call_tool(name, arguments, progress_callback=tell)  # type: ignore[arg-type]
+        except ConnectionClosedError as error:
+            raise ConnectionError(str(error)) from error
+        except MCPError as error:
+            if "session terminated" in str(error).lower():  # an HTTP server was restarted
+                raise ConnectionError(str(error)) from error
+            return {"isError": True, "content": [{"type": "text", "text": str(error)}]}
+        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+@asynccontextmanager
+async def connected(
+    transport: Any, log: Callable[[str], None], changed: Callable[[], None]
+) -> AsyncIterator[Connection]:
+    """`changed` is called when the server's tools have."""
+
+    async def hear(message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            changed()
+        elif isinstance(message, types.LoggingMessageNotification):
+            log(f"{message.params.level}: {message.params.data}")
+
+    info = types.Implementation(name="Rolltop", version="0.1.0")
+    async with Client(
+        transport, message_handler=hear, client_info=info, cache=None, validate_tool_results=False
+    ) as client:
+        yield Connection(client)
+
+
+@asynccontextmanager
+async def over_http(config: ServerConfig, route: Route) -> AsyncIterator[TransportStreams]:
+    async def check(response: httpx2.Response) -> None:
+        if response.status_code in (401, 403) and response.request.method == "POST":
+            raise RolltopError(f"It answered HTTP {response.status_code}. Give it a token in its headers.")
+
+    client = httpx2.AsyncClient(
+        headers=config.headers,
+        timeout=httpx2.Timeout(30, read=None),
+        verify=route.trust,
+        proxy=route.proxy,
+        trust_env=False,
+        event_hooks={"response": [check]},
+    )
+    async with (
+        client,
+        streamable_http_client(config.url, http_client=client, max_sse_event_size=LONGEST_MESSAGE) as both,
+    ):
+        yield both
+
+
+@asynccontextmanager
+async def over_stdio(child: Child, log: Callable[[str], None]) -> AsyncIterator[TransportStreams]:
+    """The SDK's own transport would start the process itself, out of the supervisor's sight."""
+    arriving, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
+    outgoing, leaving = anyio.create_memory_object_stream[SessionMessage](0)
+
+    async def read() -> None:
+        with arriving, suppress(anyio.BrokenResourceError):
+            async for line in _lines(child.output, LONGEST_MESSAGE):
+                if len(line) > LONGEST_MESSAGE:
+                    log(f"It sent a message of over {LONGEST_MESSAGE >> 20} MB.")
+                    break
+                if message := _message(line, log):
+                    await arriving.send(message)
+
+    async def write() -> None:
+        with leaving:
+            async for item in leaving:
+                await child.write(item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+
+    async def keep_log() -> None:
+        assert child.errors
+        async for line in _lines(child.errors, LONGEST_LOG_LINE):
+            log(line.decode(errors="replace"))
+
+    tasks = [asyncio.create_task(work()) for work in (read, write, keep_log)]
+    try:
+        with incoming, outgoing:
+            yield incoming, outgoing
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _message(line: bytearray, log: Callable[[str], None]) -> SessionMessage | None:
+    text = line.decode("utf-8-sig", "replace")
+    try:
+        return SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
+    except ValueError:  # many servers print a banner
+        log(text)
+        return None
+
+
+async def _lines(stream: Stream, limit: int) -> AsyncIterator[bytearray]:
+    """A line that passes the limit comes in pieces."""
+    pending = bytearray()
+    while chunk := await stream.read():
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            for line in lines:
+                yield line
+        if len(pending) > limit:
+            yield pending
+            pending = bytearray()
+    yield pending

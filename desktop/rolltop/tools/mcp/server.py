@@ -1,0 +1,213 @@
+"""One MCP server. It starts when it is first needed, and again when it is needed after a failure."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from rolltop.core.entries import ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+from rolltop.core.text import one_line
+from rolltop.core.web import Web
+from rolltop.tools.mcp.config import ServerConfig
+from rolltop.workspace.supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from rolltop.tools.mcp.connection import Connection
+
+State = Literal["untrusted", "off", "idle", "starting", "ready", "failed"]
+Origin = Literal["project", "personal"]
+
+LOG_LINES = 500
+
+
+class Offer(Record, frozen=True):
+    """What a server has. It is kept on disk, so that a session can list the tools without starting anything."""
+
+    tools: tuple[ToolSpec, ...] = ()
+    instructions: str = ""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all servers share. `variables` gives those that a server of an origin may name."""
+
+    supervisor: Supervisor
+    web: Web
+    offers: Path
+    variables: Callable[[Origin], Awaitable[dict[str, str]]]
+    seconds: Callable[[], float]
+    changed: Callable[[], None]
+
+
+class Server:
+    """`offer` is None until it has run once. `fault` says why it `failed`. Making one blocks."""
+
+    def __init__(self, name: str, config: ServerConfig, origin: Origin, trusted: bool, around: Surroundings) -> None:
+        self.name, self.config, self.origin = name, config, origin
+        self.state: State = "off" if config.disabled else "idle" if trusted else "untrusted"
+        self.fault = ""
+        self.log: deque[str] = deque(maxlen=LOG_LINES)
+        self.secrets: dict[str, str] = {}  # its own variables and headers, as it was given them
+        self.offer: Offer | None = None
+        self._around = around
+        self._task: asyncio.Task[None] | None = None
+        self._connection: Connection | None = None
+        self._settled = asyncio.Event()
+        self._stale = asyncio.Event()
+        with suppress(OSError, msgspec.MsgspecError):
+            self.offer = msgspec.json.decode(self._offer_file.read_bytes(), type=Offer)
+
+    @property
+    def usable(self) -> bool:
+        return self.state not in ("untrusted", "off")
+
+    def start(self) -> None:
+        """Returns at once."""
+        if self.state in ("idle", "failed"):
+            self._settled.clear()
+            self._become("starting")
+            self._task = asyncio.create_task(self._run())
+
+    async def ready(self) -> Connection:
+        self.start()
+        if self.usable:
+            await self._settled.wait()
+        if self._connection is None:
+            raise RolltopError(f"The MCP server {self.name} is not running. {self.fault}".strip())
+        return self._connection
+
+    async def call(self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
+        """A call that is lost is not repeated, since it may have had its effect."""
+        connection, seconds = await self.ready(), self._around.seconds()
+        try:
+            async with asyncio.timeout(seconds):
+                return await connection.call(tool, arguments, progress)
+        except TimeoutError:
+            raise RolltopError(f"{self.name} did not answer in {seconds:g} s (extensions.mcp_seconds).") from None
+        except ConnectionError:
+            if self._connection is connection:
+                await self.stop()
+                self._become("failed", f"The connection was lost. {self._last_words()}".strip())
+            lost = f"{self.name} went away during the call, which may have had its effect. {self.fault}"
+            raise RolltopError(f"{lost} The next call starts it again.") from None
+
+    async def stop(self) -> None:
+        if task := self._task:
+            self._task = None
+            task.cancel()
+            await asyncio.wait([task])
+            if self._task is None:
+                self._become("idle")
+
+    async def retire(self) -> None:
+        """Stops it for good, even for a session that still holds it."""
+        await self.stop()
+        self._become("off")
+
+    async def restart(self) -> None:
+        await self.stop()
+        self.start()
+
+    @property
+    def _offer_file(self) -> Path:
+        return self._around.offers / f"{self.config.digest}.json"
+
+    async def _run(self) -> None:
+        seconds = self._around.seconds()
+        try:
+            await asyncio.to_thread(import_module, "rolltop.tools.mcp.connection")
+            async with asyncio.timeout(seconds) as deadline, self._connected() as connection:
+                while True:
+                    await self._take_offer(connection)
+                    deadline.reschedule(None)
+                    self._connection = connection
+                    self._become("ready")
+                    await self._stale.wait()
+        except TimeoutError:
+            self._become("failed", f"It did not start within {seconds:g} s. {self._last_words()}".strip())
+        except Exception as error:
+            self._become("failed", f"{_cause(error)} {self._last_words()}".strip())
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Connection]:
+        from rolltop.tools.mcp.connection import connected
+
+        config = self.config.filled(await self._around.variables(self.origin), all_of_them=True)
+        self.secrets = config.env | {f"{name}_token": text.split(" ")[-1] for name, text in config.headers.items()}
+        async with self._transport(config) as transport, connected(transport, self._note, self._stale.set) as line:
+            yield line
+
+    @asynccontextmanager
+    async def _transport(self, config: ServerConfig) -> AsyncIterator[object]:
+        from rolltop.tools.mcp.connection import over_http, over_stdio
+
+        if config.url:
+            yield over_http(config, await self._around.web.route(config.url))
+            return
+        supervisor = self._around.supervisor
+        env = await supervisor.environment() | config.env
+        command, *arguments = map(os.path.expanduser, (config.command, *config.args))
+        # On Windows, npx is npx.cmd.
+        program = command if os.sep in command else shutil.which(command, path=env.get("PATH")) or command
+        child = supervisor.start([program, *arguments], Path(config.cwd), env, stdin=True, errors=True)
+        try:
+            async with asyncio.TaskGroup() as group:
+                watch = group.create_task(_exit_of(child.wait))
+                try:
+                    yield over_stdio(child, self._note)
+                finally:
+                    watch.cancel()
+        finally:
+            await child.stop()
+            child.close()
+
+    async def _take_offer(self, connection: Connection) -> None:
+        self._stale.clear()
+        offer = Offer(await connection.tools(), connection.instructions)
+        if offer != self.offer:
+            self.offer = offer
+            await asyncio.to_thread(self._keep, offer)
+
+    def _keep(self, offer: Offer) -> None:
+        with suppress(OSError):  # it is only a cache
+            self._offer_file.parent.mkdir(parents=True, exist_ok=True)
+            self._offer_file.write_bytes(msgspec.json.encode(offer))
+
+    def _become(self, state: State, fault: str = "") -> None:
+        self.state, self.fault = state, fault
+        if state != "ready":
+            self._connection = None
+        if state != "starting":
+            self._settled.set()
+        self._around.changed()
+
+    def _note(self, line: str) -> None:
+        if line.strip():
+            self.log.append(line.rstrip()[:1000])
+
+    def _last_words(self) -> str:
+        return f"Its log ends: {one_line(' | '.join(list(self.log)[-3:]), 500)}" if self.log else ""
+
+
+async def _exit_of(wait: Callable[[], Awaitable[int]]) -> None:
+    code = await wait()
+    await asyncio.sleep(0.05)  # its last answer and its last words are still in the pipes
+    raise RolltopError(f"It exited with code {code}.")
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return one_line(str(error) or type(error).__name__, 300).rstrip(".") + "."

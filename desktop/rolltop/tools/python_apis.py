@@ -1,0 +1,137 @@
+"""Answers `lookup` for Python, in a process of its own that starts in the workspace: ROOM QUERY..."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import jedi
+
+MOST_NAMES = 120
+NICKNAMES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "tf": "tensorflow", "sa": "sqlalchemy"}
+_IMPORT = re.compile(r"from\s+([\w.]+)\s+import\s+(\w+).*")
+
+
+def dotted(query: str) -> list[str]:
+    """Takes a name as models write it: as an import, a call, a path or with another language's separators."""
+    query = _IMPORT.sub(r"\1.\2", query.strip("` ")).removeprefix("import ").removesuffix(".py")
+    return re.findall(r"[^\W\d]\w*", re.sub(r"\([^()]*\)?", "", query).replace("-", "_"))
+
+
+def interpreter(root: Path) -> str:
+    folders = [above / name for above in (root, *root.parents) for name in (".venv", "venv", "env")]
+    own = (folder / name for folder in folders for name in ("bin/python", "Scripts/python.exe"))
+    found = next((str(path) for path in own if os.access(path, os.X_OK)), None)
+    return found or shutil.which("python3") or shutil.which("python") or sys.executable
+
+
+class Apis:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._environment = jedi.create_environment(interpreter(root), safe=False)
+        self._project = jedi.Project(root, added_sys_path=[str(root / "src")], load_unsafe_extensions=True)
+
+    def answer(self, query: str) -> str:
+        wanted = dotted(query)
+        if not wanted:
+            return f"## {query}\nThat is not a name. Give one such as json.dumps."
+        path, missing = self._follow([*NICKNAMES.get(wanted[0], wanted[0]).split("."), *wanted[1:]])
+        if missing:
+            return f"## {query}\n{self._miss(path, missing)}"
+        heading = ".".join(path) + f" (the nearest to {query})" * (path != wanted)
+        return f"## {heading}\n{self._describe(path)}"
+
+    def _follow(self, wanted: list[str]) -> tuple[list[str], str]:
+        """The longest start of the name that exists, with near misses mended, and the first part that does not."""
+        path: list[str] = []
+        for part in wanted:
+            names = self._members(path)
+            if part not in names and not path and self._infer([part], builtin=True):
+                path, names = ["builtins"], [part]
+            spellings = {_bare(name): name for name in names}
+            close = get_close_matches(_bare(part), spellings, 1, 0.85)
+            if part not in names and not close:
+                return path, part
+            path.append(part if part in names else spellings[close[0]])
+        return path, ""
+
+    def _miss(self, path: list[str], missing: str) -> str:
+        names = self._members(path)
+        close = get_close_matches(missing, names, 5, 0.6)
+        hint = f" Closest: {', '.join(close)}." * bool(close)
+        if not path:
+            return f"No module {missing} is installed for {self._environment.executable}.{hint}"
+        return f"{'.'.join(path)} has no {missing}.{hint}{self._elsewhere(path, missing)}\n{_listing(names)}"
+
+    def _elsewhere(self, path: list[str], name: str) -> str:
+        """A name is often right, and looked for one module too high."""
+        modules = [c.name for c in self._completions(path) if c.type == "module" and not c.name.startswith("_")]
+        homes = [".".join([*path, module, name]) for module in modules[:30] if name in self._members([*path, module])]
+        return f" It is at {' and '.join(homes[:3])}." * bool(homes)
+
+    def _describe(self, path: list[str]) -> str:
+        found = self._infer(path)
+        if not found:
+            return "It exists, and nothing more can be told without running it."
+        name = found[0]
+        signatures = dict.fromkeys(signature.to_string() for one in found for signature in one.get_signatures())
+        kind = f"instance of {name.name}" if name.type == "instance" else name.type
+        members = _listing(self._members(path)) if name.type in ("module", "class", "instance") else ""
+        return "\n".join(filter(None, [kind + self._place(name), *signatures, members, name.docstring(raw=True)]))
+
+    def _place(self, name: Any) -> str:
+        file: Path | None = name.module_path
+        if file is None or "typeshed" in file.parts:
+            return ""
+        return f", {file.relative_to(self._root) if file.is_relative_to(self._root) else file}:{name.line or 1}"
+
+    def _members(self, path: list[str]) -> list[str]:
+        return [completion.name for completion in self._completions(path)]
+
+    def _completions(self, path: list[str]) -> Any:
+        return self._script(path, ".".join(path) + "." if path else "import ").complete()
+
+    def _infer(self, path: list[str], builtin: bool = False) -> Any:
+        return self._script([] if builtin else path, ".".join(path)).infer()
+
+    def _script(self, path: list[str], last_line: str) -> Any:
+        """Any start of the name may be a module, and an import that fails does no harm."""
+        imports = [f"import {'.'.join(path[:end])}" for end in range(len(path), 0, -1)]
+        return jedi.Script("\n".join([*imports, last_line]), project=self._project, environment=self._environment)
+
+
+def _bare(name: str) -> str:
+    return name[:1].lower() + name[1:].lower().replace("_", "")
+
+
+def _listing(names: list[str]) -> str:
+    public = [name for name in names if not name.startswith("_")]
+    more = f", and {len(public) - MOST_NAMES} more" * (len(public) > MOST_NAMES)
+    return f"Has: {', '.join(public[:MOST_NAMES])}{more}" if public else ""
+
+
+def main(room: int, queries: list[str]) -> None:
+    # jedi's cache is pickled, so it must not be one that a project could have written.
+    with tempfile.TemporaryDirectory() as cache:
+        jedi.settings.cache_directory = cache
+        try:
+            apis = Apis(Path.cwd())
+        except jedi.InvalidPythonEnvironment as error:
+            sys.exit(f"The project's Python cannot be used: {error}")
+        for query in queries:
+            try:
+                answer = apis.answer(query)
+            except Exception as error:  # jedi fails on some code, and the other queries still deserve an answer
+                answer = f"## {query}\nIt could not be analysed ({type(error).__name__}). Read its source instead."
+            print(
+                answer if len(answer) <= room else f"{answer[: room - 50]}\n[Cut. Look it up alone for more.]",
+                end="\n\n",
+            )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:])

@@ -1,0 +1,26 @@
+"""`task`: hands work to a sub-agent, which the session starts."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from msgspec import Meta
+
+from rolltop.core.record import Record
+from rolltop.tools.tool import Call, Output, Tool, spec
+
+SPEC = spec(
+    "task",
+    "Give a sub-agent a self-contained job, and get only its report. It sees nothing but prompt. Several run at once.",
+    {"prompt": "string"},
+    {"read_only": "boolean"},
+)
+
+
+class Task(Record, frozen=True):
+    prompt: Annotated[str, Meta(pattern=r"\S")]
+    read_only: bool = False
+
+
+def tool(delegate: Callable[[Task, Call], Awaitable[Output]]) -> Tool[Task]:
+    aliases = {"prompt": ("task", "instructions", "message"), "read_only": ()}
+    return Tool(SPEC, Task, delegate, aliases, names=("agent", "subagent"), concurrent=True)
