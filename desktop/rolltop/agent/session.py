@@ -115,7 +115,10 @@ class Session:
     @property
     def choice(self) -> ModelChoice:
         """What the next step will use: the pick for this session, else the model that it had, else the settings'."""
-        return self._picked or ((setup := self._setup()) and setup.choice) or self._services.settings.current.choice
+        if self._picked:
+            return self._picked
+        setup = self._setup()  # one that was imported names no provider
+        return setup.choice if setup and setup.choice.provider else self._services.settings.current.choice
 
     @property
     def model(self) -> Model | None:

@@ -34,7 +34,8 @@ COMMANDS = {
     "memory": "list, add or forget memories",
     "eval": "replay recorded sessions through the context policy",
     "quick": "open the quick prompt",
-    "import": "import recorded sessions",
+    "import": "import sessions of Claude Code, Codex, pi or Rolltop",
+    "backup": "copy the store, even while it is in use",
 }
 WINDOW = "window"  # what runs when no subcommand is named
 INTERRUPTED, PIPE_CLOSED = 130, 141

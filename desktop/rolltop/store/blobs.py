@@ -16,6 +16,11 @@ class Blobs:
             connection.execute("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", [self._session, digest])
         return digest
 
+    def digests(self) -> list[str]:
+        """Of those that this session uses."""
+        rows = self._database.rows("SELECT hash FROM blob_uses WHERE session = ? ORDER BY hash", [self._session])
+        return [digest for (digest,) in rows]
+
     def get(self, digest: str) -> bytes:
         rows = self._database.rows("SELECT data FROM blobs WHERE hash = ?", [digest])
         if not rows:

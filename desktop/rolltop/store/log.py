@@ -19,6 +19,10 @@ def output_of(call: str) -> str:
     return f"output {call}"
 
 
+def prompt_line(prompt: User) -> str:
+    return one_line(prompt.text, PROMPT_WIDTH) or "(image)"
+
+
 class Log:
     """Anyone may read. To write, hold the session's `WriterLock`."""
 
@@ -90,8 +94,8 @@ class Log:
         change, session = self._database.change, self._session
         change("UPDATE sessions SET head = ?, updated = ? WHERE id = ?", [entry.id, entry.ts, session])
         match entry.body:
-            case User(text=text):
-                prompt = one_line(text, PROMPT_WIDTH) or "(image)"
+            case User():
+                prompt = prompt_line(entry.body)
                 change("UPDATE sessions SET prompt = ? WHERE id = ? AND prompt = ''", [prompt, session])
             case Assistant():
                 self.drop_in_flight(TEXT, REASONING)

@@ -75,7 +75,11 @@ def m004_subagents(db: Database) -> None:
     db.table("sessions").add_column("owner", str, not_null_default="")
 
 
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall, m004_subagents)
+def m005_imports(db: Database) -> None:
+    db.table("sessions").add_column("imported_head", int)
+
+
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall, m004_subagents, m005_imports)
 
 
 def migrate(connection: sqlite3.Connection, done: int) -> None:

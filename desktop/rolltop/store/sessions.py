@@ -44,6 +44,7 @@ class SessionRecord(Record, frozen=True):
 
 
 class Changes(TypedDict, total=False):
+    workspace: str
     title: str
     outcome: State
     mode: Mode | None
