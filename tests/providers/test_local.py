@@ -1,0 +1,180 @@
+"""Getting a model, and running it in a real llama.cpp."""
+
+import shutil
+from contextlib import aclosing
+from dataclasses import replace
+
+import gguf
+import httpx
+import numpy as np
+import psutil
+import pytest
+
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Activity
+from rolltop.core.models import ModelChoice
+from rolltop.providers.local import fetcher
+from rolltop.providers.local.embedded import Embedded
+from rolltop.providers.local.header import Shape, read_shape
+from rolltop.providers.local.memory import Memory, check_room, fitting_window
+from rolltop.providers.local.shelf import Shelf
+from rolltop.providers.local.starter import STARTER
+from tests.support.desk import until
+from tests.support.hub import HEADS, WIDTH, ScriptedHub, published_starter, tiny_weights
+from tests.support.scripted import HANG_UP, hold
+from tests.support.talk import Talk
+
+FILE = f"{STARTER.name}.gguf"
+GB = 10**9
+
+
+@pytest.fixture(scope="module")
+def converted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    with ScriptedHub(published_starter()) as hub, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_ENDPOINT", hub.url)
+        assert fetcher.main(str(folder)) == 0
+    return folder / FILE
+
+
+@pytest.fixture
+def hub(converted, monkeypatch):
+    ready = converted.read_bytes()
+    with ScriptedHub({STARTER.ready: ready, "me/big/a-Q8_0.gguf": ready, "me/big/mmproj-Q8_0.gguf": b"x"}) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
+
+
+@pytest.fixture
+def installed(converted, home):
+    home.models.mkdir()
+    return shutil.copyfile(converted, home.models / FILE)
+
+
+def llama_processes():
+    return [
+        child
+        for child in psutil.Process().children()
+        if child.status() != "zombie" and "rolltop.providers.local.llama" in child.cmdline()
+    ]
+
+
+def test_conversion_keeps_the_weights_and_pairs_the_rotated_rows(converted):
+    tensors = {t.name: gguf.dequantize(t.data, t.tensor_type) for t in gguf.GGUFReader(converted).tensors}
+    published, half = tiny_weights(), WIDTH // HEADS // 2
+    queries = published["model.layers.0.self_attn.q_proj.weight"]
+    assert np.allclose(tensors["token_embd.weight"], published["model.embed_tokens.weight"], atol=0.01)
+    assert np.allclose(tensors["blk.0.attn_v.weight"], published["model.layers.0.self_attn.v_proj.weight"], atol=0.001)
+    assert np.allclose(tensors["blk.0.attn_q.weight"][:4], queries[[0, half, 1, half + 1]], atol=0.001)
+    assert read_shape(converted) == Shape(converted.stat().st_size, 2048, WIDTH * 2 * 2)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.6, 0.9])
+def test_a_conversion_carries_on_where_it_stopped(share, converted, tmp_path, monkeypatch):
+    whole = converted.read_bytes()
+    (tmp_path / f"{STARTER.name}.converted.part").write_bytes(whole[: int(len(whole) * share)])
+    with ScriptedHub(published_starter()) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        progress = list(fetcher.fetch(tmp_path, ""))
+    assert (tmp_path / FILE).read_bytes() == whole and progress[-1].share == 1
+    assert (len(progress) > len(tiny_weights())) == (share == 0.01)
+
+
+async def test_a_download_can_be_stopped_and_resumed(hub, connections, converted, home):
+    accounts, pause = connections.accounts, hold(None)
+    hub.trouble = lambda name, start, reply: replace(reply, chunks=(reply.chunks[0], pause))
+    async with aclosing(accounts.download()) as download:
+        assert 0 < (await anext(download)).share < 1
+    assert not accounts.has_starter
+    hub.trouble = lambda name, start, reply: reply
+    pause.release()
+    assert [progress.share async for progress in accounts.download()][-1] == 1
+    assert hub.ranges[-1][1] > 0 and (home.models / FILE).read_bytes() == converted.read_bytes()
+
+
+def test_a_broken_transfer_heals(hub, tmp_path, converted):
+    hub.trouble = lambda name, start, reply: reply if start else replace(reply, chunks=(reply.chunks[0], HANG_UP))
+    list(fetcher.fetch(tmp_path, "me/big:q8_0"))
+    assert (tmp_path / "a-Q8_0.gguf").read_bytes() == converted.read_bytes()
+
+
+def test_a_corrupt_download_is_not_installed(hub, tmp_path):
+    hub.checksums[STARTER.ready] = "0" * 64
+    with pytest.raises(RolltopError, match="checksum"):
+        list(fetcher.fetch(tmp_path, ""))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_disk_is_checked_first(hub, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with pytest.raises(RolltopError, match=r"needs 0\.2 GB"):
+        list(fetcher.fetch(tmp_path, ""))
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("source", "told"), [("me/big", "It has: a-Q8_0.gguf"), ("word", "OWNER"), ("me/big/b.gguf", "404")]
+)
+def test_a_wrong_source_says_what_is_right(source, told, hub, tmp_path):
+    with pytest.raises(RolltopError, match=told):
+        list(fetcher.fetch(tmp_path, source))
+
+
+def test_the_window_follows_the_memory():
+    shape = Shape(1_870_000_000, 65_536, 73_728)
+    assert [fitting_window(shape, Memory(size * GB, 0), 32_768) for size in (4, 6, 8, 16)] == [
+        4096,
+        8192,
+        16_384,
+        32_768,
+    ]
+    with pytest.raises(RolltopError, match=r"needs 3\.7 GB.*2\.0 GB is free"):
+        check_room("It", shape, 16_384, Memory(8 * GB, 2 * GB))
+
+
+def test_models_are_got_added_listed_and_removed(rolltop, hub, converted, project, home):
+    assert "now the default" in rolltop("model", "get").stderr
+    assert 'provider = "local"' in home.settings.read_text()
+    mine = shutil.copyfile(converted, project / "mine.v2.gguf")
+    assert "--model mine.v2" in rolltop("model", "add", mine.name).stderr
+    rows = [row.split("\t")[:2] for row in rolltop("model", "list", *rolltop.model_flags).stdout.splitlines()]
+    assert sorted(rows) == [["local", STARTER.name], ["local", "mine.v2"], ["openai-compatible", "scripted"]]
+    assert rolltop("model", "remove", "mine.v2").returncode == 0
+    assert mine.exists() and list(Shelf(home.models).sizes()) == [STARTER.name]
+
+
+def test_only_a_model_can_be_added(home, project):
+    (project / "notes.gguf").write_text("Not a model, though it is long enough for one.")
+    with pytest.raises(RolltopError, match="GGUF format"):
+        Shelf(home.models).add(project / "notes.gguf")
+
+
+async def test_the_model_loads_on_demand_and_again_after_a_crash(installed, connections):
+    model = await connections.resolve(ModelChoice("local"))
+    talk = Talk(connections.connect(model), model, tools=())
+    assert (model.base_url, model.window, model.profile, llama_processes()) == ("", 2048, "small", [])
+    assert (await talk.ask()).usage.output > 0
+    assert talk.events[0] == Activity(f"Loading {STARTER.name}")
+    [crashed] = llama_processes()
+    crashed.kill()
+    talk.messages.clear()
+    assert (await talk.ask()).usage.output > 0
+    await connections.aclose()
+    assert llama_processes() == []
+
+
+async def test_the_server_wants_its_key_and_unloads_when_idle(installed, home, supervisor):
+    embedded = Embedded(Shelf(home.models), supervisor, idle_seconds=0.05)
+    async with embedded.server(embedded.resolve(ModelChoice("local"))).use() as address:
+        [process] = llama_processes()
+        assert address.url.startswith("http://127.0.0.1:") and address.key not in " ".join(process.cmdline())
+        assert httpx.post(f"{address.url}/chat/completions", json={}, trust_env=False).status_code == 401
+    await until(lambda: not process.is_running())
+
+
+async def test_a_file_that_cannot_load_says_so(installed, connections):
+    installed.write_bytes(installed.read_bytes()[:-9000])
+    model = await connections.resolve(ModelChoice("local"))
+    with pytest.raises(RolltopError, match=r"could not be loaded.*get it again"):
+        await Talk(connections.connect(model), model).ask()
