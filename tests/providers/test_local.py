@@ -164,8 +164,21 @@ async def test_the_model_loads_on_demand_and_again_after_a_crash(installed, conn
     assert llama_processes() == []
 
 
+async def test_only_the_system_prompt_is_kept_across_loads(installed, connections, home):
+    model = await connections.resolve(ModelChoice("local", window=2048))
+    talk = Talk(connections.connect(model), model)
+    await connections.prepare(talk.request)
+    [saved] = (home.data / "cache" / "openings").iterdir()
+    kept = saved.read_bytes()
+    await connections.aclose()
+    usage = (await talk.ask("A secret")).usage
+    assert usage.input - usage.cached < 60 < usage.cached
+    assert [event for event in talk.heard(Activity) if event.progress is not None] == []
+    assert saved.read_bytes() == kept
+
+
 async def test_the_server_wants_its_key_and_unloads_when_idle(installed, home, supervisor):
-    embedded = Embedded(Shelf(home.models), supervisor, idle_seconds=0.05)
+    embedded = Embedded(Shelf(home.models), home.data / "cache", supervisor, idle_seconds=0.05)
     async with embedded.server(embedded.resolve(ModelChoice("local"))).use() as address:
         [process] = llama_processes()
         assert address.url.startswith("http://127.0.0.1:") and address.key not in " ".join(process.cmdline())

@@ -32,13 +32,15 @@ class Message(Record, frozen=True):
 class Request(Record, frozen=True):
     """A message that has not changed is the same object in the next request, so its encoding can be kept.
 
-    With a `schema`, the reply's text is held to that JSON schema where the server can do so.
+    With a `schema`, the reply's text is held to that JSON schema where the server can do so. `limit` is the most
+    tokens that a local model may reply with.
     """
 
     session: str
     setup: Setup
     messages: Sequence[Message]
     schema: dict[str, Any] | None = None
+    limit: int | None = None
 
 
 class ProviderError(RolltopError):
@@ -71,5 +73,8 @@ class Providers(Protocol):
         """Fills the gaps in a choice, asking the server where it must."""
 
     def connect(self, model: Model) -> Provider: ...
+
+    async def prepare(self, request: Request) -> None:
+        """Has the built-in model load and read all this while the user is still typing. Does nothing for others."""
 
     async def aclose(self) -> None: ...

@@ -1,17 +1,20 @@
 """Every way to a model, behind one door."""
 
 import asyncio
+from contextlib import suppress
 
+from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.models import Model, ModelChoice
 from rolltop.core.processes import Launcher
-from rolltop.core.requests import Provider
+from rolltop.core.requests import Provider, Request
 from rolltop.core.tools import Blobs
 from rolltop.providers.accounts import Accounts
-from rolltop.providers.endpoints import Endpoint, RunningServer
+from rolltop.providers.endpoints import RunningServer
 from rolltop.providers.keys import Keys, LoginEnvironment
 from rolltop.providers.line import HOSTED_PATIENCE, Line, Patience
 from rolltop.providers.local.embedded import Embedded
+from rolltop.providers.local.opening import Opened, read_ahead
 from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL, preset_for
@@ -32,7 +35,7 @@ class Connections:
         self._network = Network()
         self.web = Pages(self._network)
         self._keys = Keys(home, login_environment)
-        self._embedded = Embedded(shelf, launcher)
+        self._embedded = Embedded(shelf, home.data / "cache" / "openings", launcher)
         self.accounts = Accounts(self._network, self._keys, shelf, launcher)
 
     async def resolve(self, choice: ModelChoice) -> Model:
@@ -45,14 +48,18 @@ class Connections:
         preset = preset_for(model.provider, model.base_url)
         wire = WIRES[preset.wire](model, preset, self._blobs)
         patience = patience or (HOSTED_PATIENCE if preset.hosted else Patience())
-        line = Line(wire, self._endpoint(model), self._network, patience)
-        return SmallProfile(line) if model.profile == "small" else line
+        server = self._embedded.server(model) if model.provider == LOCAL else None
+        endpoint = server or RunningServer(preset, model.base_url, self._keys)
+        line: Provider = Line(wire, endpoint, self._network, patience)
+        line = SmallProfile(line) if model.profile == "small" else line
+        return Opened(line, server, self._network) if server else line
+
+    async def prepare(self, request: Request) -> None:
+        if request.setup.model.provider == LOCAL:
+            with suppress(RolltopError):  # The real request will meet the same fault, and report it.
+                async for _ in self.connect(request.setup.model).stream(read_ahead(request)):
+                    pass
 
     async def aclose(self) -> None:
         await self._network.aclose()
         await self._embedded.unload()
-
-    def _endpoint(self, model: Model) -> Endpoint:
-        if model.provider == LOCAL:
-            return self._embedded.server(model)
-        return RunningServer(preset_for(model.provider, model.base_url), model.base_url, self._keys)

@@ -47,7 +47,7 @@ def _as_text(request: Request) -> Request:
     if not request.setup.tools:
         return request
     schema = {"anyOf": [_call_schema(tool) for tool in (*request.setup.tools, _ANSWER_TOOL)]}
-    return Request(request.session, _setup(request.setup), [_message(message) for message in request.messages], schema)
+    return replace(request, setup=_setup(request.setup), messages=list(map(_message, request.messages)), schema=schema)
 
 
 @cache

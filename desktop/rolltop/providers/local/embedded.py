@@ -26,8 +26,8 @@ _LOAD_SECONDS = 900
 
 
 class Embedded:
-    def __init__(self, shelf: Shelf, launcher: Launcher, idle_seconds: float = 1200) -> None:
-        self.shelf, self.launcher, self.idle_seconds = shelf, launcher, idle_seconds
+    def __init__(self, shelf: Shelf, cache: Path, launcher: Launcher, idle_seconds: float = 1200) -> None:
+        self.shelf, self.cache, self.launcher, self.idle_seconds = shelf, cache, launcher, idle_seconds
         self._servers: dict[tuple[str, int], Server] = {}
 
     def resolve(self, choice: ModelChoice) -> Model:
@@ -49,7 +49,10 @@ class Embedded:
 
 
 class Server:
-    """One model at one window, shared by every session that uses it."""
+    """One model at one window, shared by every session that uses it.
+
+    `opened` is the process, by its address, that has read the system prompt; `opening` is held while it does.
+    """
 
     def __init__(self, embedded: Embedded, name: str, window: int) -> None:
         self._embedded, self._name, self._window = embedded, name, window
@@ -57,6 +60,14 @@ class Server:
         self._address: asyncio.Future[Address] | None = None
         self._idle: asyncio.TimerHandle | None = None
         self.users = 0
+        self.opening = asyncio.Lock()
+        self.opened: Address | None = None
+
+    @property
+    def opening_file(self) -> Path:
+        """Named for the very file, since one model's reading is nonsense to another."""
+        facts = self._embedded.shelf.path(self._name).stat()
+        return self._embedded.cache / f"{facts.st_size}-{facts.st_mtime_ns}.opening"
 
     @property
     def delay(self) -> Activity | None:
@@ -110,7 +121,7 @@ class Server:
     async def _serve(self, address: asyncio.Future[Address]) -> None:
         await self._embedded.unload(keep_busy=True)
         file, key = await asyncio.to_thread(self._checked_file), os.urandom(24).hex()
-        arguments = [str(file), str(self._window)]
+        arguments = [str(file), str(self._window), str(self._embedded.cache)]
         child = await self._embedded.launcher.launch_module(
             "rolltop.providers.local.llama", arguments, {KEY_VARIABLE: key}
         )

@@ -1,4 +1,4 @@
-"""The child process that serves a model with llama.cpp: `FILE WINDOW`. It prints its address once it is ready."""
+"""The child process that serves a model with llama.cpp: `FILE WINDOW CACHE`. It prints its address when ready."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ _MOST_CACHE_MIB = 4096
 _WARNINGS = 2
 
 
-def _parameters(file: Path, window: int) -> Any:
+def _parameters(file: Path, window: int, cache: str) -> Any:
     """Layers go to the GPU by default, as far as the build has one and they fit."""
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(file)
@@ -30,6 +30,7 @@ def _parameters(file: Path, window: int) -> Any:
     parameters.cors_origins = "localhost"
     parameters.verbosity = _WARNINGS
     parameters.warmup = False
+    parameters.slot_save_path = cache + os.sep
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _cores()
     # Prompts that another request pushes out of the window are kept here, in memory that is really spare.
     spare = machine_memory().free - needed(read_shape(file), window)
@@ -48,8 +49,9 @@ def _cores() -> int:
     return min(allowed, max(physical, 2))
 
 
-def main(file: str, window: str) -> None:
-    server = xllamacpp.Server(_parameters(Path(file), int(window)))
+def main(file: str, window: str, cache: str) -> None:
+    Path(cache).mkdir(0o700, parents=True, exist_ok=True)
+    server = xllamacpp.Server(_parameters(Path(file), int(window), cache))
     print(f"\n{READY}{server.listening_address}", flush=True)
     threading.Event().wait()
 

@@ -21,7 +21,7 @@ class ChatWire(Wire):
     path = "/chat/completions"
 
     def fields(self, request: Request) -> Json:
-        fields: Json = {"stream_options": {"include_usage": True}, **self.sampling("max_tokens")}
+        fields: Json = {"stream_options": {"include_usage": True}, **self.sampling(request, "max_tokens")}
         if self.model.thinking and THINKING not in self.dropped:
             fields |= self.preset.thinking.get(self.model.thinking, {})
         if request.schema and SCHEMA not in self.dropped:

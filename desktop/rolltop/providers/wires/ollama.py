@@ -15,7 +15,7 @@ class OllamaWire(Wire):
     path = "/api/chat"
 
     def fields(self, request: Request) -> Json:
-        options = {"num_ctx": self.model.window, **self.sampling("num_predict")}
+        options = {"num_ctx": self.model.window, **self.sampling(request, "num_predict")}
         fields: Json = {"truncate": False, "shift": False, "options": options}
         can_think = "thinking" in self.model.abilities or not self.model.abilities
         if self.model.thinking and can_think and THINKING not in self.dropped:

@@ -106,11 +106,11 @@ class Wire(ABC):
                     return part
         return None
 
-    def sampling(self, limit_field: str) -> Json:
+    def sampling(self, request: Request, limit_field: str) -> Json:
         """Large models keep their own settings. A small one errs less when cool, and can repeat itself without end."""
         if self.model.profile != "small":
-            return {}
-        return {"temperature": _SMALL_TEMPERATURE, limit_field: self.model.window // 4}
+            return {limit_field: request.limit} if request.limit else {}
+        return {"temperature": _SMALL_TEMPERATURE, limit_field: request.limit or self.model.window // 4}
 
     def text(self, message: Message) -> str:
         if message.images and IMAGES in self.dropped:
@@ -131,7 +131,7 @@ class Wire(ABC):
         return message.opaque if isinstance(message.opaque, dict) and OLD_REASONING not in self.dropped else {}
 
     def _reusable(self, request: Request) -> _Encoded:
-        start = (request.session, request.setup, request.schema, frozenset(self.dropped))
+        start = (request.session, request.setup, request.schema, request.limit, frozenset(self.dropped))
         last = self._encoded
         # Lists compare by identity first, so this does not read the messages.
         grew = last.start == start and list(request.messages[: len(last.messages)]) == last.messages

@@ -1,0 +1,83 @@
+"""Keeps the model's reading of the system prompt on disk: without a GPU, reading it again takes half a minute."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from rolltop.core.entries import Assistant
+from rolltop.core.events import Activity
+from rolltop.core.requests import Message, Provider, Request, Streamed
+from rolltop.providers.addresses import Address
+from rolltop.providers.failures import Failure
+from rolltop.providers.local.embedded import Server
+from rolltop.providers.network import Network
+from rolltop.providers.wires.wire import Wire
+
+_WORTH_SAVING = 200  # tokens
+_SECONDS = 30
+
+
+def read_ahead(request: Request) -> Request:
+    """A request whose only use is that the server has then read all before the next prompt."""
+    return replace(request, messages=[*request.messages, Message(0, "user", "Hi")], limit=1)
+
+
+class Opened:
+    """A line to the built-in server, which first brings a freshly loaded model to the end of the system prompt.
+
+    That is all that is saved, so nothing of a conversation outlives its session.
+    """
+
+    def __init__(self, line: Provider, server: Server, network: Network) -> None:
+        self._line, self._server, self._network = line, server, network
+
+    def encode(self, request: Request) -> bytes:
+        return self._line.encode(request)
+
+    async def stream(self, request: Request) -> AsyncGenerator[Streamed, None]:
+        server = self._server
+        if waiting := server.delay or (server.opening.locked() and Activity("Reading the instructions")):
+            yield waiting
+        async with server.opening, server.use() as address:
+            if server.opened != address and request.setup.tools:
+                async with aclosing(self._open(request, address)) as activities:
+                    async for activity in activities:
+                        yield activity
+            server.opened = address
+        async with aclosing(self._line.stream(request)) as events:
+            async for event in events:
+                yield event
+
+    async def _open(self, request: Request, address: Address) -> AsyncGenerator[Activity, None]:
+        saved, unread = self._server.opening_file, 0
+        if saved.exists():
+            await self._slot("restore", saved, address)
+        async with aclosing(self._line.stream(read_ahead(replace(request, messages=[])))) as events:
+            async for event in events:
+                if isinstance(event, Activity) and event.progress is not None:
+                    yield Activity("Reading the instructions", event.progress)
+                elif isinstance(event, Assistant) and event.usage:
+                    unread = event.usage.input - event.usage.cached
+        part = saved.with_suffix(f".{os.getpid()}")
+        if unread > _WORTH_SAVING and await self._slot("save", part, address):
+            await asyncio.to_thread(_keep_only, part, saved)
+
+    async def _slot(self, action: str, file: Path, address: Address) -> bool:
+        """A failure costs only the time that would have been saved."""
+        url = f"{address.url.removesuffix('/v1')}/slots/0?action={action}"
+        with suppress(Failure):
+            await self._network.fetch(url, Wire.headers(address.key), _SECONDS, {"filename": file.name})
+            return True
+        return False
+
+
+def _keep_only(part: Path, saved: Path) -> None:
+    with suppress(OSError):
+        part.replace(saved)
+        for other in saved.parent.iterdir():
+            if other != saved:
+                other.unlink()
