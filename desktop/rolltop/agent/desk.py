@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
+from rolltop.core.entries import Setup
 from rolltop.core.events import Event, Idle
 from rolltop.store.database import StoreError
 from rolltop.store.sessions import SessionRecord, new_record
@@ -36,6 +37,17 @@ class Desk:
         """Follow it with `Session.refresh`, unless a turn comes next."""
         working = (child for session in self.sessions.values() for child in session.subagents if child.id == id)
         return self.sessions.get(id) or next(working, None) or self._open(self.services.store.sessions.find(id))
+
+    def settle(self, id: str, folder: Path) -> bool:
+        """Gives a folder to a session that is not open, has never run here and has none here: an imported one."""
+        store = self.services.store
+        record = store.sessions.find(id)
+        setup = next((entry.body for entry in store.log(record.id).branch().entries_of(Setup)), None)
+        ran_here = isinstance(setup, Setup) and setup.choice.provider
+        if ran_here or record.id in self.sessions or (record.workspace and Path(record.workspace).is_dir()):
+            return False
+        store.sessions.update(record.id, workspace=str(workspace_at(folder)))
+        return True
 
     def latest(self, folder: Path) -> Session:
         """A new session, if the workspace has none."""

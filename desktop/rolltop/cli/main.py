@@ -35,6 +35,7 @@ COMMANDS = {
     "eval": "replay recorded sessions through the context policy",
     "quick": "open the quick prompt",
     "import": "import sessions of Claude Code, Codex, pi or Rolltop",
+    "export": "print a session as Markdown, HTML or JSON lines",
     "backup": "copy the store, even while it is in use",
 }
 WINDOW = "window"  # what runs when no subcommand is named

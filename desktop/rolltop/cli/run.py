@@ -56,6 +56,8 @@ def _session(desk: Desk, arguments: argparse.Namespace) -> Session:
     folder = arguments.workspace or Path()
     if not arguments.session:
         return desk.latest(folder) if arguments.latest else desk.create(folder)
+    if desk.settle(arguments.session, folder):
+        complain(f"The session had no folder on this machine, so it goes on in {workspace_at(folder)}.")
     session = desk.open(arguments.session)
     if arguments.workspace and str(workspace_at(folder)) != session.record.workspace:
         where = session.record.workspace or "no folder"

@@ -25,6 +25,7 @@ class Heading(Record, frozen=True):
     head: Annotated[int, msgspec.Meta(ge=0)] | None = None
     title: str = ""
     archived: bool = False
+    owner: str = ""
 
 
 class Blob(Record, frozen=True):
@@ -41,10 +42,25 @@ def portable(entry: Entry) -> Entry:
 
 
 def export(store: Store, record: SessionRecord) -> Iterator[str]:
+    """Its sub-agents' sessions follow it."""
+    for session in (record, *store.sessions.owned_by(record.id)):
+        yield from _session(store, session)
+
+
+def _session(store: Store, record: SessionRecord) -> Iterator[str]:
     log, blobs = store.log(record.id), store.blobs(record.id)
     end = log.next_id()  # read before the blobs, so that a running turn adds no entry whose image is missing
     yield _line(
-        Heading(FORMAT, record.id, record.workspace, record.created, record.head, record.title, record.archived)
+        Heading(
+            FORMAT,
+            record.id,
+            record.workspace,
+            record.created,
+            record.head,
+            record.title,
+            record.archived,
+            record.owner,
+        )
     )
     for digest in blobs.digests():
         yield _line(Blob(digest, blobs.get(digest)))

@@ -139,7 +139,7 @@ class Import:
         graft, self._graft = self._graft, None
         if graft:
             graft.release()
-            if graft.last:
+            if graft.last and not graft.record.owner:
                 tally = self._tally
                 (tally.known if not graft.added else tally.grown if graft.held else tally.new).append(graft.record.id)
 

@@ -22,7 +22,7 @@ class OwnReader:
         self._heading = heading
         id = heading.id if SAFE_ID.fullmatch(heading.id) else id_for(heading.id)
         record = record_for(id, heading.workspace, heading.created)
-        self._graft = open_graft(msgspec.structs.replace(record, archived=heading.archived))
+        self._graft = open_graft(msgspec.structs.replace(record, archived=heading.archived, owner=heading.owner))
         self._blobs: list[str] = []
         self._last = 0
 

@@ -1,0 +1,158 @@
+"""The current branch as one page that needs nothing else, and runs no script."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+import msgspec
+
+from rolltop.agent.exports.page import icon, opening, variables
+from rolltop.agent.exports.turns import Card, Item, Remark, Said, Turn, moment, turns_of
+from rolltop.agent.headlines import subject, verb
+from rolltop.context.calls import arguments_of
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import Assistant, Image, Setup, ToolCall
+from rolltop.core.text import one_line
+from rolltop.render.code import code_html, language_of
+from rolltop.render.diffs import patch_rows_html
+from rolltop.render.markdown import markdown_html
+from rolltop.render.terminal import terminal_html
+from rolltop.render.text import PATH_SCHEME, coloured, escape
+from rolltop.store.database import StoreError
+from rolltop.store.sessions import SessionRecord
+from rolltop.store.store import Store
+
+LONGEST_OUTPUT = 200_000  # characters; a browser labours over more
+ICONS = {"read": "file", "write": "edit", "edit": "edit", "search": "search", "shell": "terminal"}
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PATH_LINK = re.compile(f'<a href="{PATH_SCHEME}[^"]*">')  # only the window can open one
+
+
+def export(store: Store, record: SessionRecord) -> Iterator[str]:
+    branch, page = store.log(record.id).branch(record.head), Page(store, record)
+    title = one_line(record.name, 120) or "Session"
+    setup = next((entry.body for entry in branch.entries_of(Setup)), None)
+    facts = [record.workspace, setup.model.name if isinstance(setup, Setup) else "", moment(record.created)]
+    yield opening(title)
+    yield (
+        f"<main><header><h1>{escape(title)}</h1><p>{escape(' · '.join(filter(None, facts)))}</p>"
+        f'<label>{icon("eye")}Theme<input type="checkbox" id="other-theme"></label></header>\n'
+    )
+    for turn in turns_of(branch, branch.pins()):
+        yield PATH_LINK.sub("<a>", f"<section>{''.join(page.turn(turn))}</section>\n")
+    yield f"<footer>Exported from Rolltop · session {escape(record.id)}</footer></main></body></html>\n"
+
+
+class Page:
+    def __init__(self, store: Store, record: SessionRecord) -> None:
+        self._blobs, self._workspace = store.blobs(record.id), record.workspace
+
+    def turn(self, turn: Turn) -> Iterator[str]:
+        work, answer = turn.parts()
+        if turn.prompt:
+            yield self._item(turn.prompt)
+        if turn.cards:
+            yield _collapsed("work", escape(turn.summary()), "".join(map(self._item, work)))
+        else:
+            yield from map(self._item, work)
+        yield from map(self._item, answer)
+        if turn.trouble and turn.end:
+            yield f'<p class="ending {turn.end.outcome}">{escape(turn.trouble)}</p>'
+        if turn.diffs:
+            by_file = groupby(sorted(turn.diffs, key=lambda diff: diff.path), lambda diff: diff.path)
+            yield f'<div class="changes">{"".join(_changed_file(list(diffs)) for _, diffs in by_file)}</div>'
+
+    def _item(self, item: Item) -> str:
+        if isinstance(item, Card):
+            return self._card(item)
+        if isinstance(item, Remark):
+            return _collapsed("line", _label("info", "", item.title), f"<pre>{escape(item.text)}</pre>")
+        return _reply(item.body, item.pinned) if isinstance(item.body, Assistant) else self._prompt(item)
+
+    def _prompt(self, said: Said) -> str:
+        assert not isinstance(said.body, Assistant)
+        text = escape(said.body.text.replace("\r\n", "\n").strip())
+        return (
+            f'<div class="prompt"><div class="text">{text}</div>{self._images(said.body.images)}'
+            f"<time>{_pin(said.pinned)}{moment(said.ts)}</time></div>"
+        )
+
+    def _card(self, card: Card) -> str:
+        call, result = card.call, card.result
+        label = _label(ICONS.get(call.name, "tool"), verb(call), subject(call, self._workspace)) + _pin(card.pinned)
+        if result is None:
+            return _collapsed("line card", f'{label}<span class="outcome">no result</span>', _arguments(call))
+        plain = escape(result.summary or ("" if result.status == "ok" else result.status))
+        outcome = f'<span class="outcome {result.status}">{_counts(result.diffs) if result.diffs else plain}</span>'
+        asked = "" if result.diffs and call.name != "shell" else _arguments(call)
+        diffs = "".join(_diff(diff, named=len(result.diffs) > 1 or call.name == "shell") for diff in result.diffs)
+        return _collapsed(
+            "line card", label + outcome, asked + diffs + _output(result.text) + self._images(result.images)
+        )
+
+    def _images(self, images: Iterable[Image]) -> str:
+        return "".join(self._image(image) for image in images if image.mime in PICTURES)
+
+    def _image(self, image: Image) -> str:
+        try:
+            data = base64.b64encode(self._blobs.get(image.blob)).decode()
+        except StoreError as error:
+            return f'<p class="ending failed">{escape(str(error))}</p>'
+        return f'<img alt="{escape(image.name or "Image")}" src="data:{image.mime};base64,{data}">'
+
+
+def _reply(reply: Assistant, pinned: bool) -> str:
+    thoughts = f'<div class="prose">{markdown_html(reply.reasoning, variables())}</div>'
+    text = f'<div class="prose reply">{_pin(pinned)}{markdown_html(reply.text, variables())}</div>'
+    label = _label("thought", "Thought", one_line(reply.reasoning.replace("*", ""), 120))
+    return _collapsed("line thoughts", label, thoughts) * bool(reply.reasoning.strip()) + text * bool(
+        reply.text.strip()
+    )
+
+
+def _collapsed(kind: str, summary: str, inside: str) -> str:
+    return f'<details class="{kind}"><summary>{summary}{icon("chevron-right")}</summary><div>{inside}</div></details>'
+
+
+def _label(picture: str, name: str, detail: str) -> str:
+    return f'{icon(picture)}{f"<b>{escape(name)}</b>" * bool(name)}<span class="subject">{escape(detail)}</span>'
+
+
+def _pin(pinned: bool) -> str:
+    return f'<span class="pin" title="Pinned">{icon("pin-filled")}</span>' * pinned
+
+
+def _arguments(call: ToolCall) -> str:
+    arguments = arguments_of(call)
+    if isinstance(command := arguments.get("command"), str):
+        return f'<pre class="asked">{code_html(command, "bash", variables())}</pre>'
+    lines = (
+        f"{coloured(escape(name), variables().dim)} "
+        + escape(value if isinstance(value, str) else msgspec.json.encode(value).decode())
+        for name, value in arguments.items()
+    )
+    return '<pre class="asked">{}</pre>'.format("\n".join(lines)) if arguments else ""
+
+
+def _output(text: str) -> str:
+    if len(text) > LONGEST_OUTPUT:
+        note = f"\n[{len(text) - LONGEST_OUTPUT:,} characters are left out here. The JSONL export has them.]\n"
+        text = text[: LONGEST_OUTPUT // 2] + note + text[-LONGEST_OUTPUT // 2 :]
+    return f"<pre>{terminal_html(text.rstrip(), variables())}</pre>" if text.strip() else ""
+
+
+def _changed_file(diffs: Sequence[FileDiff]) -> str:
+    summary = f'{_label("file", "", diffs[0].path)}<span class="outcome">{_counts(diffs)}</span>'
+    return _collapsed("line card", summary, "".join(_diff(diff, named=False) for diff in diffs))
+
+
+def _diff(diff: FileDiff, named: bool) -> str:
+    caption = " · ".join(filter(None, [diff.path * named, diff.note]))
+    rows = patch_rows_html(diff.patch, language_of(diff.path), variables())
+    return f'<p class="caption">{escape(caption)}</p>' * bool(caption) + f'<table class="diff">{rows}</table>'
+
+
+def _counts(diffs: Sequence[FileDiff]) -> str:
+    added, removed = sum(diff.added for diff in diffs), sum(diff.removed for diff in diffs)
+    return f"{coloured(f'+{added}', variables().added)} {coloured(f'−{removed}', variables().error)}"
