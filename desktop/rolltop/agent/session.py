@@ -198,9 +198,12 @@ class Session:
         self._folding.reminders.append(partial(running_jobs, workspace.jobs))
 
     def _extend(self, workspace: Workspace, toolbox: Toolbox) -> None:
-        subagents = self._checkpoints and Subagents(
-            self._journal, self._host, self._checkpoints, lambda record, loan: Session(record, self._services, loan)
-        )
+        def open_subagent(record: SessionRecord, loan: Loan) -> Session:
+            return Session(record, self._services, loan)
+
+        subagents = None
+        if self._checkpoints:
+            subagents = Subagents(self._journal, self._host, self._checkpoints, open_subagent)
         self.extensions = Extensions(self._journal, workspace, toolbox, self._services, subagents)
         self._inbox.expand = self.extensions.expand
         self._orientation.findings.append(self.extensions.facts)

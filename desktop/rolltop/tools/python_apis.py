@@ -1,5 +1,6 @@
 """Answers `lookup` for Python, in a process of its own that starts in the workspace: ROOM QUERY..."""
 
+import builtins
 import os
 import re
 import shutil
@@ -11,7 +12,7 @@ from typing import Any
 
 import jedi
 
-MOST_NAMES = 120
+MOST_NAMES, MOST_OVERLOADS = 120, 4
 NICKNAMES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "tf": "tensorflow", "sa": "sqlalchemy"}
 _IMPORT = re.compile(r"from\s+([\w.]+)\s+import\s+(\w+).*")
 
@@ -42,16 +43,17 @@ class Apis:
         path, missing = self._follow([*NICKNAMES.get(wanted[0], wanted[0]).split("."), *wanted[1:]])
         if missing:
             return f"## {query}\n{self._miss(path, missing)}"
-        heading = ".".join(path) + f" (the nearest to {query})" * (path != wanted)
+        heading = ".".join(path) + f" (the nearest to {query})" * (path[-len(wanted) :] != wanted)
         return f"## {heading}\n{self._describe(path)}"
 
     def _follow(self, wanted: list[str]) -> tuple[list[str], str]:
         """The longest start of the name that exists, with near misses mended, and the first part that does not."""
-        path: list[str] = []
+        path = ["builtins"] * hasattr(builtins, wanted[0])
         for part in wanted:
+            if self._infer([*path, part]):
+                path.append(part)
+                continue
             names = self._members(path)
-            if part not in names and not path and self._infer([part], builtin=True):
-                path, names = ["builtins"], [part]
             spellings = {_bare(name): name for name in names}
             close = get_close_matches(_bare(part), spellings, 1, 0.85)
             if part not in names and not close:
@@ -69,7 +71,8 @@ class Apis:
 
     def _elsewhere(self, path: list[str], name: str) -> str:
         """A name is often right, and looked for one module too high."""
-        modules = [c.name for c in self._completions(path) if c.type == "module" and not c.name.startswith("_")]
+        inner = self._script([], f"import {'.'.join(path)}.").complete()
+        modules = [module.name for module in inner if not module.name.startswith("_")]
         homes = [".".join([*path, module, name]) for module in modules[:30] if name in self._members([*path, module])]
         return f" It is at {' and '.join(homes[:3])}." * bool(homes)
 
@@ -81,7 +84,11 @@ class Apis:
         signatures = dict.fromkeys(signature.to_string() for one in found for signature in one.get_signatures())
         kind = f"instance of {name.name}" if name.type == "instance" else name.type
         members = _listing(self._members(path)) if name.type in ("module", "class", "instance") else ""
-        return "\n".join(filter(None, [kind + self._place(name), *signatures, members, name.docstring(raw=True)]))
+        return "\n".join(
+            filter(
+                None, [kind + self._place(name), *list(signatures)[:MOST_OVERLOADS], members, name.docstring(raw=True)]
+            )
+        )
 
     def _place(self, name: Any) -> str:
         file: Path | None = name.module_path
@@ -90,13 +97,10 @@ class Apis:
         return f", {file.relative_to(self._root) if file.is_relative_to(self._root) else file}:{name.line or 1}"
 
     def _members(self, path: list[str]) -> list[str]:
-        return [completion.name for completion in self._completions(path)]
+        return [name.name for name in self._script(path, ".".join(path) + "." if path else "import ").complete()]
 
-    def _completions(self, path: list[str]) -> Any:
-        return self._script(path, ".".join(path) + "." if path else "import ").complete()
-
-    def _infer(self, path: list[str], builtin: bool = False) -> Any:
-        return self._script([] if builtin else path, ".".join(path)).infer()
+    def _infer(self, path: list[str]) -> Any:
+        return self._script(path, ".".join(path)).infer()
 
     def _script(self, path: list[str], last_line: str) -> Any:
         """Any start of the name may be a module, and an import that fails does no harm."""
@@ -109,7 +113,7 @@ def _bare(name: str) -> str:
 
 
 def _listing(names: list[str]) -> str:
-    public = [name for name in names if not name.startswith("_")]
+    public = sorted((name for name in names if not name.startswith("_")), key=str.isupper)  # constants last
     more = f", and {len(public) - MOST_NAMES} more" * (len(public) > MOST_NAMES)
     return f"Has: {', '.join(public[:MOST_NAMES])}{more}" if public else ""
 

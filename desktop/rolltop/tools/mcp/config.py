@@ -40,7 +40,13 @@ class ServerConfig(Record, frozen=True):
     @property
     def target(self) -> str:
         """What it runs or reaches, on one line."""
-        return self.url or " ".join(json.dumps(w) if re.search(r"\s|^$", w) else w for w in (self.command, *self.args))
+        return " ".join(map(_quoted, [self.url] if self.url else [self.command, *self.args]))
+
+    @property
+    def details(self) -> str:
+        """All that someone who trusts it agrees to. A variable can change a program as much as an argument."""
+        pairs = (f"{name}={json.dumps(text)}" for name, text in (self.env | self.headers).items())
+        return " ".join([*pairs, self.target, *([] if self.url else [f"(in {self.cwd})"])])
 
     def filled(self, variables: Mapping[str, str], all_of_them: bool) -> "ServerConfig":
         """With `${NAME}` and `${NAME:-default}` replaced."""
@@ -119,10 +125,14 @@ def table_of(document: Any) -> dict[str, Any]:
     return table
 
 
+def _quoted(word: str) -> str:
+    return word if word and word.isprintable() and " " not in word else json.dumps(word)
+
+
 def _server(given: Any) -> tuple[ServerConfig, list[str]]:
     if not isinstance(given, dict):
         raise ValueError("it should be an object with a command or a url")
-    fields = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
+    fields = {_ALIASES.get(str(key), str(key)): value for key, value in given.items() if value is not None}
     if fields.pop("enabled", True) is False:
         fields["disabled"] = True
     if isinstance(words := fields.get("command"), list) and words:

@@ -1,0 +1,50 @@
+"""`rolltop servers [check | add JSON | remove NAME]`"""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from rolltop.agent.servers import Roster
+from rolltop.cli.options import load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.stdin import piped_text
+from rolltop.cli.terminal import complain, print_row
+from rolltop.core.errors import RolltopError
+from rolltop.tools.tool import counted
+from rolltop.workspace.roots import workspace_at
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", nargs="?", choices=("list", "check", "add", "remove"), help="check starts each one")
+    parser.add_argument("value", nargs="?", default="", metavar="JSON|NAME", help="add also reads what is piped in")
+    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    parser.epilog = "A line a server: name, origin, state, tools and what it runs, separated by tabs."
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    root, desk = workspace_at(arguments.workspace), parts.desk(attended=False)
+    servers = desk.services.servers
+    try:
+        if arguments.action == "add":
+            await servers.add(arguments.value or piped_text())
+        elif arguments.action == "remove":
+            if all(server.name != arguments.value for server in (await servers.roster(None)).servers):
+                raise RolltopError(f"There is no server {arguments.value!r} in {servers.file}.")
+            await servers.remove(arguments.value)
+        roster = await servers.roster(root)
+        if arguments.action == "check":
+            await asyncio.gather(*(server.ready() for server in roster.usable), return_exceptions=True)
+        return _report(roster)
+    finally:
+        await desk.aclose()
+
+
+def _report(roster: Roster) -> int:
+    for server in roster.servers:
+        tools = counted(len(server.offer.tools), "tool") if server.offer else "not yet run"
+        print_row(server.name, server.origin, server.state, tools, server.config.target)
+    faults = [*roster.faults, *(f"{server.name}: {server.fault}" for server in roster.servers if server.fault)]
+    for line in (*roster.warnings, *faults):
+        complain(line)
+    return int(bool(faults))

@@ -1,0 +1,33 @@
+"""`rolltop skills`"""
+
+import argparse
+from pathlib import Path
+
+from rolltop.cli.options import load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import complain, print_row
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    parser.epilog = "A line each: name, kind, origin, file and description, separated by tabs. Faults go to stderr."
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    desk = parts.desk(attended=False)
+    try:
+        extensions = desk.create(arguments.workspace).extensions
+        skills = await extensions.skills() if extensions else []
+    finally:
+        await desk.aclose()
+    for skill in skills:
+        if skill.fault:
+            complain(skill.fault)
+            continue
+        print_row(
+            f"/{skill.name}", skill.kind, skill.origin + ", shadowed" * skill.shadowed, skill.path, skill.description
+        )
+        if skill.warning:
+            complain(f"/{skill.name}: {skill.warning}")
+    return int(any(skill.fault for skill in skills))

@@ -1,0 +1,42 @@
+"""`rolltop trust [FOLDER]`"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from rolltop.agent.servers import PROJECT_FILE, Roster
+from rolltop.cli.options import load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import print_row
+from rolltop.core.errors import RolltopError
+from rolltop.workspace.roots import workspace_at
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="FOLDER", help="default: this one")
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    parser.add_argument("--revoke", action="store_true", help="take the trust back")
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    root, desk = workspace_at(arguments.folder), parts.desk(attended=False)
+    servers = desk.services.servers
+    try:
+        await servers.trust(root, "" if arguments.revoke else _agreed(await servers.roster(root), root, arguments.yes))
+    finally:
+        await desk.aclose()
+    print(f"The servers in {root / PROJECT_FILE} are {'off' if arguments.revoke else 'trusted until they change'}.")
+    return 0
+
+
+def _agreed(roster: Roster, root: Path, yes: bool) -> str:
+    if not roster.fingerprint:
+        raise RolltopError(" ".join(roster.faults) or f"{root / PROJECT_FILE} has no servers, so nothing needs trust.")
+    for server in roster.servers:
+        if server.origin == "project":
+            print_row(server.name, server.config.details)
+    question = "These run with all of your rights, outside the sandbox. Trust them? [y/N] "
+    if not yes and not (sys.stdin.isatty() and input(question).strip().lower() in ("y", "yes")):
+        raise RolltopError("Nothing was trusted. Answer y on a terminal, or pass --yes.")
+    return roster.fingerprint
