@@ -10,11 +10,11 @@ LIVE = 0  # stands for the id of what is not an entry yet
 class Expansion:
     def __init__(self, everything: bool | None = None) -> None:
         self._everything = everything
-        self._whole: set[int] = set()
+        self._lit_entry = self._lit_turn = -1
         self._chosen: dict[int, dict[str, bool]] = {}
 
     def is_open(self, entry: int, name: str, default: bool) -> bool:
-        if entry in self._whole and name != TURN:
+        if entry == (self._lit_turn if name == TURN else self._lit_entry):
             default = True
         elif self._everything is not None:
             default = self._everything
@@ -25,12 +25,15 @@ class Expansion:
 
     def set_all(self, open: bool) -> None:
         self._everything = open
-        self._whole.clear()
+        self._lit_entry = self._lit_turn = -1
         self._chosen.clear()
 
-    def open_whole(self, entry: int) -> None:
-        self._whole.add(entry)
+    def light(self, entry: int = -1, turn: int = -1) -> None:
+        """Opens all of an entry, and a turn, until others are lit: a search leaves no trail of open cards."""
+        self._lit_entry, self._lit_turn = entry, turn
         self._chosen[entry] = {name: open for name, open in self._chosen.get(entry, {}).items() if name == TURN}
+        if not self._chosen.get(turn, {}).get(TURN, True):
+            del self._chosen[turn][TURN]
 
     def settle(self, name: str, entry: int) -> None:
         """What was chosen for a part while it streamed holds for the entry that it became."""

@@ -123,11 +123,7 @@ class Finder(QObject):
         def opened(turn: Turn | None) -> None:
             if turn:
                 outline.turns.learn([turn])
-            if whole:
-                outline.expansion.open_whole(outline.pages.branch.ids[index])
-                outline.forget()
-            if outline.hides(index) and (known := outline.turns.known(index)):
-                outline.open_turn(known)
+            outline.light(index, whole)
             then()
 
         outline.refresh()
@@ -135,8 +131,8 @@ class Finder(QObject):
             self._cancel("open")
             opened(None)
         else:
-            pages = Pages(outline.pages.branch)
-            self._scan("open", lambda _: read_turn(pages, index), opened)
+            pages = Pages(outline.pages.branch, in_bulk=True)
+            self._scan("open", lambda cancelled: read_turn(pages, index, cancelled.is_set), opened)
 
     def _show_entry(self, index: int) -> None:
         if place := self._outline.nearest(Place(index, 0)):

@@ -17,6 +17,7 @@ from rolltop.ui.transcript.turn_rows import summary_rows
 from rolltop.ui.transcript.turns import Turn, Turns
 
 KEPT_SECTIONS = 200
+LOOK_AHEAD = 200
 
 
 class Outline(Source):
@@ -34,8 +35,9 @@ class Outline(Source):
         self._summary = lru_cache(KEPT_SECTIONS)(self._summarise)
         self._frame: dict[int, Rows] = {}
         self._weighed: dict[int, tuple[int, bool]] = {}
-        self._stale = True
+        self._stale = False
         self._outcome, self._settled = "", 0
+        self._read_state()
 
     def note(self, entry: Entry | None) -> None:
         """The log or the state of the run has changed."""
@@ -52,14 +54,18 @@ class Outline(Source):
         self.pages.branch = self._session.branch()
         self.weights.set(length, [UNSEEN_LINES] * (len(self.pages) + 1 - length))
         self.turns.catch_up(length)
-        self._outcome = self._session.record.outcome
-        if not self._session.running:
-            self._settled = len(self.pages)
+        self._read_state()
+
+    def look_around(self, section: int) -> None:
+        """Has the turns above it read in good time."""
+        ahead = max(0, min(section, len(self.pages)) - LOOK_AHEAD)
+        if self.pages and self._only is None and not self.turns.known(ahead):
+            self.turns.survey(min(section, len(self.pages) - 1))
 
     def show_only(self, indexes: list[int] | None) -> None:
         """Only these entries, in ascending order and with no turn collapsed."""
         self._only = indexes
-        self.weights = Weights(len(self.pages) + 1, UNSEEN_LINES if indexes is None else 0)
+        self.weights = Weights(len(self.pages) + 1)
         self._weighed.clear()
         self._frame.clear()
         if indexes is not None:
@@ -76,14 +82,24 @@ class Outline(Source):
         self._summary.cache_clear()
         self._frame.clear()
 
-    def open_turn(self, turn: Turn) -> None:
-        self.toggle(Toggle(turn.id, TURN, True))
+    def light(self, index: int, whole: bool) -> None:
+        """Brings an entry out of its turn, which must be known, and opens all its parts if `whole`."""
+        turn = self.turns.known(index)
+        step = turn.id if turn and not _has(turn.kept, index) else -1
+        self.expansion.light(self.pages.branch.ids[index] if whole else -1, step)
+        self.forget()
+
+    def close(self) -> None:
+        """Frees the entries now. Left to the collector they would stay for minutes, since this is part of a cycle."""
+        self.turns.close()
+        self.forget()
+        self.pages.drop()
 
     def keep_open(self, lowest_in_sight: int) -> None:
         """The last turn is ending. If it is being read, it must not collapse."""
         turn = self.turns.known(len(self.pages) - 1)
         if turn and turn.start < lowest_in_sight:
-            self.open_turn(turn)
+            self.toggle(Toggle(turn.id, TURN, True))
 
     def hides(self, index: int) -> bool:
         turn = self._collapsed(index)
@@ -104,6 +120,11 @@ class Outline(Source):
             return _next_of(self._only, wanted, step, live)
         turn = self._collapsed(wanted)
         return _next_of(turn.kept, wanted, step, turn.stop) if turn else wanted
+
+    def _read_state(self) -> None:
+        self._outcome = self._session.record.outcome
+        if not self._session.running:
+            self._settled = len(self.pages)
 
     def _section(self, index: int) -> tuple[Rows, float]:
         if index == len(self.pages):

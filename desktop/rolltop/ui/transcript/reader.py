@@ -87,10 +87,10 @@ class Reader(Column):
 
     def reveal(self, place: Place, depth: int = 0) -> None:
         """Scrolls, if it must, so that this far into the row is in sight."""
-        widget, line = self.placed.get(place), self.look.leading
-        if not (widget and widget.isVisible() and 0 <= widget.y() + depth <= self.height() - 2 * line):
-            self.anchor = (place, self.height() // 4 - depth)
         self.arrange()
+        widget = self.placed.get(place)
+        if not (widget and 0 <= widget.y() + depth <= self.height() - 2 * self.look.leading):
+            self.put(place, self.height() // 4 - depth)
 
     def move_current(self, step: int) -> None:
         if self.current not in self.placed or self.current is None:
@@ -159,7 +159,10 @@ class Reader(Column):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         pressed, self._pressed = self._pressed, None
         self._dragging.stop()
-        if pressed and (event.position().toPoint() - pressed).manhattanLength() < QApplication.startDragDistance():
+        if (
+            pressed is not None
+            and (event.position().toPoint() - pressed).manhattanLength() < QApplication.startDragDistance()
+        ):
             self._click(pressed)
 
     def leaveEvent(self, event: QEvent) -> None:

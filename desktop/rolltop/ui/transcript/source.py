@@ -19,9 +19,9 @@ class Place(NamedTuple):
 class Weights:
     """Each section's height in lines. Sums are kept by group, so that a frame does not add up all of them."""
 
-    def __init__(self, count: int = 0, lines: float = UNSEEN_LINES) -> None:
-        self._lines = [lines] * count
-        self._sums = [lines * min(GROUP, count - start) for start in range(0, count, GROUP)]
+    def __init__(self, count: int = 0) -> None:
+        self._lines = [UNSEEN_LINES] * count
+        self._sums = [UNSEEN_LINES * min(GROUP, count - start) for start in range(0, count, GROUP)]
 
     def __len__(self) -> int:
         return len(self._lines)

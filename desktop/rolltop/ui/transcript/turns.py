@@ -1,10 +1,10 @@
 """A branch in turns: each is a prompt and all that follows it, up to the next prompt."""
 
-import math
 import time
 from bisect import bisect_right, insort
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from threading import Event
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Entry, ToolResult, TurnEnd, Unreadable, User
@@ -13,6 +13,7 @@ from rolltop.ui.transcript.pages import Pages
 from rolltop.ui.transcript.rows import lines_in
 
 FRAME_SECONDS = 0.008
+CATCH_UP_SECONDS = 0.02
 SURVEYED = 400  # entries before the one in sight
 
 
@@ -35,44 +36,52 @@ class Turn:
     timed: float = 0
     elapsed: float = 0
     outcome: str = ""
+    ended_at: int = 0
     answered: bool = False
 
     def add(self, entry: Entry) -> None:
-        body, size, kept = entry.body, 0.0, self.stop == self.start or bool(self.outcome)
-        match body:
-            case User() | Assistant():
-                self.answered = isinstance(body, Assistant) and not body.calls
-                size, self.outcome, self.elapsed = lines_in(body.text) * bool(body.text), "", entry.ts - self.began
-                kept = isinstance(body, User) or self.answered
-            case ToolResult():
-                size, self.tools, self.elapsed = 1.4, self.tools + 1, entry.ts - self.began
-                for diff in body.diffs:
-                    self.diffs.setdefault(diff.path, []).append(diff)
-            case TurnEnd():
-                kept, self.outcome, self.timed = True, body.outcome, self.timed + body.seconds
-            case Unreadable():
-                kept = True
-        if kept:
+        body = entry.body
+        if isinstance(body, User | Assistant | ToolResult | TurnEnd):
+            self._take(body, entry.ts)
+        answer = isinstance(body, Assistant) and self.answered
+        if self.stop == self.start or self.outcome or answer or isinstance(body, User | Unreadable):
             self.kept.append(self.stop)
-        self.sizes.append(size)
+        self.sizes.append(lines_in(body.text) if isinstance(body, User | Assistant) else 1.0)
         self.stop += 1
 
-    def read_on(self, pages: Pages, deadline: float = math.inf) -> bool:
-        """Whether the turn was read to its end in time."""
+    def _take(self, body: User | Assistant | ToolResult | TurnEnd, ts: float) -> None:
+        if self.outcome:  # an end that the turn went on from is one of its steps
+            self.kept = [index for index in self.kept if index != self.ended_at or index == self.start]
+        self.outcome, self.elapsed = "", ts - self.began
+        self.answered = isinstance(body, Assistant) and not body.calls
+        if isinstance(body, TurnEnd):
+            self.outcome, self.ended_at, self.timed = body.outcome, self.stop, self.timed + body.seconds
+        elif isinstance(body, ToolResult):
+            self.tools += 1
+            for diff in body.diffs:
+                self.diffs.setdefault(diff.path, []).append(diff)
+
+    def read_on(self, pages: Pages, give_up: Callable[[], bool]) -> bool:
+        """Whether the turn was read to its end."""
         while self.stop < len(pages) and not (is_prompt(entry := pages[self.stop]) and self.stop > self.start):
-            if time.monotonic() > deadline:
+            if give_up():
                 return False
             self.add(entry)
         return True
 
 
-def read_turn(pages: Pages, index: int, deadline: float = math.inf) -> Turn | None:
+def read_turn(pages: Pages, index: int, give_up: Callable[[], bool]) -> Turn | None:
     while index and not is_prompt(pages[index]):
-        if time.monotonic() > deadline:
+        if give_up():
             return None
         index -= 1
     turn = Turn(index, index, pages[index].id, pages[index].ts)
-    return turn if turn.read_on(pages, deadline) else None
+    return turn if turn.read_on(pages, give_up) else None
+
+
+def _after(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
 
 
 class Turns:
@@ -82,16 +91,22 @@ class Turns:
         self._pages, self._background, self._found = pages, background, found
         self._starts: list[int] = []
         self._known: dict[int, Turn] = {}
-        self._surveying = False
+        self._closed = Event()
+        self._surveying = self._overdue = False
         self._time_left = FRAME_SECONDS
+
+    def close(self) -> None:
+        self._closed.set()
 
     def new_frame(self) -> None:
-        self._time_left = FRAME_SECONDS
+        self._time_left = 0 if self._overdue else FRAME_SECONDS
 
     def catch_up(self, length: int) -> None:
-        """The branch has grown from this length."""
-        if turn := self.known(length - 1):
-            turn.read_on(self._pages)
+        """The branch has grown from this length. After a long time out of sight, that is a thread's work."""
+        turn = self.known(length - 1)
+        if turn and not turn.read_on(self._pages, _after(CATCH_UP_SECONDS)):
+            self._starts.remove(turn.start)
+            del self._known[turn.start]
 
     def known(self, index: int) -> Turn | None:
         place = bisect_right(self._starts, index)
@@ -100,14 +115,16 @@ class Turns:
 
     def at(self, index: int) -> Turn | None:
         """None while it is not known yet."""
-        if (turn := self.known(index)) or self._time_left <= 0:
+        if turn := self.known(index):
             return turn
-        began = time.monotonic()
-        turn = read_turn(self._pages, index, began + self._time_left)
-        self._time_left -= time.monotonic() - began
+        if self._time_left > 0:
+            began = time.monotonic()
+            turn = read_turn(self._pages, index, _after(self._time_left))
+            self._time_left -= time.monotonic() - began
         if turn:
             self._keep(turn)
-        if turn is None or self._time_left <= 0:
+        else:
+            self._overdue = True
             self.survey(index)
         return turn
 
@@ -116,28 +133,30 @@ class Turns:
         if self._surveying:
             return
         self._surveying = True
-        pages = Pages(self._pages.branch)
+        pages = Pages(self._pages.branch, in_bulk=True)
 
         def read() -> list[Turn]:
             turns, next = [], index
-            while next >= max(0, index - SURVEYED) and (turn := read_turn(pages, next)):
+            while next >= max(0, index - SURVEYED) and (turn := read_turn(pages, next, self._closed.is_set)):
                 turns.append(turn)
                 next = turn.start - 1
             return turns
 
         self._background.run(read, self._surveyed)
 
-    def _surveyed(self, turns: list[Turn]) -> None:
-        self._surveying = False
-        self.learn(turns)
-
     def learn(self, turns: list[Turn]) -> None:
-        """Takes in turns that a thread has read."""
+        """Takes in turns that a thread has read, while the last of them may have grown."""
         fresh = [turn for turn in turns if turn.start not in self._known]
         for turn in fresh:
-            turn.read_on(self._pages)
+            if turn.stop not in self._known:
+                turn.read_on(self._pages, self._closed.is_set)
             self._keep(turn)
         self._found(fresh)
+
+    def _surveyed(self, turns: list[Turn]) -> None:
+        self._surveying = self._overdue = False
+        if not self._closed.is_set():
+            self.learn(turns)
 
     def _keep(self, turn: Turn) -> None:
         insort(self._starts, turn.start)

@@ -179,29 +179,31 @@ class Transcript(QWidget):
         outline = Outline(session, bookmark.expansion, self._look.background, self.reader.request)
         finder = Finder(self.reader, outline)
         finder.said.connect(self._say)
-        self._shown = _Shown(session, outline, finder, session.subscribe(self._hear))
+        self._shown = _Shown(session, outline, finder, session.subscribe(partial(self._hear, session)))
+        self.destroyed.connect(self._shown.unsubscribe)
         self._badges.pins = set(session.pins())
         self.reader.show_source(outline, bookmark.anchor)
 
     def _leave(self) -> None:
         if shown := self._shown:
             self._bookmarks[shown.session.id].anchor = self.reader.anchor
+            self.destroyed.disconnect(shown.unsubscribe)
             shown.unsubscribe()
             shown.finder.close()
-            shown.outline.forget()
+            shown.outline.close()
         self._shown = None
         self.reader.forget_places()
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, session: Session, event: Event) -> None:
         """Only takes note. The work is done in the next frame, once for all events."""
-        assert self._shown
+        if self._shown is None or self._shown.session is not session:
+            return  # an earlier listener to this very event has switched sessions
         match event:
             case Appended(entry):
                 self._appended(self._shown, entry)
             case TurnStarted() | Idle():
                 self._shown.outline.note(None)
             case HeadMoved():
-                session = self._shown.session
                 self._leave()
                 self._enter(session)
                 self._search()
@@ -228,6 +230,8 @@ class Transcript(QWidget):
             self._empty.setGeometry(reader.rect())
             filtered = self._bar is not None and self._bar.kind != "all"
             self._empty.say(*empty_words(self._shown.session if self._shown else None, filtered))
+        elif self._shown:
+            self._shown.outline.look_around(min(reader.placed).section)
         if reader.anchor:
             latest.setIcon(icons.icon("arrow-down", self._look.palette.text))
             latest.setGeometry((reader.width() - 30) // 2, reader.height() - 42, 30, 30)

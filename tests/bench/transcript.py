@@ -1,0 +1,239 @@
+"""Switching, frames and stalls of the transcript, at 1920x1080: `python -m tests.bench.transcript`, on a display.
+
+A frame is one layout and the painting that follows it. The floor is scrolling one small, plain QTextBrowser.
+"""
+
+import asyncio
+import dataclasses
+import functools
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import qasync
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication, QTextBrowser
+
+from rolltop.agent.desk import Desk
+from rolltop.app import App
+from rolltop.core.commands import Send
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import Assistant, ToolCall, ToolResult, TurnEnd, User
+from rolltop.core.events import TextDelta
+from rolltop.core.models import Model
+from rolltop.store.sessions import new_record
+from rolltop.ui.collector import Collector
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript import Transcript
+from rolltop.ui.transcript.column import Column
+from rolltop.ui.transcript.source import Place
+
+SIZE = (1920, 1080)
+ENTRIES = 100_000
+FRAMES = 400
+CODE = "def wait(attempt: int) -> float:\n    # Doubles each time\n    return min(LONGEST, 0.5 * 2**attempt)\n\n"
+PATCH = "@@ -10,5 +10,5 @@\n try:\n     return get(url)\n except TimeoutError:\n-    sleep(1)\n+    sleep(wait(n))\n"
+PROSE = "The wait in `fetch` now **doubles** with each try, so a server that struggles gets room; see src/net.py:13. "
+ANSWER = f"## What changed\n\n{PROSE * 3}\n\n- {PROSE}\n- {PROSE}\n\n```python\n{CODE * 3}```\n\n"
+REPLY = ANSWER * (200_000 // len(ANSWER))
+
+
+class Timed:
+    """Notes how long each repaint takes, together with the layout before it, by the clock and in processor time."""
+
+    def __init__(self, *arguments):
+        self.frames, self.owed = [], (0, 0)
+        super().__init__(*arguments)
+
+    def timing(self, work):
+        wall, processor = time.perf_counter(), time.thread_time()
+        result = work()
+        self.owed = (self.owed[0] + time.perf_counter() - wall, self.owed[1] + time.thread_time() - processor)
+        return result
+
+    def event(self, event):
+        if event.type() != QEvent.Type.UpdateRequest:
+            return super().event(event)
+        result = self.timing(lambda: super(Timed, self).event(event))
+        self.frames.append(self.owed)
+        self.owed = (0, 0)
+        return result
+
+
+class TimedTranscript(Timed, Transcript):
+    pass
+
+
+class TimedBrowser(Timed, QTextBrowser):
+    pass
+
+
+def timed(arrange):
+    return functools.wraps(arrange)(lambda column: column.window().timing(lambda: arrange(column)))
+
+
+class Paced:
+    """A model that sends 1,000 deltas a second."""
+
+    def __init__(self):
+        self.replies = []
+
+    async def resolve(self, choice):
+        return Model("paced", "paced", 10_000_000, local=True)
+
+    def connect(self, model):
+        return self
+
+    async def stream(self, request):
+        reply, began = self.replies.pop(0), time.monotonic()
+        for number, start in enumerate(range(0, len(reply.text), 40)):
+            await asyncio.sleep(max(0, began + number / 1000 - time.monotonic()))
+            yield TextDelta(reply.text[start : start + 40])
+        yield reply
+
+    async def aclose(self):
+        pass
+
+
+def turn(steps):
+    yield User(text="Make the retries back off")
+    for number in range(steps):
+        name, diffs = ("shell", ()) if number % 3 else ("edit", (FileDiff("src/net.py", "modified", 1, 1, PATCH),))
+        yield Assistant(text=PROSE * (number % 2), calls=(ToolCall(f"c{number}", name, '{"command": "pytest -q"}'),))
+        yield ToolResult(text="test_net.py passed\n" * 20, call=f"c{number}", name=name, summary="ok", diffs=diffs)
+    yield Assistant(text=ANSWER)
+    yield TurnEnd(outcome="finished", seconds=12)
+
+
+def stored(desk, bodies):
+    store, record = desk.services.store, new_record("")
+    store.sessions.add(record)
+    log = store.log(record.id)
+    with store.database.transaction():
+        for body in bodies:
+            log.append(body)
+    return desk.open(record.id)
+
+
+async def frames(view, step):
+    await asyncio.sleep(0.3)
+    view.frames.clear()
+    for number in range(FRAMES):
+        step(number)
+        await asyncio.sleep(0.017)
+    return view.frames
+
+
+def report(name, samples, floor=None):
+    wall, processor = (sorted(1000 * sample[part] for sample in samples) for part in (0, 1))
+    median, high = statistics.median(wall), len(wall) * 99 // 100
+    ratio = f", {median / floor:.1f}x the floor" if floor else ""
+    print(f"{name}: p99 {wall[high]:.1f} ms ({processor[high]:.1f} on the processor); median {median:.1f}{ratio}")
+    return median
+
+
+async def switching(view, session, other):
+    times = []
+    for _ in range(7):
+        view.show_session(other)
+        await asyncio.sleep(0.2)
+        view.frames.clear()
+        began = time.perf_counter()
+        view.show_session(session)
+        while not (view.frames and view.reader.placed):
+            await asyncio.sleep(0)
+        times.append(1000 * (time.perf_counter() - began))
+    return f"median {statistics.median(times):.0f} ms, worst {max(times):.0f}"
+
+
+async def longest_stall(work):
+    task, longest = asyncio.ensure_future(work), 0
+    while not task.done():
+        before = time.perf_counter()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.perf_counter() - before)
+    task.result()
+    return f"{1000 * longest:.0f} ms"
+
+
+async def answered(session, model, *replies):
+    model.replies += replies
+    session.tell(Send("Go on"))
+    await session.settled()
+    await asyncio.sleep(0.2)
+
+
+async def expanded(view, session):
+    section = session.branch().index(session.branch().ids_of(ToolResult)[0])
+    view.expand_all()
+    for row in (0, 1000, 9000):
+        await asyncio.sleep(0.2)
+        view.reader.put(Place(section, row), 0)
+    await asyncio.sleep(0.2)
+
+
+async def floor_of_frames():
+    browser = TimedBrowser()
+    browser.setPlainText((PROSE + "\n") * 1500)
+    browser.resize(*SIZE)
+    browser.show()
+    bar = browser.verticalScrollBar()
+    floor = report("floor", await frames(browser, lambda n: (bar.setValue(40 * n), browser.viewport().update())))
+    browser.hide()
+    return floor
+
+
+async def measure_live(view, desk, folder, floor):
+    model = desk.services.providers
+    view.show_session(session := desk.create(folder))
+    await answered(session, model, Assistant(text=ANSWER))
+    view.frames.clear()
+    await answered(session, model, Assistant(text=REPLY))
+    report("streaming into 200 KB", view.frames, floor)
+    view.show_session(session := desk.create(folder))
+    command = "yes 'a line of output, of the usual length for a log' | head -c 50000000"
+    flood = Assistant(calls=(ToolCall("flood", "shell", json.dumps({"command": command})),))
+    print("longest stall, 50 MB printed:", await longest_stall(answered(session, model, flood, Assistant(text="Done"))))
+    view.show_session(None)
+    view.show_session(session)
+    print("longest stall, its result reopened and expanded:", await longest_stall(expanded(view, session)))
+
+
+async def measure_stored(view, desk, floor):
+    short = stored(desk, turn(2))
+    many = stored(desk, (body for _ in range(ENTRIES // 20) for body in [*turn(8), Assistant(text=PROSE)]))
+    print("switch to 100,000 entries:", await switching(view, many, short))
+    report("scrolling", await frames(view, lambda _: view.reader.scroll_by(-66)), floor)
+    view.expand_all()
+    report("scrolling, all expanded", await frames(view, lambda _: view.reader.scroll_by(-66)), floor)
+    view.collapse_all()
+    report("resizing", await frames(view, lambda n: view.resize(600 + n * 3 % 1320, SIZE[1])), floor)
+    view.resize(*SIZE)
+    print("switch to one turn of 100,000 entries:", await switching(view, stored(desk, turn(ENTRIES // 2)), short))
+
+
+async def main(folder):
+    app, collector = App({"provider": "openai-compatible", "mode": "full"}), Collector()
+    app.settings.load()
+    desk = Desk(dataclasses.replace(app.desk(attended=True).services, providers=Paced()))
+    floor = await floor_of_frames()
+    Column.arrange = timed(Column.arrange)
+    view = TimedTranscript(Theme("light"))
+    view.resize(*SIZE)
+    view.show()
+    await measure_live(view, desk, folder, floor)
+    await measure_stored(view, desk, floor)
+    view.show_session(None)
+    await desk.aclose()
+    collector.deleteLater()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, qasync.QEventLoop(QApplication(sys.argv)) as loop:
+        os.environ["ROLLTOP_HOME"] = str(Path(scratch, "home"))
+        Path(scratch, "project").mkdir()
+        loop.run_until_complete(main(Path(scratch, "project")))

@@ -1,0 +1,83 @@
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton
+
+from rolltop.store.sessions import new_record
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript import Transcript
+from tests.support.desk import until
+
+
+class Screen:
+    """A transcript, as someone who looks at it and points at it knows it."""
+
+    def __init__(self, view):
+        self.view, self.reader = view, view.reader
+
+    def rows(self):
+        return [widget for _, widget in sorted(self.reader.placed.items()) if widget.isVisible()]
+
+    def text(self):
+        return "\n".join(widget.accessibleName() for widget in self.rows())
+
+    def row(self, words):
+        return next((widget for widget in self.rows() if words in widget.accessibleName()), None)
+
+    async def shows(self, words):
+        return await until(lambda: self.row(words))
+
+    async def hides(self, words):
+        await until(lambda: not self.row(words))
+
+    async def click(self, words):
+        QTest.mouseClick(await self.shows(words), Qt.MouseButton.LeftButton)
+
+    def button(self, name):
+        buttons = self.view.findChildren(QAbstractButton)
+        return next((button for button in buttons if button.isVisible() and button.accessibleName() == name), None)
+
+    async def point_before(self, words):
+        widget = await self.shows(words)
+        cursor = widget.document.find(words)
+        y = widget.depth_of(cursor) + 8
+        x = next(x for x in range(widget.width()) if widget.position_at(QPoint(x, y)) == cursor.selectionStart())
+        return widget.pos() + QPoint(x, y)
+
+    def press(self, key, modifiers=Qt.KeyboardModifier.NoModifier):
+        QTest.keyClick(self.view.focusWidget() or self.reader, key, modifiers)
+
+
+@pytest.fixture
+async def theme(qapp):
+    theme = Theme("light")
+    yield theme
+    theme.deleteLater()
+
+
+@pytest.fixture
+async def screen(theme, desk):
+    view = Transcript(theme)
+    view.resize(800, 600)
+    view.show()
+    view.activateWindow()
+    yield Screen(view)
+    view.show_session(None)
+    view.close()
+    view.deleteLater()
+
+
+@pytest.fixture
+def stored(desk):
+    """Makes a session of these bodies, as an import would."""
+
+    def store(*bodies):
+        record = new_record("")
+        desk.services.store.sessions.add(record)
+        log = desk.services.store.log(record.id)
+        with desk.services.store.database.transaction():
+            for body in bodies:
+                log.append(body)
+        return desk.open(record.id)
+
+    return store

@@ -1,0 +1,248 @@
+"""The transcript of a stored session: moving about, selecting, finding."""
+
+import random
+from itertools import pairwise
+
+import pytest
+from PySide6.QtCore import QBuffer, QPoint, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QDesktopServices, QGuiApplication, QImage
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import Assistant, Image, ToolCall, ToolResult, TurnEnd, User
+from rolltop.store.branch import Branch
+from rolltop.ui.transcript import DiffView
+from rolltop.ui.transcript.find_bar import FindBar
+from rolltop.ui.transcript.gauge import STEPS
+from tests.support.desk import until
+
+LEFT, Key = Qt.MouseButton.LeftButton, Qt.Key
+DIFF = FileDiff("a.py", "modified", 2, 1, "@@ -7,2 +7,3 @@\n keep\n-old\n+\n+new\n")
+
+
+def step(command, output, **result):
+    call = ToolCall("c", "shell", f'{{"command": "{command}"}}')
+    return Assistant(calls=(call,)), ToolResult(text=output, call="c", name="shell", **result)
+
+
+def turn(number, **result):
+    steps = step(f"make {number}", f"Output {number}.", **result)
+    return User(text=f"Prompt {number}."), *steps, Assistant(text=f"Answer {number}."), TurnEnd(outcome="finished")
+
+
+def turns(count, failing=()):
+    return [body for n in range(count) for body in turn(n, status="error" if n in failing else "ok")]
+
+
+def clipboard():
+    return QGuiApplication.clipboard().text()
+
+
+async def test_an_empty_session_says_what_to_do(screen, session):
+    screen.view.show_session(session)
+    labels = screen.view.findChildren(QLabel)
+    await until(lambda: any(label.isVisible() and label.text() == "What shall we do in project?" for label in labels))
+
+
+async def test_a_long_session_is_not_read_whole(screen, stored, monkeypatch):
+    session, read, real = stored(*turns(1000)), [], Branch.read
+    monkeypatch.setattr(Branch, "read", lambda *arguments: read.extend(found := real(*arguments)) or found)
+    screen.view.show_session(session)
+    await screen.shows("Answer 999.")
+    assert min(entry.id for entry in read) > 4000
+
+
+async def test_a_turn_too_long_for_a_frame_collapses_once_it_is_read(screen, stored):
+    steps = [body for number in range(1500) for body in step("ls", "")]
+    screen.view.show_session(stored(User(text="Imported"), *steps, Assistant(text="No end was recorded.")))
+    await screen.shows("1,500 tool calls")
+    assert screen.row("Imported")
+
+
+async def test_each_session_keeps_its_place_and_what_was_opened(screen, stored):
+    first, second = stored(*turns(40)), stored(User(text="Second"))
+    screen.view.show_session(first)
+    screen.view.jump_to(53)
+    await screen.click("make 10")
+    top = (await screen.shows("Output 10.")).y()
+    screen.view.show_session(second)
+    await screen.shows("Second")
+    screen.view.show_session(first)
+    await until(lambda: (row := screen.row("Output 10.")) and row.y() == top)
+
+
+async def test_huge_output_opens_to_its_last_line(screen, stored):
+    screen.view.show_session(stored(*step("seq", "".join(f"line {number}\n" for number in range(300_000)))))
+    await screen.click("seq")
+    await screen.shows("line 0\nline 1\n")
+    screen.button("Copy").click()
+    assert clipboard().count("\n") == 300_000
+    screen.view.scroll_to_end()
+    await screen.shows("line 299999")
+    assert len(screen.rows()) < 10
+
+
+async def test_the_scroll_bar_reaches_both_ends(screen, stored):
+    screen.view.show_session(stored(*turns(200)))
+    await screen.shows("Answer 199.")
+    gauge = screen.reader.gauge
+    assert gauge.value() > 0.99 * STEPS
+    gauge.setSliderDown(True)
+    for position, words in ((0, "Prompt 0."), (STEPS, "Answer 199.")):
+        gauge.setSliderPosition(position)
+        await screen.shows(words)
+
+
+async def test_a_drag_selects_across_messages(screen, stored):
+    screen.view.show_session(stored(User(text="One two"), Assistant(text="**Three**\n\n```\nfour\n```\n\nFive six")))
+    start, stop = await screen.point_before("two"), await screen.point_before("six")
+    QTest.mousePress(screen.reader, LEFT, pos=start)
+    QTest.mouseMove(screen.reader, stop)
+    QTest.mouseRelease(screen.reader, LEFT, pos=stop)
+    screen.press(Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    assert clipboard() == "two\n\nThree\nfour\n\nFive "
+
+
+async def test_the_copy_button_takes_all_of_a_long_fence(screen, stored):
+    code = "\n".join(f"x{number} = '<{number}>'" for number in range(20))
+    screen.view.show_session(stored(Assistant(text=f"```python\n{code}\n```")))
+    (await until(lambda: screen.button("Copy"))).click()
+    assert clipboard() == code
+
+
+@pytest.mark.parametrize("text", ["\n\na\n\n", "  two\tgaps  ", "<b>&amp;</b>", ""])
+async def test_code_is_shown_as_it_is(screen, stored, text):
+    screen.view.show_session(stored(Assistant(text=f"```\n{text}\n```")))
+    await until(screen.rows)
+    assert screen.rows()[1].accessibleName() == (text or " ")
+
+
+async def test_a_click_opens_a_place_or_a_web_link(screen, stored, monkeypatch):
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toString()))
+    screen.view.open_path.connect(lambda *place: opened.append(place))
+    screen.view.show_session(stored(Assistant(text="See src/a.py:12, [docs](https://a.test/), [run](file:///bin/sh)")))
+    for words in ("a.py", "docs", "run"):
+        QTest.mouseClick(screen.reader, LEFT, pos=await screen.point_before(words) + QPoint(8, 0))
+    assert opened == [("src/a.py", 12), "https://a.test/"]
+
+
+async def test_find_opens_what_hides_a_match_and_closes_it_again(screen, stored):
+    screen.view.show_session(stored(*turns(60)))
+    await screen.shows("Answer 59.")
+    screen.view.open_find()
+    screen.view.findChild(QLineEdit).setText("OUTPUT 3")
+    await until(lambda: (row := screen.row("Output 39.")) and row.marks.current == 0)
+    assert screen.view.findChild(FindBar).count.text() == "11 of 11"
+    screen.press(Key.Key_Return)
+    await screen.shows("Output 38.")
+    assert not screen.row("Output 39.")
+    screen.view.find_next()
+    screen.view.find_next()
+    await screen.shows("Output 3.")
+    screen.press(Key.Key_Escape)
+    await until(lambda: screen.row("Output 3.").marks.query == "")
+
+
+async def test_a_filter_shows_one_kind_until_the_bar_closes(screen, stored):
+    screen.view.show_session(stored(*turns(50, failing=(3, 30))))
+    screen.view.set_filter("errors")
+    await until(lambda: screen.text() == "Run make 3 error\nRun make 30 error")
+    screen.view.close_find()
+    await screen.shows("Answer 49.")
+
+
+async def test_next_error_goes_round(screen, stored):
+    screen.view.show_session(stored(*turns(50, failing=(3, 30))))
+    await screen.shows("Answer 49.")
+    for number in (3, 30, 3):
+        screen.view.next_error()
+        await screen.shows(f"Output {number}.")
+
+
+async def test_all_expands_and_collapses(screen, stored):
+    screen.view.show_session(stored(*turns(2)))
+    screen.view.expand_all()
+    await screen.shows("Output 0.")
+    screen.view.collapse_all()
+    await screen.hides("make 1")
+
+
+async def test_keys_reach_cards_pins_and_the_menu(screen, stored):
+    session, menus = stored(*turn(0)), []
+    screen.view.show_session(session)
+    screen.view.menu_requested.connect(lambda entry, _: menus.append(entry))
+    await screen.shows("1 tool call")
+    screen.view.setFocus()
+    for key in (Key.Key_Up, Key.Key_Up, Key.Key_Return):
+        screen.press(key)
+    await screen.shows("make 0")
+    screen.press(Key.Key_Up)
+    assert screen.view.focusWidget().accessibleName() == "Prompt 0."
+    await until(lambda: screen.button("Pin this exchange"))
+    screen.view.toggle_pin()
+    await until(lambda: session.pins() == [1, 4])
+    QApplication.sendEvent(screen.view, QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint()))
+    assert menus == [1]
+
+
+async def test_an_attached_picture_is_drawn(screen, stored, desk):
+    picture, file = QImage(300, 200, QImage.Format.Format_RGB32), QBuffer()
+    picture.fill(QColor("#123456"))
+    picture.save(file, "PNG")
+    blob = desk.services.store.blobs().put(bytes(file.data()))
+    screen.view.show_session(stored(User(images=(Image(blob, "image/png", "a.png"), Image("lost", "image/png")))))
+    row = await screen.shows("Image a.png")
+    await until(lambda: row.grab().toImage().pixelColor(90, 60).name() == "#123456")
+
+
+async def test_a_new_theme_redraws_the_rows(screen, stored, theme):
+    screen.view.show_session(stored(User(text="Hello")))
+    row = await screen.shows("Hello")
+    height = row.height()
+    theme.apply("dark", 20)
+    await until(lambda: row.height() > height)
+    assert row.grab().toImage().pixelColor(400, 10).name() == theme.palette.hover
+
+
+async def test_a_long_diff_shows_its_start_until_asked(screen, stored):
+    patch = "@@ -0,0 +1,40 @@\n" + "".join(f"+line {number}\n" for number in range(40))
+    screen.view.show_session(stored(*step("gen", "", diffs=(FileDiff("a.txt", "created", 40, 0, patch),))))
+    await screen.click("Show 28 more lines")
+    await screen.shows("line 12")
+
+
+async def test_a_diff_view_fits_its_diffs_and_reports_a_clicked_line(theme):
+    view, clicked = DiffView(theme, [DIFF, DIFF]), []
+    view.line_clicked.connect(lambda path, line: clicked.append((path, line.new, line.text)))
+    view.show()
+    await until(lambda: len(view.reader.placed) == 4)
+    assert not view.reader.gauge.isVisible()
+    rows = view.reader.placed[0, 1]
+    for line in (2, 3):
+        QTest.mouseClick(view.reader, LEFT, pos=rows.pos() + QPoint(200, line * rows.look.mono_leading + 8))
+    assert clicked == [("a.py", 8, ""), ("a.py", 9, "new")]
+    view.close()
+    view.deleteLater()
+
+
+async def test_rows_never_overlap_or_leave_the_view_blank_under_random_use(screen, stored):
+    dice, view = random.Random(7), screen.view
+    extra = [
+        User(text="long\n" * 40),
+        *step("x", "y\n" * 900, diffs=(DIFF,)),
+        Assistant(text="a\n\n" * 90, reasoning="r"),
+    ]
+    view.show_session(stored(*turns(10, failing=(4,)), *extra, *turns(10)))
+    moves = [view.expand_all, view.collapse_all, view.page_up, view.page_down, view.scroll_to_start, view.scroll_to_end]
+    moves += [lambda: view.jump_to(dice.randrange(110)), lambda: screen.reader.scroll_by(dice.randrange(-900, 900))]
+    moves += [lambda: view.resize(dice.randrange(200, 900), dice.randrange(100, 700)), view.copy]
+    moves += [lambda: screen.press(dice.choice([Key.Key_Up, Key.Key_Down, Key.Key_Return]))] * 5
+    for _ in range(400):
+        dice.choice(moves)()
+        screen.reader.arrange()
+        boxes = [widget.geometry() for widget in screen.rows()]
+        assert all(above.bottom() < below.top() for above, below in pairwise(boxes))
+        assert boxes[0].top() <= 40
+        assert boxes[-1].bottom() >= view.height() - 40
