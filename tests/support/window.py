@@ -105,7 +105,7 @@ class Window(Workbench):
 
 
 @pytest.fixture
-async def open_window(server):
+def open_window(server, home, request):
     """Each call quits the last window and starts Rolltop again. Other keywords than `Window.open`'s are flags."""
     windows = []
 
@@ -116,14 +116,24 @@ async def open_window(server):
         windows.append(await Window.open(flags, launch, ports, meanwhile))
         return windows[-1]
 
-    yield open_one
-    for window in windows:
-        await window.aclose()
-        log = window.desk.services.home.data / "rolltop.log"
+    async def test_then_quit(**fixtures):
+        try:
+            await test(**fixtures)
+        finally:
+            for window in windows:
+                await window.aclose()
+        log = home.data / "rolltop.log"
         assert not log.exists(), log.read_text()
+
+    # Between a test and its teardown, Qt goes on delivering events but asyncio's loop is not running.
+    test, request.node.obj = request.node.obj, test_then_quit
+    return open_one
 
 
 @pytest.fixture
 async def window(open_window, project):
     """In an empty workspace, in the mode that asks."""
-    return await open_window(Launch(str(project)), mode="ask")
+    earlier = asyncio.all_tasks()
+    window = await open_window(Launch(str(project)), mode="ask")
+    await until(lambda: asyncio.all_tasks() <= earlier)
+    return window

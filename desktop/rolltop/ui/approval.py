@@ -7,8 +7,8 @@ from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut, QTextOption
-from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QTextEdit
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QTextOption
+from PySide6.QtWidgets import QBoxLayout, QFrame, QLineEdit, QPushButton, QTextEdit
 
 from rolltop.core.approvals import Approval, Verdict
 from rolltop.ui.controls import Glyph, Line, button, column, key_name, label, row, tip
@@ -18,6 +18,7 @@ from rolltop.ui.transcript import DiffView
 Answer = Literal["once", "always", "refuse"]
 HELD = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # Option alone types a character
 KEYS: dict[Answer, str] = {"once": f"{HELD}+Y", "always": f"{HELD}+A", "refuse": f"{HELD}+N"}
+ROOM_FOR_NOTE_EMS = 48
 DEAF_SECONDS = 0.35  # so that the second half of a double click cannot allow the next card
 
 
@@ -41,7 +42,7 @@ class ApprovalCard(QFrame):
         self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
         self.subject = self._subject_view()
         self.diffs = DiffView(theme)
-        self.note = QLineEdit(placeholderText="Or tell the model what to do instead, and press Enter")
+        self.note = QLineEdit(placeholderText="Or say what to do instead")
         self.note.setAccessibleName("Refuse with a note to the model")
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(partial(self.answer, "refuse"))
@@ -49,8 +50,8 @@ class ApprovalCard(QFrame):
         self.always = self._button("Always here", "always")
         self.refuse = self._button("Refuse", "refuse")
         heading = row(Glyph(theme, "shield", "accent"), self._title, None, self._count, gap=8)
-        answers = row(self.once, self.always, self.refuse, None)
-        parts = (heading, self._reason, self.subject, self.diffs, self._rules, answers, self.note)
+        self._answers = column(row(self.once, self.always, self.refuse, None), self.note)
+        parts = (heading, self._reason, self.subject, self.diffs, self._rules, self._answers)
         self.setLayout(column(*parts, gap=8, margins=(14, 12, 14, 12)))
         self.hide()
 
@@ -76,10 +77,14 @@ class ApprovalCard(QFrame):
     def press(self, choice: Answer) -> None:
         """By key, a refusal first offers the note. Enter, or the same key again, then refuses."""
         if choice == "refuse" and self.approval and self.window().focusWidget() is not self.note:
-            self.note.show()
             self.note.setFocus()
         else:
             self.answer(choice)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        beside = self.width() > self._theme.text_size * ROOM_FOR_NOTE_EMS
+        self._answers.setDirection(QBoxLayout.Direction.LeftToRight if beside else QBoxLayout.Direction.TopToBottom)
+        self._answers.setStretchFactor(self.note, int(beside))
 
     def _fill(self, approval: Approval) -> None:
         self.setAccessibleName(f"{approval.title} {approval.subject[:300]}")

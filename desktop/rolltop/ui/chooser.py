@@ -50,6 +50,7 @@ class Chooser(Floating):
     def __init__(self, theme: Theme, window: QWidget) -> None:
         super().__init__(window)
         self.field = QLineEdit()
+        self.field.setAccessibleName("Filter")
         self.list = ChoiceList(theme, "Choices")
         self._nothing = label("Nothing matches. Esc closes this.", "dim")
         self._nothing.setContentsMargins(10, 8, 10, 8)
@@ -71,7 +72,7 @@ class Chooser(Floating):
         self._anchor = anchor if anchor and anchor.isVisible() else None
         self._came_from = self.window().focusWidget()
         self.field.setPlaceholderText(prompt)
-        self.field.setAccessibleName(prompt)
+        self.list.setAccessibleName(prompt)
         self.field.clear()
         self.offer(choices)
         self.field.setFocus()

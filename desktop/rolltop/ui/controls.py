@@ -202,7 +202,7 @@ class IconButton(QToolButton):
 class Pill(QToolButton):
     """A quiet button with an icon and a value, which is elided if it is long."""
 
-    WIDEST = 260
+    NARROWEST, WIDEST = 130, 260
 
     def __init__(self, theme: Theme, icon: str, name: str, value: str = "", opens: bool = True) -> None:
         super().__init__()
@@ -224,7 +224,7 @@ class Pill(QToolButton):
         return QSize(min(width, self.WIDEST), self.fontMetrics().height() + 11)
 
     def minimumSizeHint(self) -> QSize:
-        return self.sizeHint().boundedTo(QSize(72, 100))
+        return self.sizeHint().boundedTo(QSize(self.NARROWEST, 100))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

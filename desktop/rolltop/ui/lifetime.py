@@ -7,11 +7,13 @@ import gc
 import signal
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import qasync
+from PySide6.QtWidgets import QApplication
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.desktop.instance import Handover, Instance
@@ -25,14 +27,21 @@ if TYPE_CHECKING:
 
 # The window's thread gives up the interpreter at each call into Qt, and waits this long to get it back from a worker.
 SWITCH_SECONDS = 0.0005
+WORKERS = 16
+
+
+def new_loop(application: QApplication) -> qasync.QEventLoop:
+    sys.setswitchinterval(SWITCH_SECONDS)
+    loop = qasync.QEventLoop(application)
+    loop.set_default_executor(ThreadPoolExecutor(WORKERS))  # qasync's own starts all of its threads at once
+    asyncio.set_event_loop(loop)
+    return loop
 
 
 def run(
     application: Application, instance: Instance, opening: Opening, first: Handover, open_desk: Callable[[], Desk]
 ) -> int:
-    sys.setswitchinterval(SWITCH_SECONDS)
-    with qasync.QEventLoop(application) as loop:
-        asyncio.set_event_loop(loop)
+    with new_loop(application) as loop:
         loop.run_until_complete(_live(application, instance, opening, first, open_desk))
     return 0
 

@@ -104,7 +104,7 @@ class Pickers(QObject):
         name = model.name if model else model_name(choice)
         self._model.say(f"{name} (small)" if small else name, "\n".join(about))
         self._model.show()
-        self._thinking.say((choice.thinking or "default").capitalize())
+        self._thinking.say(f"Thinking {choice.thinking or ''}".strip())
         self._thinking.setVisible(bool(choice.provider))
         self._mode.say(*MODES[session.mode])
         self._mode.setVisible(session.workspace is not None)

@@ -5,12 +5,12 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QWidget
 
-from rolltop.ui.controls import Glyph, Pill, button, column, empty, key_name, label, row
+from rolltop.ui.controls import Glyph, Pill, button, column, empty, framed, key_name, label, row
 from rolltop.ui.theme import Theme
 from rolltop.ui.wording import short_path, workspace_name
 
 MOST_RECENT = 3
-KEYS = (("@", "files"), ("/", "commands"), ("Ctrl+K", "everything"))
+KEYS = (("@", "files"), ("/", "commands"), ("Ctrl+K", "palette"))
 
 
 class Welcome(QWidget):
@@ -23,10 +23,8 @@ class Welcome(QWidget):
         self.heading, self._advice = _middle(label(look="large", wrap=True)), _middle(label(look="dim", wrap=True))
         self._open = button("Open a folder", self.open_requested.emit, "primary")
         self._recent = row(gap=2)
-        keys = row(None, gap=6)
-        for key, meaning in KEYS:
-            keys.addLayout(row(label(key_name(key), "key"), label(meaning, "small"), 10))
-        keys.addStretch(1)
+        self._keys = {key: framed(row(label(key_name(key), "key"), label(use, "small"))) for key, use in KEYS}
+        keys = row(None, *self._keys.values(), None, gap=18)
         emblem = row(None, Glyph(theme, "desk", size=40), None)
         offers = (row(None, self._open, None), row(None, self._recent, None))
         page = column(None, emblem, 4, self.heading, self._advice, 8, *offers, 8, keys, None, gap=8)
@@ -39,6 +37,7 @@ class Welcome(QWidget):
         else:
             self.heading.setText("Drop a folder here")
             self._advice.setText("A model then reads, edits and runs things in it. Or just ask below, with no files.")
+        self._keys["@"].setVisible(bool(workspace))
         self._open.setVisible(not workspace)
         empty(self._recent)
         for path in [] if workspace else recent[:MOST_RECENT]:

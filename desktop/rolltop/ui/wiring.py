@@ -38,7 +38,7 @@ def wire_quick(bench: Workbench, quick: QuickPrompt) -> None:
             bench.submissions.take(draft, queue)
 
     def leave_a_way_back() -> None:
-        if bench.frame.isVisible() or bench.tray.available:
+        if bench.frame.isVisible() or bench.tray.appear():
             return
         if view.session.running:
             quick.move_to_main()

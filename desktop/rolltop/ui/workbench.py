@@ -123,6 +123,17 @@ class Workbench:
         self.navigator.show(session)
         composer.put_back(draft)
 
+    async def forget(self, session: Session) -> None:
+        """Every view lets go of it first, so that nothing writes it back."""
+        if self.quick:
+            self.quick.leave(session.id)
+        if session is self.session:
+            folder = folder_of(session)
+            self.navigator.show(self.desk.create(folder if folder and folder.is_dir() else None))
+        self.conversation.drafts.forget(session.id)
+        await self.desk.delete(session.id)
+        await self.roster.reload_one(session.id)
+
     def take_paths(self, paths: list[Path]) -> None:
         if folder := next(filter(Path.is_dir, paths), None):
             self.open_folder(folder)

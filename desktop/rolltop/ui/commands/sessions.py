@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPoint
 
 from rolltop.agent.session import Session
-from rolltop.core.errors import RolltopError
 from rolltop.core.text import one_line
 from rolltop.ui.choices import Choice
 from rolltop.ui.commands.registry import Command
 from rolltop.ui.dialogs import ask_text, confirm, pop_up
-from rolltop.ui.navigator import folder_of
 from rolltop.ui.tasks import spawn
 from rolltop.ui.wording import age, session_name, workspace_name
 
@@ -47,19 +45,7 @@ async def delete(bench: Workbench, session: Session | None = None) -> None:
     title = f"Delete “{one_line(session_name(session.record), 60)}”?"
     consequence = "Its messages are erased for good. The files in its workspace stay as they are."
     if await confirm(bench.frame, title, consequence, "Stop and delete" if session.running else "Delete"):
-        _leave(bench, session)
-        await bench.desk.delete(session.id)
-        await bench.roster.reload_one(session.id)
-
-
-def _leave(bench: Workbench, session: Session) -> None:
-    if bench.quick:
-        bench.quick.leave(session.id)
-    if session is bench.session:
-        try:
-            bench.navigator.show(bench.desk.create(folder_of(session)))
-        except RolltopError:  # its folder has gone
-            bench.navigator.show(bench.desk.create(None))
+        await bench.forget(session)
 
 
 def show_menu(bench: Workbench, id: str, place: QPoint) -> None:

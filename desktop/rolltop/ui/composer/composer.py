@@ -110,7 +110,7 @@ class Composer(QFrame):
     def _show_state(self) -> None:
         ready = bool(self.draft)
         self.editor.takes_tab = self._running and ready
-        self.editor.setPlaceholderText("Steer the run" if self._running else "Ask, or type / for commands")
+        self.editor.setPlaceholderText("Steer the run" if self._running else "Ask anything")
         self._hint.say("Enter steers · Tab queues" if self.editor.takes_tab else "Esc stops" if self._running else "")
         self.send_button.setEnabled(ready or self._running)
         if self._running and not ready:

@@ -33,6 +33,9 @@ class Drafts(QObject):
         self._session, self._stored = session, draft.text
         self._composer.set_draft(draft + early)
 
+    def forget(self, id: str) -> None:
+        self._left.pop(id, None)
+
     def save(self) -> None:
         self._timer.stop()
         if self._session and (text := self._composer.draft.text) != self._stored:

@@ -35,7 +35,7 @@ class Presence(QObject):
 
     def close_window(self) -> None:
         """With no tray, a hidden window could not be had back."""
-        if self._tray.available and (self._running() or self._preferences.current.window.close_to_tray):
+        if self._tray.appear() and (self._running() or self._preferences.current.window.close_to_tray):
             self._frame.hide()
         else:
             self.ask_to_quit()
@@ -77,7 +77,7 @@ class Presence(QObject):
     def _notify(self, session: Session, text: str) -> None:
         if not self._preferences.current.window.notifications:
             return
-        if self._tray.available:
+        if self._tray.appear():
             self._tray.notify(session.id, session_name(session.record), text)
         else:
             QApplication.alert(self._frame)

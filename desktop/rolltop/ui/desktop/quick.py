@@ -37,7 +37,7 @@ class QuickPrompt(QWidget):
         self.pane = Pane(theme)
         self.workspace_picker = Pill(theme, "folder", "Workspace")
         self._lay_out(theme)
-        blank = label("Ask anything. The session is kept in the main window.", "dim", wrap=True)
+        blank = label("Ask below. The answer comes here, and is kept with your sessions.", "dim", wrap=True)
         blank.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.conversation = Conversation(theme, self.pane, blank, commands=list)
         self.chooser = Chooser(theme, self)

@@ -38,11 +38,13 @@ class Tray(QObject):
         self.icon.activated.connect(self._activate)
         self.icon.messageClicked.connect(lambda: self.notification_opened.emit(self._about))
         self.show_state("idle")
-        self.icon.show()
+        self.appear()
 
-    @property
-    def available(self) -> bool:
-        return QSystemTrayIcon.isSystemTrayAvailable()
+    def appear(self) -> bool:
+        """False where there is no tray. One may have started since the last try."""
+        available = QSystemTrayIcon.isSystemTrayAvailable()
+        self.icon.setVisible(available)
+        return available
 
     def show_state(self, state: TrayState) -> None:
         if state != self.state:

@@ -1,6 +1,7 @@
 """The pinned messages."""
 
 import asyncio
+import re
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QFrame
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
 from rolltop.core.commands import SetPin
-from rolltop.core.entries import Entry, Pin, ToolResult, User
+from rolltop.core.entries import Assistant, Entry, Pin, ToolResult, User
 from rolltop.core.events import Appended, Event, HeadMoved
 from rolltop.core.text import one_line
 from rolltop.ui.choices import STEPS
@@ -22,6 +23,7 @@ from rolltop.ui.theme import Theme
 EMPTY = "Nothing is pinned. Point at a message and click its thumbtack, and the model keeps it in view."
 ABOUT = "The model keeps these in view, word for word."
 EXCERPT = 150
+MARKS = re.compile(r"`|\*\*|#+ ")  # of Markdown, which would only clutter an excerpt
 
 
 class PinCard(QFrame):
@@ -94,6 +96,7 @@ class Drawer(Panel):
             card.opened.connect(self.entry_requested)
             card.removed.connect(self._unpin)
             self._list.addWidget(card)
+            card.show()
         if focused:
             (self.cards[0] if self.cards else self).setFocus()
 
@@ -105,4 +108,5 @@ class Drawer(Panel):
 def _summary(entry: Entry) -> tuple[int, str, str]:
     body = entry.body
     author = "You" if isinstance(body, User) else body.name if isinstance(body, ToolResult) else "Model"
-    return entry.id, author, one_line(body.text, EXCERPT)
+    excerpt = one_line(body.text, EXCERPT)
+    return entry.id, author, MARKS.sub("", excerpt) if isinstance(body, Assistant) else excerpt

@@ -8,6 +8,7 @@ from rolltop.agent.desk import Desk
 from rolltop.core.commands import SetMode
 from rolltop.core.errors import RolltopError
 from rolltop.ui.desktop.hotkey import Hotkey
+from rolltop.ui.navigator import is_blank
 from rolltop.ui.notices import Notices
 from rolltop.ui.settings.preferences import Preferences
 from rolltop.ui.theme import Theme
@@ -20,7 +21,7 @@ class Effects(QObject):
         super().__init__()
         self._preferences, self._theme, self._desk, self._notices = preferences, theme, desk, notices
         self._remedy = ("Open the file", open_file)
-        self._was_read = preferences.read
+        self._was_read, self._mode = preferences.read, preferences.current.mode
         self._fault = self._warning = ""
         self.hotkey = Hotkey()
         preferences.changed.connect(self.apply)
@@ -29,9 +30,7 @@ class Effects(QObject):
         window = self._preferences.current.window
         self._theme.apply(window.theme, window.text_size)
         self._report()
-        if self._preferences.read and not self._was_read:
-            self._was_read = True
-            self._correct_modes()
+        self._follow_mode()
         try:
             self.hotkey.bind(window.hotkey)
         except RolltopError as error:
@@ -58,9 +57,10 @@ class Effects(QObject):
             if warning:
                 self._notices.inform(warning, self._remedy)
 
-    def _correct_modes(self) -> None:
-        """Sessions that were opened while the file was broken have the default mode, not the user's."""
-        mode = self._preferences.current.mode
-        for session in self._desk.sessions.values():
-            if session.record.mode is None and session.mode != mode:
-                session.tell(SetMode(mode))
+    def _follow_mode(self) -> None:
+        """A new default is for sessions that have not begun, and for those opened while the file was broken."""
+        earlier, self._mode = self._mode, self._preferences.current.mode
+        mended, self._was_read = not self._was_read, self._preferences.read
+        for session in self._desk.sessions.values() if earlier != self._mode else ():
+            if session.mode == earlier and (is_blank(session) or (mended and session.record.mode is None)):
+                session.tell(SetMode(self._mode))

@@ -11,7 +11,7 @@ from rolltop.ui.sidebar.roster import State
 from rolltop.ui.wording import session_name, workspace_name
 
 ARCHIVED = "archived"  # no workspace has this name, as theirs are absolute paths
-FIRST_SHOWN, MORE_SHOWN = 8, 50
+FEWEST_SHOWN, SCREENFUL = 5, 24
 
 
 class Row(Record, frozen=True):
@@ -30,7 +30,15 @@ class Outline:
     """How far each group is open. A session that is in view or wants attention always has its row."""
 
     folded: set[str] = field(default_factory=lambda: {ARCHIVED})
-    shown: defaultdict[str, int] = field(default_factory=lambda: defaultdict(lambda: FIRST_SHOWN))
+    shown: dict[str, int] = field(default_factory=dict)
+    _share: int = FEWEST_SHOWN
+
+    def fold(self, key: str) -> None:
+        self.folded ^= {key}
+        self.shown.pop(key, None)
+
+    def show_more(self, key: str) -> None:
+        self.shown[key] = self.shown.get(key, self._share) * 2 + SCREENFUL
 
     def rows(
         self, records: Iterable[SessionRecord], current: str, state: Callable[[SessionRecord], State]
@@ -39,6 +47,7 @@ class Outline:
         for record in records:
             if record.prompt or record.title or record.draft or record.pending or record.id == current:
                 groups[ARCHIVED if record.archived else record.workspace].append(record)
+        self._share = max(FEWEST_SHOWN, SCREENFUL // max(1, len(groups.keys() - {ARCHIVED})))
         order = sorted(groups, key=lambda key: key == ARCHIVED)
         return [row for key in order for row in self._group(key, groups[key], current, state)]
 
@@ -46,7 +55,7 @@ class Outline:
         self, key: str, records: list[SessionRecord], current: str, state: Callable[[SessionRecord], State]
     ) -> Iterator[Row]:
         folded = key in self.folded
-        limit = 0 if folded else self.shown[key]
+        limit = 0 if folded else self.shown.get(key, self._share)
         title = "Archived" if key == ARCHIVED else workspace_name(key) if key else "Chats"
         yield Row("group", key, title, folded=folded)
         late = [one for one in records[limit:] if one.id == current or one.unread or one.outcome == "running"]

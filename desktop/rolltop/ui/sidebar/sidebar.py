@@ -12,7 +12,7 @@ from rolltop.ui.choices import Choice, ChoiceList
 from rolltop.ui.controls import Glyph, IconButton, Pill, column, framed, label, row
 from rolltop.ui.frame import HEADER_HEIGHT
 from rolltop.ui.sidebar.roster import Roster
-from rolltop.ui.sidebar.rows import MORE_SHOWN, Outline, Row
+from rolltop.ui.sidebar.rows import Outline, Row
 from rolltop.ui.sidebar.session_list import SessionList
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
@@ -93,10 +93,9 @@ class Sidebar(QWidget):
         if row.kind == "session":
             self.opened.emit(row.key, 0)
         elif row.kind == "group":
-            self._outline.folded ^= {row.key}
-            self._outline.shown.pop(row.key, None)
+            self._outline.fold(row.key)
         else:
-            self._outline.shown[row.key] += max(MORE_SHOWN, self._outline.shown[row.key])
+            self._outline.show_more(row.key)
         self._show_sessions()
 
     def _follow_query(self, query: str) -> None:
@@ -127,5 +126,6 @@ class Sidebar(QWidget):
 
 def _near(excerpt: str, query: str) -> str:
     """The sidebar is narrow, so the excerpt starts just before the match."""
-    start = excerpt.lower().find(query.lower().split()[0]) - 10
-    return f"…{excerpt[start:]}" if start > 1 else excerpt
+    match = excerpt.lower().find(query.lower().split()[0])
+    start = excerpt.find(" ", max(0, match - 12), match) + 1 or match
+    return f"…{excerpt[start:]}" if match > 12 else excerpt

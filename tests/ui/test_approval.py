@@ -1,0 +1,87 @@
+import asyncio
+
+from PySide6.QtWidgets import QLineEdit
+from shiboken6 import isValid
+
+from rolltop.core.entries import ToolResult
+from rolltop.ui.approval import visible
+from tests.support.desk import bodies, until
+from tests.support.scripted import call, say
+
+
+async def asked(window, server, *replies):
+    server.script(*replies)
+    window.send("go")
+    await until(lambda: window.conversation.approval.listening)
+    return window.conversation.approval
+
+
+async def test_an_edit_shows_its_diff_and_lands_only_once_allowed(window, server, project):
+    card = await asked(window, server, call("write", path="new.txt", content="hello\n"), say("Done"))
+    assert card.diffs.isVisible()
+    assert window.listed == {"go": "needs approval"}
+    assert window.tray.state == "attention"
+    assert not (project / "new.txt").exists()
+    window.press("Alt+Y")
+    await until(lambda: not window.session.running)
+    assert (project / "new.txt").read_text() == "hello\n"
+    assert not card.isVisible()
+    assert window.tray.state == "idle"
+
+
+async def test_no_key_meant_for_the_composer_answers(window, server):
+    card = await asked(window, server, call("shell", command="touch made"))
+    window.send("yes 1 y a ")
+    answers = []
+    card.answered.connect(lambda *answer: answers.append(answer))
+    for _ in range(25):
+        window.press("Tab")
+        assert window.frame.focusWidget() not in (card.once, card.always, card.refuse, card.note)
+    await asyncio.sleep(0)
+    assert answers == []
+    assert card.subject.toPlainText() == "touch made"
+
+
+async def test_a_new_card_ignores_the_click_meant_for_the_last(window, server):
+    card = await asked(window, server, call("shell", command="touch one"), call("shell", command="touch two"))
+    answers = []
+    window.conversation.changed.connect(lambda: card.subject.toPlainText() == "touch two" and card.once.click())
+    card.answered.connect(lambda *answer: answers.append(answer))
+    window.click("Allow once")
+    await until(lambda: card.subject.toPlainText() == "touch two")
+    assert len(answers) == 1
+
+
+async def test_a_refusal_takes_a_note_to_the_model(window, server, project):
+    await asked(window, server, call("shell", command="touch made"), say("Understood"))
+    window.type("half a thought")
+    window.press("Alt+N")
+    window.send("use the Makefile")
+    await until(lambda: not window.session.running)
+    assert "use the Makefile" in server.requests[1]["messages"][-1]["content"]
+    assert not (project / "made").exists()
+    assert window.composer.editor.hasFocus()
+    assert window.text == "half a thought"
+
+
+async def test_always_is_remembered_and_can_be_changed_in_settings(window, server, project):
+    rules = window.desk.services.store.rules
+    await asked(window, server, call("shell", command="touch a"), call("shell", command="touch a"), say("Done"))
+    window.press("Alt+A")
+    await until(lambda: not window.session.running)
+    assert [result.status for result in bodies(window.session, ToolResult)] == ["ok", "ok"]
+    (rule,) = rules.rules(str(project))
+    window.press("Ctrl+,")
+    dialog = await window.dialog()
+    window.press("Up")
+    fields = await until(lambda: [one for one in dialog.rules.findChildren(QLineEdit) if one.isVisible()])
+    window.click(f"Revoke {rule}", dialog)
+    await until(lambda: not fields[0].isVisible() if isValid(fields[0]) else True)
+    (field,) = await until(lambda: [one for one in dialog.rules.findChildren(QLineEdit) if one.isVisible()])
+    field.setFocus()
+    window.send("shell:make *")
+    await until(lambda: rules.all() == [(str(project), "shell:make *")])
+
+
+def test_characters_that_hide_part_of_a_command_are_spelled_out():
+    assert visible("ls\u202e é\r\x1b[2K\n\tx") == "ls\\u202e é\\r\\x1b[2K\n\tx"

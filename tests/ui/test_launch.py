@@ -1,0 +1,83 @@
+import shutil
+
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from rolltop.core.entries import Assistant, User
+from rolltop.core.launch import Launch
+from rolltop.ui.desktop.instance import Handover
+from rolltop.ui.desktop.tray import without_markup
+from tests.support.desk import bodies, until
+from tests.support.scripted import Scripted, hold, say
+
+
+async def test_what_is_sent_or_typed_while_loading_is_not_lost(open_window, server):
+    def hurry(frame):
+        QTest.keyClicks(frame.focusWidget(), "early\rand more")
+
+    server.script(say("Hi"))
+    window = await open_window(meanwhile=hurry)
+    await until(lambda: bodies(window.session, Assistant))
+    assert [body.text for body in bodies(window.session, User)] == ["early"]
+    assert window.text == "and more"
+
+
+async def test_the_last_session_is_restored_and_flags_win_over_its_model(open_window, server, project):
+    window = await open_window(Launch(str(project)))
+    server.script(say("Hi"))
+    await window.ask("hello")
+    id = window.session.id
+    with Scripted(say("Again")) as other:
+        window = await open_window(base_url=other.url, model="other")
+        assert window.session.id == id
+        await window.ask("again")
+    assert other.requests[0]["model"] == "other"
+
+
+async def test_a_workspace_that_has_gone_does_not_stop_a_launch(open_window, project):
+    await open_window(Launch(str(project)))
+    shutil.rmtree(project)
+    window = await open_window()
+    assert window.session.workspace is None
+    await window.choose("Ctrl+R", "project")
+    await until(lambda: "does not exist" in window.notices)
+
+
+async def test_a_later_launch_brings_its_flags_but_its_mode_goes_no_further(window, tmp_path):
+    window.obey(Handover(Launch(str(tmp_path)), {"model": "other", "mode": "full"}))
+    session = window.session
+    assert (session.record.workspace, session.choice.name, session.mode) == (str(tmp_path.resolve()), "other", "full")
+    window.press("Ctrl+Shift+N")
+    assert window.session.mode == "ask"
+
+
+async def test_with_no_tray_closing_during_a_run_asks(window, server):
+    server.script(hold(say("Slow answer"), after=1))
+    window.send("slow")
+    await until(lambda: window.session.live.text)
+    window.frame.close()
+    window.click("Cancel", await window.dialog())
+    await window.come_back()
+    assert window.session.running
+    assert not window.presence.quitting.is_set()
+    window.press("Ctrl+Q")
+    window.click("Stop and quit", await window.dialog())
+    await until(window.presence.quitting.is_set)
+
+
+async def test_the_quick_prompt_answers_and_moves_to_the_main_window(window, server, project):
+    window.press("Ctrl+Shift+Space")
+    quick = window.quick
+    await until(lambda: QApplication.activeWindow() is quick)
+    session = quick.conversation.session
+    assert session.record.workspace == str(project)
+    server.script(say("Quick answer"))
+    window.send("quick question")
+    await until(lambda: bodies(session, Assistant) and not session.running)
+    window.type("follow-up")
+    window.press("Ctrl+M")
+    assert (window.session, window.text, quick.isVisible()) == (session, "follow-up", False)
+
+
+def test_a_notification_holds_no_markup():
+    assert without_markup('<img src="x"> &amp;\nmore') == '‹img src="x"› ＆amp; more'

@@ -1,0 +1,68 @@
+import tomllib
+
+from rolltop.core.entries import User
+from rolltop.core.launch import Launch
+from tests.support.desk import bodies, until
+from tests.support.scripted import Scripted, say
+from tests.support.window import NO_MODEL
+
+
+async def test_first_run_finds_a_server_and_keeps_the_prompt(open_window, server, project, home):
+    window = await open_window(ports={"vllm": [server.port]}, **NO_MODEL)
+    page = window.guide.page
+    assert all(way.isVisible() for way in (page.server, page.hosted, page.starter))
+    window.send("typed too soon")
+    window.take_paths([project])
+    await until(page.server.models.isVisible)
+    window.click("Use this model")
+    await until(home.settings.exists)
+    assert not page.isVisible()
+    server.script(say("Hello"))
+    await window.ask("")
+    assert [body.text for body in bodies(window.session, User)] == ["typed too soon"]
+    assert window.session.workspace is not None
+    window = await open_window(Launch(str(project)), **NO_MODEL)
+    assert not window.guide.showing
+    assert window.session.choice.name == "scripted"
+
+
+async def test_model_flags_skip_first_run_and_it_can_be_had_later(window):
+    assert not window.guide.showing
+    window.press("Ctrl+Shift+S")
+    await until(lambda: "None is running" in window.guide.page.server.status.text())
+    window.click("Back")
+    assert window.welcome.isVisible()
+
+
+async def test_a_key_is_tested_and_kept_out_of_the_settings(open_window, home):
+    window = await open_window(**NO_MODEL)
+    way = window.guide.page.server
+    with Scripted(say("Hello"), key="sk-right") as server:
+        way.address.setFocus()
+        window.type(server.url)
+        way.key.setFocus()
+        window.send("sk-wrong")
+        await until(lambda: way.status.property("look") == "error")
+        way.key.selectAll()
+        window.send("sk-right")
+        await until(way.models.isVisible)
+        window.press("Return")
+        await until(home.settings.exists)
+        await window.ask("hello")
+    assert len(server.requests) == 1
+    assert tomllib.loads(home.settings.read_text()) == {
+        "provider": "openai-compatible",
+        "model": "scripted",
+        "base_url": server.url,
+    }
+
+
+async def test_a_key_in_the_environment_is_found_and_a_typed_one_stays_with_its_provider(open_window, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-found")
+    window = await open_window(**NO_MODEL)
+    way = window.guide.page.hosted
+    await until(lambda: way.providers.currentText() == "DeepSeek")
+    way.key.setText("sk-typed")
+    way.providers.setFocus()
+    window.press("Up")
+    assert way.key.text() == ""

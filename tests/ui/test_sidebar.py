@@ -1,0 +1,133 @@
+import asyncio
+
+from rolltop.core.entries import Assistant, TurnEnd, User
+from rolltop.core.launch import Launch
+from rolltop.store.sessions import SessionRecord
+from rolltop.ui.sidebar.rows import Outline
+from tests.support.desk import bodies, until
+from tests.support.scripted import fail, hold, say
+
+
+async def test_switching_leaves_a_run_going_and_marks_its_end(window, server):
+    held = hold(say("Slow answer"), after=1)
+    server.script(held, fail(401, "Wrong key"))
+    slow = window.session
+    window.send("slow")
+    await until(held.reached.is_set)
+    window.press("Ctrl+N")
+    await window.ask("doomed")
+    await until(lambda: window.listed == {"doomed": "failed", "slow": "running"})
+    assert window.tray.state == "working"
+    held.release()
+    await until(lambda: window.listed["slow"] == "unread")
+    assert [reply.text for reply in bodies(slow, Assistant)] == ["Slow answer"]
+    assert bodies(window.session, Assistant) == []
+    window.press("Ctrl+PgDown")
+    assert window.session is slow
+    await until(lambda: window.listed["slow"] == "")
+
+
+async def test_rename_and_archive(window, server):
+    server.script(say("Hi"))
+    await window.ask("hello")
+    window.press("F2")
+    await window.dialog()
+    window.send("<b>Tidy</b>")
+    await until(lambda: "<b>Tidy</b>" in window.listed)
+    assert window.frame.windowTitle().startswith("<b>Tidy</b>")
+    assert "&lt;b&gt;" in window.frame.title.toolTip()
+    await window.come_back()
+    window.press("Ctrl+Shift+A")
+    await until(lambda: window.sidebar.sessions.rows[0].title == "Archived")
+    window.press("Ctrl+N")
+    assert list(window.listed) == ["New session"]
+
+
+async def test_delete_asks_and_then_erases(window, server, home):
+    server.script(say("Hi"))
+    await window.ask("xylophone secrets")
+    id = window.session.id
+    window.press("Ctrl+Shift+D")
+    await window.dialog()
+    window.press("Return")
+    await window.come_back()
+    assert window.session.id == id
+    window.type("xylophone draft")
+    window.press("Ctrl+Shift+D")
+    window.click("Delete", await window.dialog())
+    await until(lambda: id not in window.roster.records)
+    await window.aclose()
+    assert not any(b"xylophone" in file.read_bytes() for file in home.data.glob("rolltop.db*"))
+
+
+async def test_search_jumps_to_the_entry_in_another_session(window, server):
+    server.script(say("The answer is a quokka"), *[say("Filler\n\n" * 40)] * 2)
+    for prompt in ("one", "two", "three"):
+        await window.ask(prompt)
+    session = window.session
+    window.press("Ctrl+N")
+    window.press("Ctrl+Shift+F")
+    window.type("quok")
+    await until(window.sidebar.hits.isVisible)
+    window.press("Return")
+    assert window.session is session
+    transcript = window.conversation.transcript
+    transcript.setFocus()
+    await until(lambda: (entry := transcript.current_entry()) and "quokka" in entry.body.text)
+
+
+async def test_what_a_script_writes_appears(window, server, rolltop):
+    server.script(say("From a script"), say("And again"))
+    await asyncio.to_thread(rolltop.run, "scripted prompt")
+    await until(lambda: window.listed.get("scripted prompt") == "")
+    window.press("Ctrl+PgDown")
+    await asyncio.to_thread(rolltop.run, "--continue", "more")
+    await until(lambda: len(bodies(window.session, TurnEnd)) == 2)
+
+
+async def test_a_turn_that_a_crash_left_open_shows_as_failed(open_window, desk):
+    store = desk.services.store
+    store.sessions.add(SessionRecord("abcdef", "", 1, 1, outcome="running"))
+    store.log("abcdef").append(User(text="cut short"))
+    window = await open_window()
+    await until(lambda: window.listed.get("cut short") == "failed")
+
+
+async def test_trouble_is_shown_and_the_message_is_kept(open_window, desk):
+    store = desk.services.store
+    store.sessions.add(SessionRecord("abcdef", "", 1, 1))
+    lock = store.lock("abcdef")
+    lock.acquire()
+    window = await open_window(Launch(session="abcdef"))
+    window.send("hello")
+    await until(lambda: "in use by another Rolltop" in window.notices)
+    assert [message.text for message in window.conversation.pending.messages] == ["hello"]
+    lock.release()
+
+
+async def test_the_drawer_lists_pins_and_removes_one(window, server):
+    server.script(say("Use **tabs**"))
+    await window.ask("style?")
+    window.press("Ctrl+D")
+    drawer = window.dock.panel
+    await until(lambda: window.conversation.transcript.current_entry())
+    window.press("Ctrl+Shift+I")
+    await until(lambda: len(drawer.cards) == 2)
+    assert [card.accessibleName() for card in drawer.cards] == ["Pin of You: style?", "Pin of Model: Use tabs"]
+    await until(drawer.cards[0].hasFocus)
+    window.press("Del")
+    await until(lambda: len(drawer.cards) == 1)
+    assert window.session.entry(*window.session.pins()).body.text == "Use **tabs**"
+    window.press("Esc")
+    assert window.composer.editor.hasFocus()
+    assert window.frame.left.isVisible()
+    assert not drawer.isVisible()
+
+
+def test_a_long_group_shows_its_newest_and_any_that_want_attention():
+    records = [SessionRecord(str(n), "/a", 0, 0, prompt=f"p{n}", unread=n == 4000) for n in range(5000)]
+    outline = Outline()
+    rows = outline.rows(records, "3000", lambda _: "")
+    assert [row.title for row in rows[-4:]] == ["p23", "p3000", "p4000", "4,974 more"]
+    outline.fold("/a")
+    assert [row.title for row in outline.rows(records, "3000", lambda _: "")] == ["a", "p3000", "p4000"]
