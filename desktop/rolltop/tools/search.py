@@ -25,12 +25,12 @@ _WIDTH = 240
 _SECONDS = 30
 _RIPGREP = (
     *("--no-config", "--no-messages", "--no-ignore-messages", "--hidden", "--no-require-git", "--crlf"),
-    *("--engine=auto", "--color=never"),
+    *("--engine=auto", "--color=never", f"--max-count={_MOST}"),
     *("--no-heading", "--with-filename", "--line-number", "--null", f"--max-columns={grep.WIDTH}"),
     *("--max-columns-preview", *(f"--glob=!{name}" for name in sorted(SKIPPED))),
 )
 
-Hits = dict[tuple[Path, int], bytes]
+Hits = dict[tuple[str, int], bytes]
 
 
 class Search(Record, frozen=True):
@@ -71,7 +71,7 @@ async def search(arguments: Search, call: Call) -> Output:
     return Output(f"{text}\n{note}".rstrip("\n"), counted(len(hits), "match", "matches"))
 
 
-def _chooser(glob: str, target: Path, call: Call) -> Callable[[Path], bool]:
+def _chooser(glob: str, target: Path, call: Call) -> Callable[[str], bool]:
     """Ripgrep's own globs would bring ignored files back in."""
     from pathspec import GitIgnoreSpec
 
@@ -80,11 +80,14 @@ def _chooser(glob: str, target: Path, call: Call) -> Callable[[Path], bool]:
     except ValueError:
         raise ToolError(f"{glob} is not a valid glob. Use one like *.py or src/**/*.ts.") from None
 
+    folder = target if target.is_dir() else target.parent
+    # This runs for every file of a large tree, where Path objects would cost more than the search.
+    bases = [str(base).rstrip(os.sep) + os.sep for base in {folder, call.workspace.root}]
+
     @cache
-    def chosen(file: Path) -> bool:
-        bases = [base for base in (target, call.workspace.root) if base in file.parents]
-        named = not glob or any(patterns.match_file(file.relative_to(base)) for base in bases or [file.parent])
-        return named and (file == target or not call.gate.is_secret(file))
+    def chosen(file: str) -> bool:
+        named = any(patterns.match_file(file[len(base) :]) for base in bases if file.startswith(base))
+        return named and (file == str(target) or not call.gate.is_secret(Path(file)))
 
     return chosen
 
@@ -96,14 +99,14 @@ def _alternatives(glob: str) -> list[str]:
     return [pattern.strip() for pattern in glob.split(",")]
 
 
-def _names(target: Path, chosen: Callable[[Path], bool], call: Call) -> Output:
-    files = (target / name for name in islice(walk(target), _MOST_WALKED))
-    names = sorted(map(call.workspace.label, islice(filter(chosen, files), _MOST)))
+def _names(target: Path, chosen: Callable[[str], bool], call: Call) -> Output:
+    files = (f"{target}{os.sep}{name}" for name in islice(walk(target), _MOST_WALKED))
+    names = sorted(call.workspace.label(Path(file)) for file in islice(filter(chosen, files), _MOST))
     note = [f"[Stopped at {_MOST} files. Narrow the path or glob.]"] * (len(names) == _MOST)
     return Output("\n".join(names + note) or "No such files.", counted(len(names), "file"))
 
 
-async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[Path], bool], call: Call) -> None:
+async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[str], bool], call: Call) -> None:
     for argv, env in await _commands(pattern, target, call):
         child = call.workspace.supervisor.start(argv, call.workspace.root, env, errors=True)
         try:
@@ -134,14 +137,14 @@ async def _commands(pattern: str, target: Path, call: Call) -> list[tuple[list[s
     return [([ripgrep, *_RIPGREP, case, "-E", name, "-e", pattern, "--", str(target)], env) for name in encodings]
 
 
-async def _records(child: Child) -> AsyncGenerator[tuple[Path, int, bytes], None]:
-    rest, name, file = b"", b"", Path()
+async def _records(child: Child) -> AsyncGenerator[tuple[str, int, bytes], None]:
+    rest, name, file = b"", b"", ""
     while data := await child.read():
         *lines, rest = (rest + data).split(b"\n")
         for line in lines:
             if record := re.fullmatch(rb"([^\0]+)\0(\d+):(.*)", line):
                 if record[1] != name:
-                    name, file = record[1], Path(os.fsdecode(record[1]))
+                    name, file = record[1], os.fsdecode(record[1])
                 yield file, int(record[2]), record[3].removesuffix(b"\r")
 
 
@@ -149,7 +152,7 @@ def _listing(hits: Hits, pattern: str, call: Call) -> str:
     """Each file's name once, above its lines."""
     lines = []
     for file, places in groupby(sorted(hits), lambda place: place[0]):
-        lines.append(call.workspace.label(file))
+        lines.append(call.workspace.label(Path(file)))
         for place in places:
             decoded = decode(hits[place], call.workspace.settings.legacy_encoding)
             lines.append(f"{place[1]}:{_around(call.gate.mask(decoded.text), pattern) if decoded else '[binary]'}")
