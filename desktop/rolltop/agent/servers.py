@@ -53,6 +53,7 @@ class Servers:
     ) -> None:
         self.file = home.config / "mcp.json"
         self.listeners: list[Callable[[], None]] = []
+        self.lent: dict[Path | None, dict[str, ServerConfig]] = {}  # by an editor, for its folder
         self._home, self._settings, self._book, self._supervisor = home, settings, book, supervisor
         self._around = Surroundings(
             supervisor,
@@ -102,6 +103,7 @@ class Servers:
         fingerprint = trust.fingerprint(folder.servers, root) if root and folder.servers else ""
         trusted = bool(root and fingerprint and trust.is_trusted(self._book, root, fingerprint))
         kept = {name: config for name, config in own.servers.items() if not (trusted and name in folder.servers)}
+        kept = {name: config for name, config in self.lent.get(root, {}).items() if name not in folder.servers} | kept
         servers = [self._server(name, config, "project", trusted) for name, config in folder.servers.items()]
         servers += [self._server(name, config, "personal", True) for name, config in kept.items()]
         return Roster(tuple(servers), own.faults + folder.faults, own.warnings + folder.warnings, fingerprint)

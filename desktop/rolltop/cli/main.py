@@ -39,6 +39,8 @@ COMMANDS = {
     "quick": "open the quick prompt",
     "import": "import sessions of Claude Code, Codex, pi or Rolltop",
     "export": "print a session as Markdown, HTML or JSON lines",
+    "serve": "be the agent of an editor, over ACP",
+    "completion": "print the script for a shell's Tab key",
     "backup": "copy the store, even while it is in use",
 }
 WINDOW = "window"  # what runs when no subcommand is named

@@ -43,7 +43,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
             from rolltop.cli import model
 
             await model.get_starter(parts)
-        session.tell(SetModel(_choice(parts.settings.current.choice, session.choice)))
+        session.tell(SetModel(chosen_model(parts.settings.current.choice, session.choice)))
         report = JsonReport(session) if arguments.json else TextReport(session)
         await _run_turn(session, prompt, report)
         report.show_meter(await session.context.meter())
@@ -73,7 +73,7 @@ async def _in_worktree(desk: Desk, arguments: argparse.Namespace) -> Session:
     return session
 
 
-def _choice(asked: ModelChoice, had: ModelChoice) -> ModelChoice:
+def chosen_model(asked: ModelChoice, had: ModelChoice) -> ModelChoice:
     """Flags and settings come first. Where they name no provider, they adjust the model that the session had."""
     if asked.provider:
         return asked

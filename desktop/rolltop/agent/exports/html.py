@@ -15,7 +15,7 @@ from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Image, Setup, ToolCall
 from rolltop.core.text import one_line
 from rolltop.render.code import code_html, language_of
-from rolltop.render.diffs import patch_rows_html
+from rolltop.render.diffs import parse_patch, patch_rows_html
 from rolltop.render.markdown import markdown_html
 from rolltop.render.terminal import terminal_html
 from rolltop.render.text import PATH_SCHEME, coloured, escape
@@ -149,7 +149,7 @@ def _changed_file(diffs: Sequence[FileDiff]) -> str:
 
 def _diff(diff: FileDiff, named: bool) -> str:
     caption = " · ".join(filter(None, [diff.path * named, diff.note]))
-    rows = patch_rows_html(diff.patch, language_of(diff.path), variables())
+    rows = patch_rows_html(parse_patch(diff.patch), language_of(diff.path), variables())
     return f'<p class="caption">{escape(caption)}</p>' * bool(caption) + f'<table class="diff">{rows}</table>'
 
 

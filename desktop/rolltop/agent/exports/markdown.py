@@ -33,7 +33,7 @@ def inert(text: str) -> str:
     code = {number for start, stop in spans for number in range(start, stop)}
     lines = [line if number in code else _escaped(line) for number, line in enumerate(text.split("\n"))]
     escaped = "\n".join(lines)
-    return escaped if _is_inert(escaped) else _fenced(text)
+    return escaped if _is_inert(escaped) else fenced(text)
 
 
 def _escaped(line: str) -> str:
@@ -83,14 +83,14 @@ def _card(card: Card, workspace: str) -> Iterator[str]:
     line = subject(call, workspace)
     yield f"**{_literal(verb(call))}** {_literal(line)} ({_literal(outcome)})"
     if isinstance(command := arguments_of(call).get("command"), str) and command != line:
-        yield _fenced(command, "sh")
+        yield fenced(command, "sh")
     if result and result.text.strip():
-        yield _fenced(plain(result.text))
+        yield fenced(plain(result.text))
     for diff in result.diffs if result else ():
-        yield _fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.patch}{diff.note}", "diff")
+        yield fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.patch}{diff.note}", "diff")
 
 
-def _fenced(text: str, language: str = "text") -> str:
+def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     body = text.replace("\r\n", "\n").rstrip("\n")
     return f"{fence}{language}\n{body}\n{fence}"

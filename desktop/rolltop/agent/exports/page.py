@@ -37,7 +37,8 @@ def opening(title: str) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-        '<meta name="viewport" content="width=device-width,initial-scale=1"><meta name="referrer" content="no-referrer">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta name="referrer" content="no-referrer">'
         f'<meta http-equiv="x-dns-prefetch-control" content="off"><title>{escape(title)}</title>\n'
         f"<style>:root{{{themes}}}\n{styles}</style></head>\n"
         f'<body><svg class="sheet" aria-hidden="true">{"".join(map(_symbol, ICONS))}</svg>\n'

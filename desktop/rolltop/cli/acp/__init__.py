@@ -1,0 +1,1 @@
+"""Sessions as an editor sees them, over the Agent Client Protocol."""

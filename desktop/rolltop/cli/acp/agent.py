@@ -1,0 +1,180 @@
+"""The protocol's methods."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from acp import PROTOCOL_VERSION, Client, RequestError, schema
+
+from rolltop.agent.desk import Desk
+from rolltop.agent.session import Session
+from rolltop.cli.acp.thread import Thread
+from rolltop.cli.run import chosen_model
+from rolltop.cli.terminal import timestamp
+from rolltop.core.approvals import Mode
+from rolltop.core.commands import SetMode, SetModel
+from rolltop.core.errors import RolltopError
+from rolltop.tools.mcp.config import ServerConfig, server_name
+from rolltop.workspace.roots import workspace_at
+
+MODES: dict[Mode, tuple[str, str]] = {
+    "read-only": ("Read only", "Reads and searches, and changes nothing"),
+    "ask": ("Ask", "Asks before each edit and command"),
+    "auto": ("Auto", "Edits the workspace, and runs commands in a sandbox"),
+    "full": ("Full access", "Does anything without asking"),
+}
+STEER = "rolltop/steer"
+INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
+LISTED = 100
+
+
+@contextmanager
+def explained(code: int = INVALID_PARAMS) -> Iterator[None]:
+    try:
+        yield
+    except RolltopError as error:
+        raise RequestError(code, str(error)) from error
+
+
+class EditorAgent:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._threads: dict[str, Thread] = {}
+        self._offers: set[asyncio.Task[None]] = set()
+
+    def on_connect(self, conn: Client) -> None:
+        self._client = conn
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        sessions = schema.SessionCapabilities(
+            list=schema.SessionListCapabilities(),
+            resume=schema.SessionResumeCapabilities(),
+            close=schema.SessionCloseCapabilities(),
+        )
+        capabilities = schema.AgentCapabilities(
+            load_session=True,
+            prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
+            mcp_capabilities=schema.McpCapabilities(http=True),
+            session_capabilities=sessions,
+            field_meta={"rolltop": {"steer": True}},
+        )
+        about = schema.Implementation(name="rolltop", title="Rolltop", version=version("rolltop"))
+        return schema.InitializeResponse(
+            protocol_version=PROTOCOL_VERSION, agent_capabilities=capabilities, auth_methods=[], agent_info=about
+        )
+
+    async def new_session(self, cwd: str, mcp_servers: Any = None, **_: Any) -> schema.NewSessionResponse:
+        with explained():
+            await asyncio.to_thread(self._desk.services.settings.load)
+            session = self._attach(self._desk.create(_folder(cwd)), mcp_servers).session
+        return schema.NewSessionResponse(session_id=session.id, modes=_modes(session))
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: Any = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        with explained():
+            thread = await self._reopen(session_id, _folder(cwd), mcp_servers)
+            await thread.replay()
+        return schema.LoadSessionResponse(modes=_modes(thread.session))
+
+    async def resume_session(
+        self, cwd: str, session_id: str, mcp_servers: Any = None, **_: Any
+    ) -> schema.ResumeSessionResponse:
+        with explained():
+            thread = await self._reopen(session_id, _folder(cwd), mcp_servers)
+        return schema.ResumeSessionResponse(modes=_modes(thread.session))
+
+    async def list_sessions(
+        self, cwd: str | None = None, cursor: str | None = None, **_: Any
+    ) -> schema.ListSessionsResponse:
+        with explained():
+            folder = cwd and str(_folder(cwd))
+            records = await asyncio.to_thread(self._desk.services.store.sessions.all)
+        records = [r for r in records if r.prompt and r.workspace and not r.archived and folder in (None, r.workspace)]
+        start = int(cursor) if cursor and cursor.isdecimal() else 0
+        sessions = [
+            schema.SessionInfo(session_id=r.id, cwd=r.workspace, title=r.name, updated_at=timestamp(r.updated))
+            for r in records[start : start + LISTED]
+        ]
+        more = str(start + LISTED) if start + LISTED < len(records) else None
+        return schema.ListSessionsResponse(sessions=sessions, next_cursor=more)
+
+    async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
+        thread = self._thread(session_id)
+        del self._threads[session_id]
+        await self._desk.close(session_id)
+        await thread.aclose()
+        return schema.CloseSessionResponse()
+
+    async def prompt(self, session_id: str, prompt: list[object], **_: Any) -> schema.PromptResponse:
+        with explained(INTERNAL_ERROR):
+            return await self._thread(session_id).prompt(prompt)
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if thread := self._threads.get(session_id):
+            thread.cancel()
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> schema.SetSessionModeResponse:
+        if mode_id not in MODES:
+            raise RequestError(INVALID_PARAMS, f"There is no mode {mode_id!r}. Use {', '.join(MODES)}.")
+        self._thread(session_id).session.tell(SetMode(mode_id))
+        return schema.SetSessionModeResponse()
+
+    async def ext_method(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if method != STEER:
+            raise RequestError.method_not_found(f"_{method}")
+        request = schema.PromptRequest.model_validate(params)
+        with explained():
+            return {"steered": await self._thread(request.session_id).steer(request.prompt)}
+
+    async def aclose(self) -> None:
+        await self._desk.aclose()
+        await asyncio.gather(*(thread.aclose() for thread in self._threads.values()))
+
+    async def _reopen(self, id: str, folder: Path, servers: Any) -> Thread:
+        if id not in self._threads:
+            await asyncio.to_thread(self._desk.settle, id, folder)
+        session = self._desk.open(id)
+        if session.record.workspace != str(folder):
+            raise RolltopError(f"Session {id} belongs to {session.record.workspace or 'no folder'}, not {folder}.")
+        await session.refresh()
+        return self._attach(session, servers)
+
+    def _attach(self, session: Session, servers: Any) -> Thread:
+        services, folder = self._desk.services, session.record.workspace
+        services.servers.lent[Path(folder)] = {server_name(s.name): _config(s, folder) for s in servers or ()}
+        if session.id not in self._threads:
+            self._threads[session.id] = Thread(session, self._client)
+            session.tell(SetModel(chosen_model(services.settings.current.choice, session.choice)))
+        offer = asyncio.create_task(self._threads[session.id].offer_commands())
+        self._offers.add(offer)
+        offer.add_done_callback(self._offers.discard)
+        return self._threads[session.id]
+
+    def _thread(self, id: str) -> Thread:
+        if id not in self._threads:
+            raise RequestError(INVALID_PARAMS, f"Session {id} is not open. Load it first.")
+        return self._threads[id]
+
+
+def _folder(cwd: str) -> Path:
+    if not Path(cwd).is_absolute():
+        raise RolltopError(f"The folder {cwd!r} must be given by its whole path.")
+    return workspace_at(Path(cwd))
+
+
+def _modes(session: Session) -> schema.SessionModeState:
+    modes = [schema.SessionMode(id=id, name=name, description=text) for id, (name, text) in MODES.items()]
+    return schema.SessionModeState(current_mode_id=session.mode, available_modes=modes)
+
+
+def _config(server: object, folder: str) -> ServerConfig:
+    match server:
+        case schema.McpServerStdio(command=command, args=args, env=env):
+            return ServerConfig(command, tuple(args), {pair.name: pair.value for pair in env}, folder)
+        case schema.HttpMcpServer(url=url, headers=headers):
+            return ServerConfig(url=url, headers={pair.name: pair.value for pair in headers})
+    raise RolltopError("An MCP server must be on stdio or HTTP.")

@@ -1,0 +1,48 @@
+"""What an editor sends, as a message."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from acp import schema
+
+from rolltop.agent.images import keep_image
+from rolltop.core.commands import Send
+from rolltop.core.errors import RolltopError
+from rolltop.core.tools import Blobs
+
+
+def message_of(blocks: Sequence[object], blobs: Blobs) -> Send:
+    """A file is named where the user put it in the sentence, and its text, if given, follows the prompt. Blocks."""
+    words, attached, images = [], [], []
+    for block in blocks:
+        match block:
+            case schema.TextContentBlock(text=text):
+                words.append(text)
+            case schema.ResourceContentBlock(uri=uri):
+                words.append(_place(uri))
+            case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents(uri=uri, text=text)):
+                words.append(_place(uri))
+                attached.append(f'<file path="{_place(uri)}">\n{text}\n</file>')
+            case (
+                schema.ImageContentBlock(data=data)
+                | schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents(blob=data))
+            ):
+                images.append(keep_image(blobs, data))
+            case _:
+                raise RolltopError("A prompt can hold text, files and images, and nothing else.")
+    return Send("\n\n".join([_sentence(words), *attached]), tuple(images))
+
+
+def _sentence(words: list[str]) -> str:
+    text = ""
+    for word in words:
+        text += " " * bool(text[-1:].strip() and word[:1].strip()) + word
+    return text
+
+
+def _place(uri: str) -> str:
+    if not uri.startswith("file:"):
+        return uri
+    parts = urlsplit(uri)
+    return url2pathname(parts.path) + f"#{parts.fragment}" * bool(parts.fragment)
