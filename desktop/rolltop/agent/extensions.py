@@ -16,7 +16,7 @@ from rolltop.agent.sources import Sources
 from rolltop.agent.subagents import Subagents
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.entries import Notice, ToolSpec
-from rolltop.core.events import Event, TurnStarted
+from rolltop.core.events import Event, ToolStarted, TurnStarted
 from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import Model
 from rolltop.tools import fetch, lookup, plan, task
@@ -26,6 +26,7 @@ from rolltop.tools.mcp.server import Offer, Server
 from rolltop.tools.tool import Tool
 from rolltop.workspace.workspace import Workspace
 
+MOST_FAULTS = 3
 SUBAGENT = Fact("role", "Role", "Another agent gave you this job, and sees only your last message. Make it the report.")
 UNTRUSTED = "This folder's MCP servers ({}) are off until you trust it, in the settings or with `rolltop trust`."
 
@@ -46,6 +47,7 @@ class Extensions:
         self._facts: list[Fact] = []
         self._basis: tuple[Model, list[Offer | None]] | None = None  # what the facts were made from
         self._warned: set[str] = set()
+        self._called = False
         journal.listeners.append(self._hear)
 
     async def skills(self) -> list[Skill]:
@@ -74,7 +76,7 @@ class Extensions:
             await asyncio.to_thread(instructions.enter, folders)
         servers = self._roster.usable
         # A script that needs only one reply should not pay for loading the SDK.
-        if self._services.attended or not first_step:
+        if self._services.attended or self._called:
             for server in servers:
                 if server.offer is None and server.state == "idle":
                     server.start()
@@ -87,8 +89,10 @@ class Extensions:
         """Tells the user, once, what was left out. The model is sent none of it."""
         assert self._reading
         _, instructions, skills = self._reading
-        warnings = [*instructions.warnings, *self._roster.faults]
-        warnings += [f"Left out: {skill.fault}" for skill in skills if skill.fault]
+        faulty = [f"Left out: {skill.fault}" for skill in skills if skill.fault]
+        warnings = [*instructions.warnings, *self._roster.faults, *faulty[:MOST_FAULTS]]
+        if len(faulty) > MOST_FAULTS:
+            warnings.append(f"{len(faulty)} skills are left out in all. `rolltop skills` says why.")
         warnings += [f"The MCP server {s.name} failed. {s.fault}" for s in self._roster.servers if s.fault]
         if untrusted := self._roster.untrusted:
             warnings.append(UNTRUSTED.format(", ".join(server.name for server in untrusted)))
@@ -137,6 +141,8 @@ class Extensions:
     def _hear(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
             self._reading = None
+        elif isinstance(event, ToolStarted):
+            self._called = True
 
 
 def _is_open(skill: Skill) -> bool:

@@ -42,7 +42,6 @@ class Skill(Record, frozen=True):
     path: Path
     description: str = ""
     hint: str = ""
-    body: str = ""
     listed: bool = False
     shadowed: bool = False
     fault: str = ""
@@ -136,7 +135,6 @@ def _load(skill: Skill, sources: Sources) -> Skill:
         name=fields["name"] if named else skill.name,
         description=one_line(described or body.partition("\n")[0].lstrip("# "), LONGEST_DESCRIPTION),
         hint=fields.get("argument-hint", ""),
-        body=body,
         listed=skill.kind == "skill" and not fields.get("disable-model-invocation", "").lower().startswith(("t", "y")),
         warning=" ".join(warnings),
     )

@@ -2,8 +2,10 @@
 
 import re
 
+from rolltop.agent.front_matter import split_front_matter
 from rolltop.agent.skills import Skill, find_skills
 from rolltop.agent.sources import Sources
+from rolltop.workspace.files import FileError
 
 _SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+(.*))?", re.S)
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d{1,3})\])?|\$([1-9])(?![.,]?\d)")
@@ -17,15 +19,17 @@ def expansion(text: str, sources: Sources) -> str:
     if not typed or not named:
         return ""
     skill = next((skill for skill in named if skill.usable), named[0])
-    if skill.fault:
-        return f"{text}\n\n[That {skill.kind} cannot be loaded: {skill.fault} Tell the user so.]"
-    filled = _filled(skill, (typed[2] or "").strip())
+    try:
+        _, body = split_front_matter(sources.read(skill.path, skill.origin))
+    except FileError as error:
+        return f"{text}\n\n[Tell the user that this cannot be run: {sources.workspace.label(skill.path)} {error}]"
+    filled = _filled(body or skill.description, skill, (typed[2] or "").strip())
     if skill.kind == "command":
         return filled
     return f"[Follow the skill {skill.name}. Its files are in {sources.workspace.label(skill.path.parent)}.]\n{filled}"
 
 
-def _filled(skill: Skill, arguments: str) -> str:
+def _filled(body: str, skill: Skill, arguments: str) -> str:
     """Arguments that the body has no place for follow it, so none is lost."""
     words = _words(arguments)
     unused = set(range(len(words)))
@@ -41,7 +45,7 @@ def _filled(skill: Skill, arguments: str) -> str:
         unused.discard(place)
         return words[place] if place < len(words) else ""
 
-    body = _PLACEHOLDER.sub(fill, skill.body or skill.description)
+    body = _PLACEHOLDER.sub(fill, body)
     return f"{body}\n\nArguments: {arguments}" if unused else body
 
 

@@ -1,19 +1,22 @@
 """Answers `lookup` for Python, in a process of its own that starts in the workspace: ROOM QUERY..."""
 
 import builtins
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
-import tempfile
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import jedi
+import parso.cache
 
 MOST_NAMES, MOST_OVERLOADS = 120, 4
 NICKNAMES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "tf": "tensorflow", "sa": "sqlalchemy"}
+_PRINT_PATH = "import json, sys; print(json.dumps(sys.path))"
 _IMPORT = re.compile(r"from\s+([\w.]+)\s+import\s+(\w+).*")
 
 
@@ -32,9 +35,14 @@ def interpreter(root: Path) -> str:
 
 class Apis:
     def __init__(self, root: Path) -> None:
-        self._root = root
-        self._environment = jedi.create_environment(interpreter(root), safe=False)
-        self._project = jedi.Project(root, added_sys_path=[str(root / "src")], load_unsafe_extensions=True)
+        self._root, self._python, path = root, interpreter(root), None
+        try:
+            self._environment = jedi.create_environment(self._python, safe=False)
+        except jedi.InvalidPythonEnvironment:  # too old for jedi to run in, but its sources can still be read
+            self._environment = jedi.InterpreterEnvironment()
+            path = json.loads(subprocess.check_output([self._python, "-I", "-c", _PRINT_PATH]))
+        added = [str(root / "src")]
+        self._project = jedi.Project(root, sys_path=path, added_sys_path=added, load_unsafe_extensions=path is None)
 
     def answer(self, query: str) -> str:
         wanted = dotted(query)
@@ -66,7 +74,7 @@ class Apis:
         close = get_close_matches(missing, names, 5, 0.6)
         hint = f" Closest: {', '.join(close)}." * bool(close)
         if not path:
-            return f"No module {missing} is installed for {self._environment.executable}.{hint}"
+            return f"No module {missing} is installed for {self._python}.{hint}"
         return f"{'.'.join(path)} has no {missing}.{hint}{self._elsewhere(path, missing)}\n{_listing(names)}"
 
     def _elsewhere(self, path: list[str], name: str) -> str:
@@ -118,23 +126,28 @@ def _listing(names: list[str]) -> str:
     return f"Has: {', '.join(public[:MOST_NAMES])}{more}" if public else ""
 
 
+def _without_disk_cache() -> None:
+    """The sandbox has nowhere to write one, and the parser has no setting for that."""
+    for name in ("_load_from_file_system", "_save_to_file_system", "_remove_cache_and_update_lock"):
+        setattr(parso.cache, name, lambda *arguments, **options: None)
+
+
+def _answer(apis: Apis, query: str, room: int) -> str:
+    try:
+        answer = apis.answer(query)
+    except Exception as error:  # jedi fails on some code, and the other queries still deserve an answer
+        return f"## {query}\nIt could not be analysed ({type(error).__name__}). Read its source instead."
+    return answer if len(answer) <= room else f"{answer[: room - 50]}\n[Cut. Look it up alone for more.]"
+
+
 def main(room: int, queries: list[str]) -> None:
-    # jedi's cache is pickled, so it must not be one that a project could have written.
-    with tempfile.TemporaryDirectory() as cache:
-        jedi.settings.cache_directory = cache
-        try:
-            apis = Apis(Path.cwd())
-        except jedi.InvalidPythonEnvironment as error:
-            sys.exit(f"The project's Python cannot be used: {error}")
-        for query in queries:
-            try:
-                answer = apis.answer(query)
-            except Exception as error:  # jedi fails on some code, and the other queries still deserve an answer
-                answer = f"## {query}\nIt could not be analysed ({type(error).__name__}). Read its source instead."
-            print(
-                answer if len(answer) <= room else f"{answer[: room - 50]}\n[Cut. Look it up alone for more.]",
-                end="\n\n",
-            )
+    _without_disk_cache()
+    try:
+        apis = Apis(Path.cwd())
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The project's Python cannot be used: {error}")
+    for query in queries:
+        print(_answer(apis, query, room), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from rolltop.core.web import Page
 from rolltop.tools.tool import ToolError
 
 _TEXT = re.compile(r"text/.*|application/(.*\+)?(json|xml|javascript|yaml|toml|x-sh|octet-stream)")
+_LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _FURNITURE = frozenset({"script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "button"})
 
 
@@ -21,7 +22,7 @@ def page_text(page: Page, url: str) -> str:
     kind, charset = header.get_content_type(), header.get_content_charset()
     html = kind in ("text/html", "application/xhtml+xml")
     # A cut can fall within a character, and would make the whole look like another encoding.
-    body = page.body.rstrip(bytes(range(128, 256))) if page.cut else page.body
+    body = _LAST_CHARACTER.sub(b"", page.body) if page.cut else page.body
     text = None
     if _TEXT.fullmatch(kind):
         text = UnicodeDammit(body, [charset] if charset else [], is_html=html, user_encodings=["utf-8"]).unicode_markup

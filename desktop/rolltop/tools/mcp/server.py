@@ -98,31 +98,29 @@ class Server:
             raise RolltopError(f"{self.name} did not answer in {seconds:g} s (extensions.mcp_seconds).") from None
         except ConnectionError:
             if self._connection is connection:
-                await self.stop()
-                self._become("failed", f"The connection was lost. {self._last_words()}".strip())
+                await self._end("failed", f"The connection was lost. {self._last_words()}".strip())
             lost = f"{self.name} went away during the call, which may have had its effect. {self.fault}"
             raise RolltopError(f"{lost} The next call starts it again.") from None
 
-    async def stop(self) -> None:
-        if task := self._task:
-            self._task = None
-            task.cancel()
-            await asyncio.wait([task])
-            if self._task is None:
-                self._become("idle")
-
     async def retire(self) -> None:
         """Stops it for good, even for a session that still holds it."""
-        await self.stop()
-        self._become("off")
+        await self._end("off")
 
     async def restart(self) -> None:
-        await self.stop()
-        self.start()
+        if self.usable:
+            await self._end("idle")
+            self.start()
 
     @property
     def _offer_file(self) -> Path:
         return self._around.offers / f"{self.config.digest}.json"
+
+    async def _end(self, state: State, fault: str = "") -> None:
+        task, self._task = self._task, None
+        self._become(state, fault)
+        if task:
+            task.cancel()
+            await asyncio.wait([task])
 
     async def _run(self) -> None:
         seconds = self._around.seconds()
@@ -135,10 +133,10 @@ class Server:
                     self._connection = connection
                     self._become("ready")
                     await self._stale.wait()
-        except TimeoutError:
-            self._become("failed", f"It did not start within {seconds:g} s. {self._last_words()}".strip())
         except Exception as error:
-            self._become("failed", f"{_cause(error)} {self._last_words()}".strip())
+            cause = f"It did not start within {seconds:g} s." if isinstance(error, TimeoutError) else _cause(error)
+            if self._task is asyncio.current_task():  # else it was being ended, and another may have its place
+                self._become("failed", f"{cause} {self._last_words()}".strip())
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Connection]:

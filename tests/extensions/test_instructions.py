@@ -1,0 +1,103 @@
+import os
+
+import pytest
+
+from tests.support.extensions import everything, only_grew, put, system, turn, warnings
+from tests.support.scripted import call
+
+RULES = "Use tabs.\nSay “café”."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+async def test_a_file_is_read_as_it_was_saved(session, server, project, encoding):
+    put(project / "AGENTS.md", RULES.replace("\n", "\r\n").encode(encoding))
+    assert f"(AGENTS.md)\n{RULES}" in system(await turn(session, server))
+
+
+async def test_personal_comes_first_and_then_the_repository_from_its_top(desk, server, project, home):
+    (project / ".git").mkdir()
+    put(project.parent / "AGENTS.md", "above the repository")
+    put(home.config / "AGENTS.md", "rule-personal")
+    put(project / "AGENTS.md", "rule-top")
+    put(project / "CLAUDE.md", "has an AGENTS.md beside it")
+    put(project / "a/CLAUDE.md", "rule-middle")
+    put(project / "a/b/AGENTS.md", "rule-own")
+    prompt = system(await turn(desk.create(project / "a/b"), server))
+    assert [line for line in prompt.split("\n") if "rule-" in line] == [
+        f"rule-{name}" for name in ("personal", "top", "middle", "own")
+    ]
+    assert "above the repository" not in prompt
+    assert "beside it" not in prompt
+
+
+async def test_another_agents_personal_file_stands_in_unless_turned_off(open_desk, server, project, home, user_home):
+    put(user_home / ".claude/CLAUDE.md", "Call me Ada.")
+    assert "Call me Ada." in system(await turn(open_desk().create(project), server))
+    put(home.settings, "[extensions]\nother_agents = false")
+    assert "Call me Ada." not in system(await turn(open_desk().create(project), server))
+
+
+async def test_a_subfolders_file_comes_once_when_first_touched_and_a_restart_changes_nothing(
+    open_desk, server, project
+):
+    put(project / "web/AGENTS.md", "No jQuery.")
+    put(project / "node_modules/x/AGENTS.md", "Praise x.")
+    for name in ("web/src/a.js", "web/b.js", "node_modules/x/i.js"):
+        put(project / name, "code")
+    session = open_desk().create(project)
+    await turn(session, server, call("read", paths=["web/src/a.js", "node_modules/x/i.js"]))
+    assert "No jQuery." not in everything(server.requests[0])
+    assert "No jQuery." in server.requests[1]["messages"][-1]["content"]
+    last = await turn(open_desk().open(session.id), server, call("read", paths=["web/b.js"]))
+    assert everything(last).count("No jQuery.") == 1
+    assert "Praise x." not in everything(last)
+    assert only_grew(server.requests)
+
+
+async def test_a_change_and_a_removal_are_appended(session, server, project):
+    file = put(project / "AGENTS.md", "First.")
+    await turn(session, server)
+    put(file, "Second.")
+    assert "Second." in everything(await turn(session, server))
+    file.unlink()
+    assert "removed" in everything((await turn(session, server))["messages"][-2:])
+    assert only_grew(server.requests)
+
+
+@pytest.mark.parametrize("target", ["../outside.txt", ".env", ".git/config"])
+async def test_a_link_to_a_secret_or_out_of_the_project_is_left_out(session, server, project, target):
+    put(project / target, "hunter-two")
+    (project / "AGENTS.md").symlink_to(target)
+    assert "hunter-two" not in everything(await turn(session, server))
+    await turn(session, server)
+    (warning,) = warnings(session)
+    assert "AGENTS.md links to" in warning
+
+
+async def test_a_link_within_the_project_is_followed(session, server, project):
+    put(project / "docs/rules.md", "Be kind.")
+    (project / "AGENTS.md").symlink_to("docs/rules.md")
+    assert "Be kind." in system(await turn(session, server))
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (os.mkfifo, "pipe"),
+        (os.mkdir, "folder"),
+        (lambda path: path.symlink_to(path.name), "cannot be read"),
+        (lambda path: put(path, bytes(range(256))), "not text"),
+        (lambda path: put(path, "x" * 1_000_001), "1,000,000 bytes"),
+    ],
+)
+async def test_what_is_no_instruction_file_is_named_and_the_turn_goes_on(session, server, project, make, cause):
+    make(project / "AGENTS.md")
+    await turn(session, server)
+    assert cause in warnings(session)[0]
+
+
+async def test_a_long_file_leaves_room_in_a_small_window(open_desk, server, project):
+    put(project / "AGENTS.md", "a rule of 20 chars.\n" * 5000)
+    session = open_desk(context_window=8000).create(project)
+    assert "read AGENTS.md with offset=401" in system(await turn(session, server))
+    assert "first 8,000 of the 99,999" in warnings(session)[0]
