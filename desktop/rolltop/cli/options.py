@@ -13,14 +13,18 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--session", metavar="ID", help="go on in this session")
     which.add_argument("--continue", dest="latest", action="store_true", help="go on in the workspace's latest session")
+    add_turn_flags(parser)
+
+
+def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     add_permission_flags(parser)
+    parser.add_argument("--max-steps", type=int, metavar="N", help="fail a turn after N replies (default: no limit)")
     add_model_flags(parser)
 
 
 def add_permission_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mode", choices=get_args(Mode), help="what may be done without asking (default: auto)")
     parser.add_argument("--allow", action="append", metavar="RULE", help="allow unasked, as in 'shell:git status*'")
-    parser.add_argument("--max-steps", type=int, metavar="N", help="fail a turn after N replies (default: no limit)")
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
