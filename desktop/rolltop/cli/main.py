@@ -40,6 +40,7 @@ COMMANDS = {
     "import": "import sessions of Claude Code, Codex, pi or Rolltop",
     "export": "print a session as Markdown, HTML or JSON lines",
     "serve": "be the agent of an editor, over ACP",
+    "mcp": "lend optimize, exec and recall to another agent, over MCP",
     "completion": "print the script for a shell's Tab key",
     "backup": "copy the store, even while it is in use",
 }
