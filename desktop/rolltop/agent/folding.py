@@ -40,9 +40,9 @@ class Folding:
         return Terms(self._services.settings.current.context, self._policy, self.tariff())
 
     def tariff(self) -> Tariff:
-        setup = self._journal.projection.setup
-        tiers = self.prices.known(setup.model) if setup else None
-        return tariff_for(setup.model if setup else None, tiers[0] if tiers else None)
+        model = self._journal.projection.model
+        tiers = self.prices.known(model) if model else None
+        return tariff_for(model, tiers[0] if tiers else None)
 
     async def admit(self, call: ToolCall, result: ToolResult) -> None:
         terms = self.terms()
@@ -57,17 +57,15 @@ class Folding:
     async def fold(self, reason: FoldReason) -> Entry | None:
         """None if nothing could go, or nothing needed to."""
         fold = await self.plan(reason)
+        if reason == "window" and fixed_overflows(self._journal.projection):
+            raise no_room(self._journal.projection)
         if fold is None:
-            if reason == "window" and fixed_overflows(self._journal.projection):
-                raise no_room(self._journal.projection)
             return None
         if fold.gone and reason != "overflow" and self._services.settings.current.context.strategy == "summary":
             fold = await self._with_summary(fold)
         entry = await self._journal.append(fold)
         if fold.gone and self._journal.projection.originals.running < 0:
             await self._remind()
-        if reason == "window" and fixed_overflows(self._journal.projection):
-            raise no_room(self._journal.projection)
         return entry
 
     async def plan(self, reason: FoldReason, summary: str = "") -> Fold | None:
@@ -96,7 +94,8 @@ class Folding:
         state = self._journal.projection
         if state.setup is None or state.used > state.setup.model.window:
             return fold
-        self._journal.emit(Activity("Summarising"))
+        if fold.reason != "asked":  # outside a turn nothing would end the activity
+            self._journal.emit(Activity("Summarising"))
         provider = self._services.providers.connect(state.setup.model)
         reply = await summarise(provider, state.request(self._journal.session))
         # Planned again, since the summary needs room and a pin may have come meanwhile.

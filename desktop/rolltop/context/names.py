@@ -11,7 +11,7 @@ SHORTEST, LONGEST = 6, 100
 MOST_TEXT = 200_000
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def names_in(text: str) -> dict[str, int]:
     """Each with its count, in the order of their first use. Do not change the result."""
     counts = Counter(WORD.findall(text[:MOST_TEXT]))

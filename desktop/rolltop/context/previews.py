@@ -7,7 +7,7 @@ from rolltop.context.names import Known, names_in
 HEAD, TAIL, ALARMS = 1500, 700, 1200  # characters
 FEWEST_HEAD_LINES = 24
 WIDEST_LINE = 300
-NAMES_SHARE, MOST_NAMES = 0.15, 3000
+NAMES_SHARE, MOST_NAMES = 0.25, 10_000
 ALARM = re.compile(r"\b(?:error|fail(?:ed|ure)?|fatal|panic|exception|traceback|warning)\b", re.IGNORECASE)
 
 

@@ -11,8 +11,9 @@ from rolltop.context.view import Slot
 from rolltop.core.entries import Stub, ToolCall
 from rolltop.core.text import one_line
 
-LONGEST_ARGUMENT = 200
-NAMES_SHARE, FEWEST_NAMES, MOST_NAMES = 0.25, 200, 4000  # characters
+LONGEST_ARGUMENT = 160
+LONGEST_COMMAND = 1000  # commands are typed again, with small changes
+NAMES_SHARE, FEWEST_NAMES, MOST_NAMES = 0.25, 200, 10_000  # characters
 
 
 def stub_for(slot: Slot, known: Known) -> Stub:
@@ -34,7 +35,11 @@ def long_arguments(call: ToolCall) -> dict[str, str]:
     if len(call.arguments) <= LONGEST_ARGUMENT:
         return {}
     texts = {key: value if isinstance(value, str) else _json(value) for key, value in arguments_of(call).items()}
-    return {key: text for key, text in texts.items() if len(text) > LONGEST_ARGUMENT}
+    return {
+        key: text
+        for key, text in texts.items()
+        if len(text) > (LONGEST_COMMAND if key == "command" else LONGEST_ARGUMENT)
+    }
 
 
 def _short_arguments(call: ToolCall, id: int, known: Known) -> str:

@@ -1,7 +1,9 @@
 """Folds that save money: stale results and arguments become stubs, in a batch that repays rewriting the cache."""
 
+import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from rolltop.context.calls import paths_of, said
 from rolltop.context.kinds import FILE, kind_of, reports_failure
@@ -12,13 +14,17 @@ from rolltop.context.terms import Terms
 from rolltop.context.tokens import tokens
 from rolltop.context.view import shared_start, size
 from rolltop.core.entries import Fold, ToolCall
+from rolltop.core.requests import Message
 
-SMALLEST = 60  # tokens of a message
+SMALLEST = 35  # tokens of a message
 LEFT_SHARE, LEFT_TOKENS = 0.12, 20  # what a stub is expected to keep
-FILE_PATIENCE = 3  # times `keep_steps`, counted from when the file was last touched
+# How long a message stays, in multiples of `keep_steps`:
+READ, EDITED = 2, 3  # a file's text, from when the file was last looked at, and last changed
+QUOTED = 2  # an error or a diff
+WRITTEN = 2  # the model's own long arguments
 HORIZON = 0.5  # a session is expected to go on for this share of its steps so far,
 LONGEST_HORIZON = 30  # but a fold must repay itself in so many
-LEAST_GAIN = 3_000  # in input tokens
+LEAST_GAIN = 20_000  # in input tokens: every fold also risks a reopen
 FILE_NAME = re.compile(r"[\w.-]{1,100}\.[A-Za-z]\w{0,9}\b")
 
 
@@ -36,15 +42,14 @@ def thin(state: Projection, terms: Terms, cold: bool) -> Fold | None:
     shorter = tuple(stub for slot, stub in reversed(stubs) if slot.shortened(stub).tokens < slot.tokens)
     fold = Fold(reason="expiry" if cold else "price", at=chosen[-1].id, stubs=shorter)
     after = state.after(fold)
-    cached = 0 if cold else state.ledger.reusable - state.preamble
-    lost = max(0, cached - size(after[: shared_start(state.slots, after)]))
-    return fold if _gain(state.tokens - size(after), lost, terms, horizon) > 0 else None
+    lost = state.ledger.reusable - state.preamble - size(after[: shared_start(state.slots, after)])
+    return fold if _gain(state.tokens - size(after), lost, terms, horizon, cold) > 0 else None
 
 
-def _gain(saved: float, lost: float, terms: Terms, horizon: float) -> float:
+def _gain(saved: float, lost: float, terms: Terms, horizon: float, cold: bool) -> float:
     """`lost` tokens drop out of the cache, and all but the `saved` ones among them are written to it again."""
     tariff = terms.tariff
-    rewrite = (tariff.fresh - tariff.cached) * max(0, lost - saved)
+    rewrite = -tariff.fresh * saved if cold else (tariff.fresh - tariff.cached) * max(0, lost - saved)
     return tariff.cached * saved * horizon - rewrite - LEAST_GAIN
 
 
@@ -57,7 +62,7 @@ def _best_start(state: Projection, stale: dict[int, float], terms: Terms, horizo
         lost += slot.tokens
         if slot.id in stale:
             saved += stale[slot.id]
-            if (gain := _gain(saved, 0 if cold else lost, terms, horizon)) > best_gain:
+            if (gain := _gain(saved, lost, terms, horizon, cold)) > best_gain:
                 best, best_gain = place, gain
     return best
 
@@ -65,22 +70,48 @@ def _best_start(state: Projection, stale: dict[int, float], terms: Terms, horizo
 def _stale(state: Projection, keep: int) -> Iterator[tuple[int, float]]:
     """Each message that the model is unlikely to quote again, with the tokens that its stub would save."""
     now, held = state.originals.steps, state.pins | state.restored | set(state.lasting.values())
-    touched: dict[str, int] = {}
-    for slot in reversed(state.slots):
-        message, step = slot.message, slot.place.step
-        calls = [message.answers] if message.answers else message.calls
-        files = [name for call in calls if kind_of(call) == FILE for name in _files(call)]
-        for name in files:
-            touched.setdefault(name, step)
-        if now - step < keep or slot.form != "sent" or slot.tokens < SMALLEST or slot.id in held or not calls:
+    read, edited = _last_uses(state)
+    for slot in state.slots:
+        if now - slot.place.step < keep or slot.form != "sent" or slot.tokens < SMALLEST or slot.id in held:
             continue
-        lingers = files or message.failed or (message.answers and reports_failure(message.text))
-        if lingers and now - max((touched[name] for name in files), default=step) < keep * FILE_PATIENCE:
-            continue
-        bulk = slot.tokens if message.answers else sum(tokens(t) for c in calls for t in long_arguments(c).values())
-        if bulk >= SMALLEST:
+        message, wanted_until = slot.message, slot.place.step + _patience(slot.message) * keep
+        for name in _files(message):
+            wanted_until = max(
+                wanted_until, read.get(name, 0) + READ * keep, edited.get(name, -math.inf) + EDITED * keep
+            )
+        bulk = (
+            slot.tokens
+            if message.answers
+            else sum(tokens(t) for c in message.calls for t in long_arguments(c).values())
+        )
+        if now >= wanted_until and bulk >= SMALLEST:
             yield slot.id, bulk * (1 - LEFT_SHARE) - LEFT_TOKENS
 
 
-def _files(call: ToolCall) -> list[str]:
-    return FILE_NAME.findall(" ".join(paths_of(call)) or call.arguments[:1000])
+def _patience(message: Message) -> float:
+    if message.answers is None:
+        return WRITTEN
+    return QUOTED if message.failed or kind_of(message.answers) == "diff" or reports_failure(message.text) else 1
+
+
+def _last_uses(state: Projection) -> tuple[dict[str, int], dict[str, int]]:
+    """The step at which each file was last looked at or changed, and last changed."""
+    read: dict[str, int] = {}
+    edited: dict[str, int] = {}
+    for slot in state.slots:
+        for call in slot.message.calls:
+            uses = dict.fromkeys(_files_of(call), slot.place.step)
+            read.update(uses)
+            if call.name in ("edit", "write"):
+                edited.update(uses)
+    return read, edited
+
+
+def _files(message: Message) -> list[str]:
+    return [name for call in ([message.answers] if message.answers else message.calls) for name in _files_of(call)]
+
+
+@lru_cache(maxsize=1024)
+def _files_of(call: ToolCall) -> list[str]:
+    """By their last names, since a path is spelt in many ways."""
+    return FILE_NAME.findall(" ".join(paths_of(call)) or call.arguments[:1000]) if kind_of(call) == FILE else []

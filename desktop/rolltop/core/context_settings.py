@@ -16,7 +16,7 @@ class ContextSettings(Record, frozen=True):
     shape: Annotated[bool, Meta(description="Shorten tool output as it enters")] = True
     fold: Annotated[Folding, Meta(description="When to fold; a full window is folded even if off")] = "when-it-pays"
     threshold: Annotated[float, Meta(ge=0.1, le=0.95, description="The share of the window at which to fold")] = 0.8
-    keep_steps: Annotated[int, Meta(ge=1, description="Recent steps that a fold leaves whole, if they fit")] = 5
+    keep_steps: Annotated[int, Meta(ge=1, description="Recent steps that a fold leaves whole, if they fit")] = 3
     strategy: Annotated[Strategy, Meta(description="A fold leaves an index, or also the model's summary")] = "pointer"
 
     @property

@@ -8,7 +8,7 @@ from rolltop.core.entries import Repeat
 
 TENTH = re.compile(r"^\d{0,8}0\t", re.MULTILINE)  # a line is the same line when an edit above has moved it
 SHORTEST_KEY = 12
-FEWEST_LINES, FEWEST_CHARACTERS = 4, 240
+FEWEST_LINES, FEWEST_CHARACTERS = 3, 180
 
 
 def _bodies(text: str) -> list[str]:

@@ -1,0 +1,203 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rolltop.context import arranging
+from rolltop.context.fitting import clear
+from rolltop.context.gate import SHUT_GATE
+from rolltop.context.meter import read_meter
+from rolltop.context.projection import project
+from rolltop.context.tariffs import LOCAL, Tariff
+from rolltop.core.entries import Assistant, Notice, Pin, ToolCall, User
+from tests.context.logs import Log, prose
+
+
+def undo(log, id):
+    before = project(entry for entry in log.entries.values() if entry.id < id)
+    log.add(arranging.unfold(id, log.entries[id].body, before))
+
+
+def work(log, steps, lines=40):
+    return [log.step(prose(len(log.entries), lines)) for _ in range(steps)]
+
+
+def meter(log):
+    return read_meter(log.state, log.terms.settings, log.terms.tariff, lambda model: None)
+
+
+def test_requests_only_grow_between_folds():
+    log = Log(window=16_000)
+    for n in range(120):
+        log.prepare()
+        before = list(log.state.messages)
+        log.step(prose(n, 30))
+        assert all(old is new for old, new in zip(before, log.state.messages, strict=False))
+    assert 3 < len(log.folds) < 20
+
+
+def test_the_index_lists_files_ids_and_rare_names_and_carries_them_on():
+    log = Log(keep_steps=1)
+    id = log.step("call frobnicate_twice here", name="read", paths=["src/old.py"])
+    work(log, 3)
+    log.fold("asked")
+    assert f"id={id} read src/old.py" in log.text
+    work(log, 3)
+    log.fold("asked")
+    assert log.text.count("Earlier work was folded") == 1
+    assert "src/old.py" in log.text
+    assert "frobnicate_twice" in log.text
+
+
+def test_a_rule_outlives_hundreds_of_turns_even_inside_a_long_paste():
+    log = Log(window=8000)
+    log.add(User(text="Never touch migrations."))
+    log.add(User(text=prose(0, 200) + "\nDo not rename the tables.\n" + prose(1, 20)))
+    for n in range(200):
+        log.add(User(text=f"Now see to part {n} of the work, with some care, and then tell me about it."))
+        work(log, 1)
+    assert len(log.folds) > 5
+    assert "Never touch migrations." in [message.text for message in log.state.messages]
+    assert "Do not rename the tables." in log.text
+
+
+def test_only_the_latest_notice_of_a_lasting_topic_outlives_folds():
+    log = Log(window=8000)
+    for text in ("the old plan", "the new plan"):
+        log.add(Notice(text=text, topic="plan", title="", lasting=True))
+    log.add(Notice(text="a passing remark", topic="nudge", title=""))
+    work(log, 40)
+    assert [text in log.text for text in ("the old plan", "the new plan", "a passing remark")] == [False, True, False]
+
+
+@pytest.mark.parametrize("calls", [1, 8, 200])
+@pytest.mark.parametrize("fold", ["when-it-pays", "off"])
+def test_one_huge_step_still_fits(calls, fold):
+    log = Log(window=8000, fold=fold)
+    log.step(*(prose(n, 500) for n in range(calls)), name="write", path="a", content=prose(9, 600))
+    log.prepare()
+    assert log.state.used <= 8000 * 0.95
+    assert "Do the job." in log.text
+    log.check()
+
+
+def test_a_fold_can_be_undone_exactly():
+    log = Log()
+    log.add(arranging.drop(log.state, [work(log, 8)[2]]))
+    before = list(log.state.messages)
+    fold = log.fold("asked")
+    assert log.state.messages != before
+    undo(log, fold)
+    assert log.state.messages == before
+
+
+def test_pinning_a_folded_result_brings_it_back_whole_with_its_call():
+    log = Log(window=50_000)
+    id = log.step(prose(0, 30), "\x1b[1m" + prose(1, 60))
+    work(log, 8)
+    log.fold("asked")
+    log.add(Pin(entries=(id,)))
+    work(log, 200)
+    assert log.sent(id) == "\x1b[1m" + prose(1, 60)
+    log.check()
+
+
+def test_signed_reasoning_goes_only_behind_the_change():
+    log = Log()
+    ids = [log.step(prose(n, 20), opaque={"signature": n}) for n in range(4)]
+    log.add(arranging.drop(log.state, [ids[1]]))
+    assert [bool(m.opaque) for m in log.state.messages if m.role == "assistant"] == [True, True, False, False]
+
+
+def test_a_fold_for_price_waits_until_it_pays_and_then_it_does():
+    hosted, local, never = Log(), Log(tariff=LOCAL), Log(fold="at-threshold")
+    for log in (hosted, local, never):
+        work(log, 15)
+        assert not log.folds
+        work(log, 85)
+    assert {fold.reason for fold in hosted.folds} == {"price"}
+    assert len(hosted.folds) > len(local.folds)
+    assert not never.folds
+    assert meter(hosted).saved_share > 0.2
+
+
+def test_an_expired_cache_makes_a_fold_free():
+    log = Log(tariff=Tariff(life=300))
+    work(log, 22)
+    assert log.prepare(idle=200) is None
+    assert log.prepare(idle=400)
+    assert log.folds[-1].reason == "expiry"
+
+
+def test_a_folded_write_cannot_be_mistaken_for_content():
+    log = Log()
+    log.step("Written.", name="write", path="a.py", content=prose(0, 100))
+    work(log, 100)
+    assert log.state.messages[1].calls[0].arguments.startswith('{"path":"a.py","folded":"recall id=3')
+
+
+def test_the_savings_have_four_states_and_are_net():
+    assert meter(Log(shape=False, fold="at-threshold")).savings == "off"
+    log = Log(policy=SHUT_GATE)
+    ids = work(log, 10)
+    assert meter(log).savings == "empty"
+    log.step("\x1b[31mx\x1b[0m" * 100)
+    log.step("ok")
+    assert meter(log).savings == "gain"
+    log.step(prose(ids[0], 40), name="recall", id=ids[0])
+    log.step("ok")
+    assert (meter(log).savings, meter(log).reopens) == ("loss", 1)
+
+
+def test_a_quote_is_what_the_change_then_costs():
+    log = Log()
+    change = arranging.drop(log.state, [work(log, 10)[1]])
+    tariff, ledger = log.terms.tariff, log.state.ledger
+    quote, unchanged = arranging.quote(log.state, change, tariff, None), tariff.request(log.state.size, ledger.reusable)
+    log.add(change)
+    assert quote.used == log.state.used
+    assert quote.once == pytest.approx(tariff.request(log.state.size, ledger.reusable) - unchanged)
+    assert quote.once > 0 > quote.each_step
+
+
+MOVES = ["step", "step", "wide", "repeat", "user", "answer", "broken", "ahead", "pin", "unpin", "drop", "back", "undo"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.sampled_from([*MOVES, "asked", "clear"]), st.integers(0, 99)), max_size=40))
+def test_no_history_makes_an_invalid_request(moves):
+    log = Log(window=6000)
+    for move, n in moves:
+        play(log, move, n)
+        in_view = {slot.id for slot in log.state.slots if slot.form != "stub"}
+        assert log.state.pins <= in_view
+        assert all(slot.leans - slot.expanded <= in_view for slot in log.state.slots)
+    log.check()
+    log.add(Pin(entries=tuple(log.state.pins), pinned=False))
+    log.add(User(text="The last request."))
+    log.prepare()
+    assert log.state.used <= 6000 * 0.8
+    assert log.state.messages[-1].text == "The last request."
+
+
+def play(log, move, n):
+    state = log.state
+    known = [id for id in state.originals.places if id not in state.folds]
+    id = known[n % len(known)]
+    in_view = {slot.id for slot in state.slots if slot.form != "stub"}
+    moves = {
+        "step": lambda: log.step(prose(n, n)),
+        "wide": lambda: log.step(prose(n, 60), "", prose(n + 1, 60)),
+        "repeat": lambda: log.step(prose(0, 30)),
+        "user": lambda: log.add(User(text=prose(n, n // 10 + 1), steering=n % 2 == 0)),
+        "answer": lambda: log.add(Assistant(text=f"Answer {n}.")),
+        "broken": lambda: log.add(Assistant(calls=(ToolCall("c0", "a b", "{"), ToolCall("", "", "[]")))),
+        "ahead": lambda: log.add(Notice(text="Mode changed.", topic="mode", title="", ahead=True, digest="d")),
+        "pin": lambda: log.add(Pin(entries=(id,))),
+        "unpin": lambda: log.add(Pin(entries=(id,), pinned=False)),
+        "drop": lambda: id in in_view - state.pins and log.add(arranging.drop(state, [id])),
+        "back": lambda: id in in_view or log.add(arranging.bring_back(state, [id])),
+        "undo": lambda: state.folds and undo(log, list(state.folds)[n % len(state.folds)]),
+        "asked": lambda: log.fold("asked"),
+        "clear": lambda: (fold := clear(state)) and log.add(fold),
+    }
+    moves[move]()
