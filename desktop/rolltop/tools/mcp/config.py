@@ -45,7 +45,7 @@ class ServerConfig(Record, frozen=True):
     @property
     def details(self) -> str:
         """All that someone who trusts it agrees to. A variable can change a program as much as an argument."""
-        pairs = (f"{name}={json.dumps(text)}" for name, text in (self.env | self.headers).items())
+        pairs = (f"{_quoted(name)}={_quoted(text)}" for name, text in (self.env | self.headers).items())
         return " ".join([*pairs, self.target, *([] if self.url else [f"(in {self.cwd})"])])
 
     def filled(self, variables: Mapping[str, str], all_of_them: bool) -> "ServerConfig":
@@ -126,7 +126,7 @@ def table_of(document: Any) -> dict[str, Any]:
 
 
 def _quoted(word: str) -> str:
-    return word if word and word.isprintable() and " " not in word else json.dumps(word)
+    return word if word and word.isprintable() and " " not in word else json.dumps(word, ensure_ascii=not word.isprintable())
 
 
 def _server(given: Any) -> tuple[ServerConfig, list[str]]:
@@ -138,6 +138,7 @@ def _server(given: Any) -> tuple[ServerConfig, list[str]]:
     if isinstance(words := fields.get("command"), list) and words:
         fields |= {"command": words[0], "args": words[1:]}
     config = msgspec.convert({key: _as_text(value) for key, value in fields.items()}, ServerConfig, strict=False)
+    config = replace(config, command=config.command.strip(), url=config.url.strip())
     if bool(config.command) == bool(config.url):
         raise ValueError("it needs either a command or a url")
     if config.type == "sse":
