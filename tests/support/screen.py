@@ -37,7 +37,7 @@ class Screen:
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
         }
         self.start("openbox", **QUIET)
-        wait_for(lambda: self.xdotool("get_num_desktops"))
+        wait_for(lambda: self.xdotool("set_num_desktops", 1, "get_num_desktops") == "1")  # it obeys, so it is up
         return self
 
     def __exit__(self, *_):

@@ -45,7 +45,7 @@ async def test_no_key_meant_for_the_composer_answers(window, server):
 async def test_a_new_card_ignores_the_click_meant_for_the_last(window, server):
     card = await asked(window, server, call("shell", command="touch one"), call("shell", command="touch two"))
     answers = []
-    window.conversation.changed.connect(lambda: card.subject.toPlainText() == "touch two" and card.once.click())
+    window.session.subscribe(lambda _: card.subject.toPlainText() == "touch two" and card.once.click())
     card.answered.connect(lambda *answer: answers.append(answer))
     window.click("Allow once")
     await until(lambda: card.subject.toPlainText() == "touch two")

@@ -105,3 +105,12 @@ async def test_a_path_opens_at_its_line_in_the_users_editor(window, project, tmp
 def test_a_path_stays_one_word_of_the_editors_command(name):
     path = Path("/work") / name
     assert editor_command("edit +{line}", path, 3) == ["edit", "+3", str(path)]
+
+
+async def test_no_commands_key_is_swallowed_by_the_composer(window):
+    ran, bound = [], [command for command in BUILT_IN if not command.only_shown]
+    window.commands.add(*(Command(one.name, "", lambda _, one=one: ran.append(one), keys=one.keys) for one in bound))
+    window.type("text")
+    for command in bound:
+        window.press(command.keys)
+    assert [command.name for command in bound if command not in ran] == []

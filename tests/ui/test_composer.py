@@ -76,7 +76,6 @@ async def test_a_waiting_message_is_edited_or_withdrawn(window, server):
     held = await start_held_run(window, server, say("Done"))
     window.send("never mind")
     await until(window.conversation.pending.isVisible)
-    await until(lambda: window.conversation.pending.findChildren(type(window.composer.send_button))[0].isVisible())
     window.click("Withdraw this message")
     window.type("tpyo")
     window.press("Tab")
@@ -206,3 +205,11 @@ def test_nothing_in_an_attachment_closes_its_fence(text):
 def test_a_match_in_the_file_name_comes_before_a_scattered_one():
     names = ["m/a/i/n.c", "main/x.py", "src/domain.py", "src/Main.py", "other"]
     assert best_matches("main", names, 10) == [3, 2, 1, 0]
+
+
+async def test_typing_in_the_transcript_goes_on_in_the_composer(window, server):
+    server.script(say("Hi"))
+    await window.ask("hello")
+    window.press("Ctrl+2")
+    window.type("a")
+    assert (window.text, window.composer.editor.hasFocus()) == ("a", True)

@@ -65,8 +65,8 @@ def test_a_second_launch_and_a_drop_open_their_folders(screen, launch, server, p
     source = screen.python("-c", DRAG_SOURCE, tmp_path / "dropped é", stdout=subprocess.PIPE, text=True)
     screen.xdotool("mousemove", "--window", screen.window("^source$"), 50, 50, "mousedown", 1)
     assert source.stdout.readline() == "dragging\n"
-    for x in range(400, 700, 50):
-        screen.xdotool("mousemove", "--window", window, x, 300, "sleep", 0.05)
+    for y in range(410, 711, 50):  # down to the composer, which would take any other drop itself
+        screen.xdotool("mousemove", "--window", window, 700, y, "sleep", 0.05)
     screen.xdotool("mouseup", 1)
     screen.window("dropped")
     assert source.stdout.readline() == "CopyAction\n"
@@ -118,3 +118,9 @@ def test_with_no_screen_the_error_names_the_way_out(rolltop):
     result = rolltop(env={"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""})
     assert result.returncode == 1
     assert "rolltop run" in result.stderr
+
+
+def test_a_wrong_flag_is_refused_before_any_window(rolltop):
+    result = rolltop("--context-window", "5")
+    assert result.returncode == 2
+    assert "context_window" in result.stderr

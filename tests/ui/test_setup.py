@@ -1,9 +1,13 @@
 import tomllib
+from dataclasses import replace
+
+from PySide6.QtWidgets import QLabel
 
 from rolltop.core.entries import User
 from rolltop.core.launch import Launch
 from tests.support.desk import bodies, until
-from tests.support.scripted import Scripted, say
+from tests.support.hub import ScriptedHub, published_starter
+from tests.support.scripted import Held, Scripted, say
 from tests.support.window import NO_MODEL
 
 
@@ -66,3 +70,23 @@ async def test_a_key_in_the_environment_is_found_and_a_typed_one_stays_with_its_
     way.providers.setFocus()
     window.press("Up")
     assert way.key.text() == ""
+
+
+async def test_the_starter_says_it_is_small_and_its_download_can_be_cancelled_and_resumed(open_window, monkeypatch):
+    window = await open_window(**NO_MODEL)
+    way = window.guide.page.starter
+    words = " ".join(label.text() for label in way.findChildren(QLabel))
+    assert "small model" in words
+    assert "1.9 GB" in words
+    with ScriptedHub(published_starter()) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        stall = Held(None, None)
+        hub.trouble = lambda name, start, reply: replace(reply, chunks=(stall, *reply.chunks))
+        window.click("Download")
+        await until(stall.reached.is_set)
+        window.click("Cancel")
+        await until(way.progress.isHidden)
+        stall.release()
+        window.click("Resume")
+        await until(lambda: window.preferences.current.provider == "local")
+    assert window.frame.pane.status.model_picker.value == "SmolLM3-3B (small)"

@@ -131,3 +131,19 @@ def test_a_long_group_shows_its_newest_and_any_that_want_attention():
     assert [row.title for row in rows[-4:]] == ["p23", "p3000", "p4000", "4,974 more"]
     outline.fold("/a")
     assert [row.title for row in outline.rows(records, "3000", lambda _: "")] == ["a", "p3000", "p4000"]
+
+
+async def test_sessions_long_out_of_view_are_closed_unless_they_are_working(window, server):
+    server.script(say("Hi"), hold(say("Slow answer"), after=1))
+    await window.ask("done")
+    done = window.session.id
+    window.press("Ctrl+N")
+    window.send("slow")
+    await until(lambda: window.session.live.text)
+    slow = window.session
+    for _ in range(10):
+        window.open_folder(None)
+    await until(lambda: done not in window.desk.sessions)
+    assert window.desk.sessions[slow.id].running
+    window.navigator.open(done)
+    assert [reply.text for reply in bodies(window.session, Assistant)] == ["Hi"]

@@ -42,12 +42,12 @@ class ApprovalCard(QFrame):
         self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
         self.subject = self._subject_view()
         self.diffs = DiffView(theme)
-        self.note = QLineEdit(placeholderText="Or say what to do instead")
+        self.note = QLineEdit(placeholderText="Or say what to do instead", acceptDrops=False)
         self.note.setAccessibleName("Refuse with a note to the model")
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(partial(self.answer, "refuse"))
         self.once = self._button("Allow once", "once", "primary")
-        self.always = self._button("Always here", "always")
+        self.always = self._button("Always allow", "always")
         self.refuse = self._button("Refuse", "refuse")
         heading = row(Glyph(theme, "shield", "accent"), self._title, None, self._count, gap=8)
         self._answers = column(row(self.once, self.always, self.refuse, None), self.note)
@@ -60,8 +60,10 @@ class ApprovalCard(QFrame):
         return self.approval is not None and time.monotonic() - self._since > DEAF_SECONDS
 
     def show_first(self, approvals: list[Approval]) -> None:
-        self._count.setText(f"1 of {len(approvals)}" if len(approvals) > 1 else "")
         first = approvals[0] if approvals else None
+        lines = first.subject.count("\n") + 1 if first else 0  # some may be out of sight
+        counts = [f"{lines:,} lines"] * (lines > 1) + [f"1 of {len(approvals)}"] * (len(approvals) > 1)
+        self._count.setText(" · ".join(counts))
         if first is not self.approval:
             self.approval, self._since = first, time.monotonic()
             self.note.clear()
@@ -98,7 +100,7 @@ class ApprovalCard(QFrame):
         self.diffs.setMaximumHeight(self._room())
         self.diffs.setVisible(bool(approval.diffs))
         rules = visible(", ".join(approval.rules))
-        self._rules.setText(f"“Always here” allows {rules[:400]} in this workspace.")
+        self._rules.setText(f"“Always” covers {rules[:400]} in this workspace.")
         self._rules.setToolTip(tip(rules))
         self._rules.setVisible(bool(approval.rules))
         self.always.setVisible(bool(approval.rules))

@@ -10,6 +10,7 @@ from rolltop.agent.session import Session
 from rolltop.core import events
 from rolltop.core.approvals import Verdict
 from rolltop.core.commands import Answer, EditPending, Stop
+from rolltop.core.entries import Entry, Setup
 from rolltop.ui.approval import ApprovalCard
 from rolltop.ui.choices import Choice
 from rolltop.ui.composer.completion import Completion
@@ -29,7 +30,7 @@ STREAMED = (events.TextDelta, events.ReasoningDelta, events.ToolOutput)
 class Conversation(QObject):
     """`session` is there once `show_session` has been called. `blank_page` stands in for an empty transcript.
 
-    `changed` follows any event but streamed text.
+    `changed` says that the session's model or mode may be another.
     """
 
     changed = Signal()
@@ -60,6 +61,7 @@ class Conversation(QObject):
         self.completion.set_root(folder_of(session))
         self.intake.recall_prompts(session)
         self._show_state()
+        self.changed.emit()
         spawn(session.refresh())
 
     def detach(self) -> None:
@@ -88,6 +90,7 @@ class Conversation(QObject):
 
     def _connect(self) -> None:
         self.pane.escaped.connect(self._escape)
+        self.pane.paged.connect(lambda up: self.transcript.page_up() if up else self.transcript.page_down())
         self.pane.composer.stop_requested.connect(self.stop)
         self.completion.completed_command.connect(self.pane.composer.submit)
         self.approval.answered.connect(self._answer)
@@ -110,14 +113,16 @@ class Conversation(QObject):
             self._show_state()
         elif not repeated:
             self.pane.status.say(*self._activity())
+        match event:
+            case events.TurnStarted() | events.Idle() | events.HeadMoved() | events.Appended(Entry(body=Setup())):
+                self.changed.emit()
 
     def _show_state(self) -> None:
         self._show_stage()
         self.approval.show_first(self.session.approvals)
-        self.pending.show_messages(self.session.pending)
+        self.pending.show_messages(self.session.pending, self.session.running)
         self.pane.composer.set_running(self.session.running)
         self.pane.status.say(*self._activity())
-        self.changed.emit()
 
     def _show_stage(self) -> None:
         page = self._cover or (self._blank_page if is_blank(self.session) else self.transcript)

@@ -1,11 +1,11 @@
 """The main window's layout: a place for the sidebar, the conversation, and a place for panels."""
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QPaintEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from rolltop.ui.composer.editor import local_paths
 from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
+from rolltop.ui.drops import DropWindow
 from rolltop.ui.memory import Memory
 from rolltop.ui.pane import Pane
 from rolltop.ui.theme import Theme
@@ -22,13 +22,12 @@ def bring_forward(window: QWidget) -> None:
     window.activateWindow()
 
 
-class Frame(QWidget):
+class Frame(DropWindow):
     """It never closes by itself: whoever hears `close_requested` hides it or quits."""
 
     painted = Signal()
     activated = Signal()
     close_requested = Signal()
-    paths_dropped = Signal(list)
 
     def __init__(self, theme: Theme, memory: Memory) -> None:
         super().__init__()
@@ -44,7 +43,6 @@ class Frame(QWidget):
         self.left, self.right = framed(self.left_layout, "side"), framed(self.right_layout, "side")
         self._lay_out()
         self.setWindowTitle("Rolltop")
-        self.setAcceptDrops(True)
         self._restore()
         self.pane.composer.setFocus()
 
@@ -59,12 +57,16 @@ class Frame(QWidget):
         self.left.setVisible(shown)
 
     def show_panels(self, shown: bool) -> None:
-        """In a narrow window the sidebar makes room meanwhile."""
-        if shown and self.width() < ROOM_FOR_ALL and not self.left.isHidden():
+        self.right.hide()  # never three columns at once, which would widen a narrow window
+        self.make_room(shown)
+        self.right.setVisible(shown)
+
+    def make_room(self, needed: bool) -> None:
+        """In a narrow window the sidebar gives way meanwhile."""
+        if needed and self.width() < ROOM_FOR_ALL and not self.left.isHidden():
             self.show_sidebar(False)
             self._sidebar_gave_way = True
-        self.right.setVisible(shown)
-        if not shown and self._sidebar_gave_way:
+        elif not needed and self._sidebar_gave_way:
             self.show_sidebar(True)
 
     def remember(self) -> None:
@@ -83,16 +85,6 @@ class Frame(QWidget):
         event.ignore()
         self.remember()
         self.close_requested.emit()
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if local_paths(event.mimeData()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, a file manager deletes the original
-            event.accept()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        self.paths_dropped.emit(local_paths(event.mimeData()))
 
     def _lay_out(self) -> None:
         place = (self.sidebar_button, 6, self.title, 6, self.workspace_picker)

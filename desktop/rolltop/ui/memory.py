@@ -1,21 +1,34 @@
 """What the window remembers between launches without being asked: its shape, and where the user was."""
 
-from PySide6.QtCore import QSettings
+from contextlib import suppress
+
+import msgspec
+from PySide6.QtCore import QObject, QTimer
 
 from rolltop.core.home import Home
 
 
-class Memory:
+class Memory(QObject):
+    """None of it is the user's work, so a file that cannot be read or written is passed over."""
+
     def __init__(self, home: Home) -> None:
-        self._file = QSettings(str(home.data / "window.ini"), QSettings.Format.IniFormat)
+        super().__init__()
+        self._path = home.data / "window.json"
+        self._values: dict[str, str] = {}
+        self._timer = QTimer(self, singleShot=True, interval=1000)
+        self._timer.timeout.connect(self.flush)
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            self._values = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
 
     def recall(self, key: str) -> str:
-        value = self._file.value(key)
-        return value if isinstance(value, str) else ""
+        return self._values.get(key, "")
 
     def keep(self, key: str, value: str) -> None:
         if value != self.recall(key):
-            self._file.setValue(key, value)
+            self._values[key] = value
+            self._timer.start()
 
     def flush(self) -> None:
-        self._file.sync()
+        self._timer.stop()
+        with suppress(OSError):
+            self._path.write_bytes(msgspec.json.encode(self._values))

@@ -1,5 +1,7 @@
 """Which session the main window shows."""
 
+import asyncio
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
 from rolltop.ui.memory import Memory
 
-MOST_RECENT = 12
+MOST_RECENT, MOST_OPEN = 12, 8
 
 
 def is_blank(session: Session) -> bool:
@@ -32,9 +34,11 @@ class Navigator(QObject):
     def __init__(self, desk: Desk, memory: Memory) -> None:
         super().__init__()
         self._desk, self._memory = desk, memory
+        self._seen: list[str] = []  # the latest first
 
     def show(self, session: Session) -> None:
         self.session = session
+        self._seen = list(dict.fromkeys([session.id, *self._seen]))[:MOST_OPEN]
         self._memory.keep("session", session.id)
         self._memory.keep("folder", workspace := session.record.workspace)
         if workspace:
@@ -48,6 +52,14 @@ class Navigator(QObject):
     def start(self, folder: Path | None) -> None:
         if not (is_blank(self.session) and folder == folder_of(self.session)):
             self.show(self._desk.create(folder))
+
+    async def put_away(self, in_view: Callable[[], Container[Session]]) -> None:
+        """Frees the memory, watchers and sandboxes of idle sessions that have not been looked at lately."""
+        for session in list(self._desk.sessions.values()):
+            jobs = session.workspace.jobs if session.workspace else ()
+            working = session.running or any(job.code is None for job in jobs)
+            if not (working or session.id in self._seen or session in in_view()):
+                await asyncio.shield(self._desk.close(session.id))
 
     def recent_workspaces(self) -> list[str]:
         return list(filter(None, self._memory.recall("recent").split("\n")))

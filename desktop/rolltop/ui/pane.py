@@ -5,6 +5,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from rolltop.ui.composer.composer import Composer
+from rolltop.ui.composer.editor import PAGES
 from rolltop.ui.controls import centred, column, framed
 from rolltop.ui.notices import Notices
 from rolltop.ui.status import StatusLine
@@ -17,6 +18,7 @@ class Pane(QWidget):
     """`stage` shows the transcript or a page in its place, and `cards` stand between it and the composer."""
 
     escaped = Signal()
+    paged = Signal(bool)  # up or not
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -35,9 +37,15 @@ class Pane(QWidget):
         theme.changed.connect(self._fit_column)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Only an Esc that no find bar, list or field wanted gets this far."""
+        """Only a key that no find bar, list or field wanted gets this far. Typing goes on in the composer."""
+        commanding = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier)
         if event.key() == Qt.Key.Key_Escape:
             self.escaped.emit()
+        elif event.key() in PAGES:
+            self.paged.emit(event.key() == Qt.Key.Key_PageUp)
+        elif event.text().strip() and event.text().isprintable() and not commanding:
+            self.composer.setFocus()
+            self.composer.editor.keyPressEvent(event)
         else:
             super().keyPressEvent(event)
 

@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication
 
-from rolltop.core.errors import RolltopError
+from rolltop.core.errors import RolltopError, UsageError
 from rolltop.core.home import Home
 from rolltop.core.launch import Launch
 from rolltop.store.settings_file import SettingsFile
@@ -51,6 +51,7 @@ class Application(QApplication):
 
 def start(launch: Launch, home: Home, settings: SettingsFile, open_desk: Callable[[], Desk]) -> int:
     _require_screen()
+    _require_sound_flags(settings)
     application = Application()
     collector = Collector()
     collector.setParent(application)
@@ -71,6 +72,15 @@ def start(launch: Launch, home: Home, settings: SettingsFile, open_desk: Callabl
 def _require_screen() -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise RolltopError('There is no screen to open the window on. Without one, use: rolltop run "PROMPT"')
+
+
+def _require_sound_flags(settings: SettingsFile) -> None:
+    try:
+        settings.load()
+    except UsageError:
+        raise
+    except RolltopError:
+        return  # the window says what is wrong with the file
 
 
 def _paint(opening: Opening) -> None:

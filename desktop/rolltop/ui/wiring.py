@@ -92,6 +92,7 @@ def _navigation(bench: Workbench) -> None:
         bench.roster.mark_read(session)
         bench.frame.pane.composer.setFocus()
         show_title()
+        spawn(bench.navigator.put_away(lambda: [view.session for view in bench.conversations()]))
 
     def jump(id: str, entry: int) -> None:
         bench.navigator.open(id)
@@ -120,6 +121,7 @@ def _conversation(bench: Workbench) -> None:
     bench.preferences.changed.connect(bench.guide.follow_settings)
     bench.dock.toggled.connect(bench.frame.show_panels)
     bench.dock.toggled.connect(lambda shown: shown or composer.setFocus())
+    bench.guide.toggled.connect(lambda shown: bench.dock.panel or bench.frame.make_room(shown))
     bench.dock.entry_requested.connect(transcript.jump_to)
 
 

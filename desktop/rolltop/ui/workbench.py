@@ -107,7 +107,7 @@ class Workbench:
         self._opening.memory.flush()
         self.effects.hotkey.bind("")
         self.roster.close()
-        for conversation in self._conversations():
+        for conversation in self.conversations():
             conversation.detach()
             conversation.pane.window().hide()
         self.tray.icon.hide()
@@ -162,10 +162,10 @@ class Workbench:
 
     def active_conversation(self) -> Conversation | None:
         """The one in the window that the user is in, if that is one of ours."""
-        windows = ((view, view.pane.window()) for view in self._conversations())
+        windows = ((view, view.pane.window()) for view in self.conversations())
         return next((view for view, window in windows if window.isVisible() and window.isActiveWindow()), None)
 
-    def _conversations(self) -> list[Conversation]:
+    def conversations(self) -> list[Conversation]:
         return [self.conversation, *([self.quick.conversation] if self.quick else [])]
 
     def _asked_for(self, handover: Handover) -> Session | None:

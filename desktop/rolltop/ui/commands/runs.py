@@ -23,7 +23,8 @@ def edit_pending(bench: Workbench) -> None:
 
 
 def go_on(bench: Workbench) -> None:
-    if bench.submissions.can_run():
+    unfinished = bench.session.record.outcome in ("failed", "stopped", "crashed")
+    if (unfinished or bench.session.pending) and bench.submissions.can_run():
         bench.session.tell(Continue())
 
 

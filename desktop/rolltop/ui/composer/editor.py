@@ -1,18 +1,15 @@
 """The composer's text, and what its keys mean."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QTextCursor
+from PySide6.QtGui import QDragEnterEvent, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit
 
+from rolltop.ui.drops import local_paths
+
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+PAGES = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 LARGE_LINES, LARGE_CHARACTERS = 25, 3000
 MOST_LINES = 10
-
-
-def local_paths(data: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
 
 
 class Editor(QTextEdit):
@@ -68,8 +65,16 @@ class Editor(QTextEdit):
             self.ensureCursorVisible()
         elif key in ENTER:
             self.entered.emit()
+        elif key in PAGES and not held:
+            event.ignore()  # they scroll the transcript
         elif held or key not in (Qt.Key.Key_Up, Qt.Key.Key_Down) or not self._recall(key == Qt.Key.Key_Up):
             super().keyPressEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if local_paths(event.mimeData()):
+            event.ignore()  # the window takes them
+        else:
+            super().dragEnterEvent(event)
 
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
         return source.hasUrls() or source.hasImage() or source.hasText()

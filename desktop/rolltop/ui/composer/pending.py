@@ -19,20 +19,22 @@ class PendingList(QWidget):
         super().__init__()
         self._theme = theme
         self.messages: tuple[Pending, ...] = ()
+        self._running = False
         self._rows = column(gap=4)
         self.setLayout(column(scrolling(self._rows)))
         self.hide()
 
-    def show_messages(self, messages: tuple[Pending, ...]) -> None:
-        if messages == self.messages:
+    def show_messages(self, messages: tuple[Pending, ...], running: bool) -> None:
+        if (messages, running) == (self.messages, self._running):
             return
-        self.messages = messages
+        self.messages, self._running = messages, running
         empty(self._rows)
         height = self.fontMetrics().height() + 16
         for message in messages:
             line = self._row(message)
             line.setFixedHeight(height)
             self._rows.addWidget(line)
+            line.show()
         self.setFixedHeight(max(0, min(len(messages), MOST_ROWS) * (height + 4) - 4))
         self.setVisible(bool(messages))
 
@@ -42,6 +44,6 @@ class PendingList(QWidget):
         withdraw = IconButton(self._theme, "close", "Withdraw this message", 22)
         withdraw.clicked.connect(lambda: self.withdrawn.emit(message.id))
         icon = Glyph(self._theme, "clock" if message.queued else "steps", size=14)
-        when = label("Queued" if message.queued else "Next step", "small")
+        when = label("Not sent" if not self._running else "Queued" if message.queued else "Next step", "small")
         text = Line(one_line(message.text, 200) or "(image)")
         return framed(row(icon, when, text, None, row(edit, withdraw, gap=0), gap=8, margins=(13, 0, 8, 0)), "note")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QCursor, QGuiApplication, QKeySequence, QShortcut
-from PySide6.QtWidgets import QWidget
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
@@ -14,6 +13,7 @@ from rolltop.ui.chooser import Chooser
 from rolltop.ui.controls import Pill, column, framed, key_name, label, row
 from rolltop.ui.conversation import Conversation
 from rolltop.ui.dialogs import ask_paths
+from rolltop.ui.drops import DropWindow
 from rolltop.ui.frame import bring_forward
 from rolltop.ui.navigator import folder_of, is_blank
 from rolltop.ui.pane import Pane
@@ -25,14 +25,14 @@ from rolltop.ui.wording import workspace_name
 MOVE_KEYS, WORKSPACE_KEYS, NEW_KEYS = "Ctrl+M", "Ctrl+R", "Ctrl+N"
 
 
-class QuickPrompt(QWidget):
+class QuickPrompt(DropWindow):
     """Its session is one like any other. `moved` asks for it, with the draft, to go on in the main window."""
 
     moved = Signal(object, object)
     dismissed = Signal()
 
     def __init__(self, theme: Theme, desk: Desk, models: Models, workspaces: Callable[[], list[Choice]]) -> None:
-        super().__init__(None, Qt.WindowType.Dialog | Qt.WindowType.WindowStaysOnTopHint)
+        super().__init__(Qt.WindowType.Dialog | Qt.WindowType.WindowStaysOnTopHint)
         self._desk, self._workspaces = desk, workspaces
         self.pane = Pane(theme)
         self.workspace_picker = Pill(theme, "folder", "Workspace")
@@ -85,6 +85,7 @@ class QuickPrompt(QWidget):
 
     def _connect(self) -> None:
         composer = self.pane.composer
+        self.paths_dropped.connect(self._take_paths)
         composer.editor.paths_given.connect(self._take_paths)
         composer.attach_button.clicked.connect(lambda: spawn(self._attach()))
         self.pane.escaped.connect(lambda: self.conversation.session.running or self.close())

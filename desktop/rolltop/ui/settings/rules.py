@@ -10,7 +10,7 @@ from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
 from rolltop.ui.wording import short_path
 
-ABOUT = "What runs without asking, by workspace. “Always here” on an approval adds a rule."
+ABOUT = "What runs without asking, by workspace. “Always allow” on an approval adds a rule."
 
 
 class RulesPage(QWidget):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from rolltop.core.commands import SetModel
 from rolltop.core.models import ModelChoice
@@ -18,6 +18,8 @@ KEPT = "Choose a model first. Your prompt is kept below."
 
 
 class Guide(QObject):
+    toggled = Signal(bool)
+
     def __init__(
         self, conversation: Conversation, preferences: Preferences, models: Models, make_page: Callable[[], SetupPage]
     ) -> None:
@@ -61,11 +63,13 @@ class Guide(QObject):
             self.showing, self._first_run = True, is_blank(session) and not session.choice.provider
             self.page.enter(self._first_run)
             self._conversation.cover(self.page)
+            self.toggled.emit(True)
 
     def hide(self) -> None:
         if self.showing:
             self.showing = False
             self._conversation.cover(None)
+            self.toggled.emit(False)
             self._conversation.pane.notices.dismiss(KEPT)
             self._conversation.pane.composer.setFocus()
 

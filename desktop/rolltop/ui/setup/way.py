@@ -61,7 +61,7 @@ def menu(name: str) -> QComboBox:
 
 
 def field(name: str, secret: bool = False) -> QLineEdit:
-    line = QLineEdit(placeholderText=name)
+    line = QLineEdit(placeholderText=name, acceptDrops=False)
     line.setAccessibleName(name)
     line.setEchoMode(QLineEdit.EchoMode.Password if secret else QLineEdit.EchoMode.Normal)
     return line

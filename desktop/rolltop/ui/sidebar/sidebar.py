@@ -34,7 +34,7 @@ class Sidebar(QWidget):
         self._outline = Outline()
         self._current: SessionRecord | None = None
         self._searching = Latest()
-        self.field = QLineEdit(placeholderText="Search")
+        self.field = QLineEdit(placeholderText="Search", acceptDrops=False)
         self.field.setAccessibleName("Search all sessions")
         self.sessions = SessionList(theme)
         self.hits = ChoiceList(theme, "Search results", stacked=True)
