@@ -1,4 +1,4 @@
-"""Small sessions in other agents' formats. Each has a prompt with an image, a thought, an edit, a command, an answer."""
+"""Small sessions in other agents' formats. Each has an image, a thought, an edit, a command and an answer."""
 
 import base64
 import json

@@ -13,7 +13,8 @@ from rolltop.store.sessions import new_record
 from rolltop.store.store import Store
 from tests.support.recordings import PNG, claude, write
 
-MARKUP = '</pre></title><script>go()</script><img src="//a.example/x"> ![x](http://a.example/y) [y](javascript:go()) \x1b[2J```'
+MARKUP = '</pre></title><script>go()</script><img src="//a.example/x">'
+MARKUP += " ![x](http://a.example/y) [y](javascript:go()) \x1b[2J```"
 
 
 class Tags(HTMLParser):

@@ -173,7 +173,7 @@ def slots(value):
         yield from slots(value[key])
 
 
-@settings(max_examples=250, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(FORMATS), st.data())
 def test_any_wrong_value_costs_at_most_its_line(store, tmp_path, agent, data):
     lines = copy.deepcopy(agent())

@@ -104,6 +104,8 @@ class ClaudeReader:
 
     def owns(self, line: Line) -> bool:
         """A resumed session can go on under another id."""
+        if self._turns and "uuid" not in line:
+            return True
         return line.get("sessionId", self._id) == self._id or str(line.get("parentUuid")) in self._turns
 
     def take(self, line: Line) -> None:
@@ -112,11 +114,11 @@ class ClaudeReader:
         row, talk = msgspec.convert(line, Row), self._talk
         if row.uuid in self._turns:
             return
-        self._id = line.get("sessionId", self._id)
         talk.now, talk.folder = seconds(row.timestamp) or talk.now, talk.folder or row.cwd
         talk.title = row.custom_title or talk.title or row.ai_title
         said = self._hear(row)
         if row.uuid:
+            self._id = line.get("sessionId", self._id)
             self._turns[row.uuid] = talk.turn if said else self._turns.get(row.parent_uuid or "", talk.turn)
 
     def finish(self) -> None:

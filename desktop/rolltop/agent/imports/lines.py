@@ -1,5 +1,6 @@
 """A file of JSON lines, gzipped or not, read in bounded memory."""
 
+import codecs
 import gzip
 import io
 import json
@@ -28,7 +29,8 @@ class Lines:
         try:
             with self.path.open("rb") as file:
                 stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-                text = io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)[:4]), "surrogateescape")
+                wide = stream.peek(2).startswith(codecs.BOM_UTF16_LE)  # as PowerShell's `>` saves an export
+                text = io.TextIOWrapper(stream, "utf-16" if wide else "utf-8", "surrogateescape")
                 while line := text.readline(LONGEST_LINE):
                     self.position = file.tell() if file.seekable() else 0
                     if len(line) < LONGEST_LINE or line.endswith("\n"):
