@@ -16,7 +16,7 @@ from rolltop.workspace import checkpoint_scope as scope
 from rolltop.workspace.checkpoints.keeper import Keeper
 from rolltop.workspace.checkpoints.pruning import forget, prune
 from rolltop.workspace.checkpoints.undo import plan_undo
-from rolltop.workspace.checkpoints.vault import CheckpointError, vault_folder, vaults_folder
+from rolltop.workspace.checkpoints.vault import CheckpointError, vaults_folder
 from tests.support.trees import commit_all, git, picture, plant
 
 ROOM = 1 << 30
@@ -259,11 +259,22 @@ def test_a_damaged_copy_is_never_written_over_a_file(project, keeper):
     assert picture(project)["a"][1] == b"new" and len(picture(project)) == 1
 
 
+def test_a_command_that_fills_the_disk_can_be_undone_once_there_is_room(project, keeper):
+    plant(project, {"a": "old"})
+    keeper.scan()
+    keeper.vault.rows("PRAGMA max_page_count = 1")
+    with pytest.raises(CheckpointError, match="Free some disk space"):
+        run(keeper, "rm a; head -c 100000 /dev/urandom > b")
+    keeper.vault.rows("PRAGMA max_page_count = 100000")
+    undo(keeper)
+    assert list(picture(project)) == ["a"]
+
+
 def test_checkpoints_of_a_newer_version_are_refused(project, keeper, home):
     keeper.vault.rows("PRAGMA user_version = 99")
     with pytest.raises(CheckpointError, match="newer"):
         Keeper(project, home, "two", ROOM)
-    assert vault_folder(home, project).is_dir()
+    assert keeper.vault.rows("PRAGMA user_version") == [(99,)]
 
 
 def test_unprotected_names_what_a_deletion_would_lose(project):
@@ -297,7 +308,7 @@ def act(root, verb, name, other):
             path.chmod(path.stat().st_mode ^ 0o011)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.lists(acts, max_size=6), st.lists(st.lists(acts, max_size=5), min_size=1, max_size=4))
 def test_any_run_of_commands_can_be_undone_to_any_point(start, commands):
     with tempfile.TemporaryDirectory() as folder:

@@ -56,7 +56,7 @@ class Checkpoints:
                 yield
             finally:
                 self._call = None
-                if self._keeper and self._keeper.seat.span:
+                if self._keeper and (self._heart or self._keeper.seat.span):
                     await self._close_span(self._keeper)
 
     async def prune(self) -> None:
@@ -81,8 +81,10 @@ class Checkpoints:
 
     async def _guard(self) -> None:
         keeper = await self.keeper()
-        if keeper.seat.span:
-            return
+        if self._heart:
+            return  # this call's span is open already
+        if keeper.seat.span:  # a full disk kept the last one from being closed
+            await to_the_end(asyncio.to_thread(keeper.close_span))
         if path := self._named_file():
             await to_the_end(asyncio.to_thread(keeper.open_write, self._journal.head, path))
         else:
@@ -107,6 +109,7 @@ class Checkpoints:
         finally:
             if self._heart:
                 self._heart.cancel()
+            self._heart = None
 
     def _named_file(self) -> Path | None:
         for tool in _FILE_TOOLS:
@@ -126,9 +129,7 @@ class Checkpoints:
             self._pruning = asyncio.create_task(self.prune())
 
     async def _prepare(self) -> None:
-        """A folder that is no repository may be all of someone's documents, so it is copied only when it must be."""
         await asyncio.sleep(_HEAD_START)
-        scanned = self._keeper is not None and self._keeper.scanned
-        if self._host.mode != "read-only" and (scanned or (self._workspace.root / ".git").exists()):
-            with suppress(RolltopError):
-                await asyncio.to_thread((await self.keeper()).scan)
+        if self._host.mode != "read-only":
+            with suppress(RolltopError):  # a call that needs the checkpoint meets the same failure, and reports it
+                await asyncio.to_thread((await self.keeper()).scan_ahead)

@@ -29,10 +29,6 @@ class Keeper:
         self._closing = threading.Event()
         self._scanner: Scanner | None = None
 
-    @property
-    def scanned(self) -> bool:
-        return self._scanner is not None
-
     def current(self) -> bool:
         """Whether `scan` would find nothing."""
         return self._scanner is not None and not self._scanning.locked() and self._scanner.current()
@@ -50,6 +46,13 @@ class Keeper:
                 self._scanner.scan()
             for seat, _ in deserted:
                 clear(seat)
+
+    def scan_ahead(self) -> None:
+        """A folder that is no repository may be all of someone's documents, so it is first copied when it must be."""
+        with explained(self.folder):
+            worthwhile = self.vault.has_picture() or (self.root / ".git").exists()
+        if worthwhile:
+            self.scan()
 
     def recover(self) -> None:
         """Books what a tool had done when its process died."""

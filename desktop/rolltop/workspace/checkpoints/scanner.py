@@ -5,7 +5,7 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from rolltop.workspace.checkpoints.states import Change, State, is_folder, left_
 from rolltop.workspace.checkpoints.vault import CheckpointError, Vault
 from rolltop.workspace.watch import Watcher
 
-_BATCH_SECONDS = 0.03  # how long others may have to wait for the vault
+_BATCH = 1000
+_BATCH_SECONDS = 0.04  # how long others may have to wait for the vault
 _UNSETTLED = 0
 
 
@@ -73,13 +74,19 @@ class Scanner:
     def _descend(self) -> None:
         """Breadth first, so that what is left out for lack of room is what lies deepest."""
         while self._folders:
-            folder, deep = self._folders.popleft()
-            if folder and deep and self._count >= scope.MOST_FILES and not self._vault.stamps(folder):
-                self._vault.see(folder, State("out", why=scope.BEYOND))
-            elif deep or not folder or is_folder(self._vault.seen(folder)):
-                self._update(deque(self._differences(folder, deep)))
-            else:
-                self._update(deque([folder]))
+            paths: deque[str] = deque()
+            while self._folders and len(paths) < _BATCH:
+                paths += self._visit(*self._folders.popleft(), full=self._count + len(paths) >= scope.MOST_FILES)
+            self._update(paths)
+
+    def _visit(self, folder: str, deep: bool, full: bool) -> Iterable[str]:
+        """The paths to look at closely. Unless `deep`, the folder is just a blind spot, and may be a file."""
+        if folder and not deep and not is_folder(self._vault.seen(folder)):
+            return [folder]
+        if folder and deep and full and not self._vault.stamps(folder):
+            self._vault.see(folder, State("out", why=scope.BEYOND))
+            return []
+        return self._differences(folder, deep)
 
     def _differences(self, folder: str, deep: bool) -> Iterator[str]:
         self._check_closing()

@@ -72,6 +72,8 @@ class Vault:
             raise CheckpointError(f"{folder} was written by a newer Rolltop, and was left untouched. Upgrade Rolltop.")
         self.rows("PRAGMA synchronous = NORMAL")
         self.rows("PRAGMA secure_delete = ON")
+        self.rows("PRAGMA cache_size = -6000")  # a first checkpoint writes all over the index of digests
+        self.rows("PRAGMA wal_autocheckpoint = 8000")
         self.rows(f"PRAGMA journal_size_limit = {4 << 20}")
         if not version:
             self._create()
@@ -113,6 +115,9 @@ class Vault:
         else:
             values = [*_key(path), stamp, state.size if state.parts else 0, _json(state)]
             self.rows("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)", values)
+
+    def has_picture(self) -> bool:
+        return bool(self.rows("SELECT 1 FROM files LIMIT 1"))
 
     def totals(self) -> tuple[int, int]:
         """How many paths were last seen, and how many of their bytes are held."""
