@@ -13,7 +13,8 @@ from rolltop.store.store import Store
 from tests.support.recordings import bring, claude_line
 
 ASKED = {
-    "bash": 'eval "$(rolltop completion bash)"; COMP_WORDS=(rolltop export ""); COMP_CWORD=2; _rolltop; echo $COMPREPLY',
+    "bash": 'eval "$(rolltop completion bash)"; '
+    'COMP_WORDS=(rolltop export ""); COMP_CWORD=2; _rolltop; echo $COMPREPLY',
     "zsh": 'compdef() { :; }; _describe() { print -rl -- "${(@P)3}"; }; eval "$(rolltop completion zsh)"; '
     'words=(rolltop export ""); CURRENT=3; _rolltop',
     "fish": "rolltop completion fish | source; complete -C 'rolltop export '",

@@ -91,7 +91,10 @@ def example(kind):
 def test_every_kind_of_entry_comes_back(kind, data, home, other, tmp_path):
     store = Store(home)
     id = chat(store)
-    entry = store.log(id).append(data.draw(example(msgspec.inspect.type_info(kind))))
+    body = data.draw(example(msgspec.inspect.type_info(kind)))
+    if hasattr(body, "images"):
+        body = msgspec.structs.replace(body, images=(Image(store.blobs(id).put(PNG), "image/png"),))
+    entry = store.log(id).append(body)
     assert bring(other, tmp_path / "s.jsonl", lines_of(store, id)).problems == []
     assert other.log(id).entry(1) == portable(entry)
 
@@ -120,6 +123,15 @@ def test_a_damaged_line_keeps_its_place(home, other, tmp_path):
     far = {"id": 10**15, "parent": 3, "ts": 1, "body": {"role": "user"}}
     assert bring(other, tmp_path / "s.jsonl", [*lines, far]).faults == 2
     assert [type(entry.body) for entry in other.log(id).branch()] == [User, Unreadable, User]
+
+
+def test_an_image_that_the_file_lacks_is_left_out(home, other, tmp_path):
+    store = Store(home)
+    id = chat(store)
+    store.log(id).append(User(text="Look", images=(Image(store.blobs(id).put(PNG), "image/png"),)))
+    heading, _, entry = lines_of(store, id)
+    assert "image is not in the file" in bring(other, tmp_path / "s.jsonl", [heading, entry]).problems[0]
+    assert other.log(id).entry(1).body == User(text="Look")
 
 
 def test_a_newer_format_is_refused(other, tmp_path):

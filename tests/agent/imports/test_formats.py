@@ -181,7 +181,7 @@ def test_any_wrong_value_costs_at_most_its_line(store, tmp_path, agent, data):
     container[key] = data.draw(
         st.sampled_from([None, True, -1, 10**30, 1.5, "", "\0", "\ud800", [], [[]], {}, {"a": 1}])
     )
-    tally = bring(store, tmp_path / "odd.jsonl", lines)
+    tally = bring(store, tmp_path / "odd.jsonl", map(json.dumps, lines))
     assert tally.faults <= 1
     assert tally.new or tally.grown or tally.known
     again = bring(store, tmp_path / "odd.jsonl")

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from rolltop.agent.imports.recording import Seconds
-from rolltop.core.entries import Entry, Setup
+from rolltop.core.entries import Entry, Notice, Setup, ToolResult
 from rolltop.core.models import ModelChoice
 from rolltop.core.record import Record
 from rolltop.store.sessions import SessionRecord
@@ -34,7 +34,12 @@ class Blob(Record, frozen=True):
 
 
 def portable(entry: Entry) -> Entry:
-    """Without the server. Going out, its address may be private; coming in, it would be sent a key and code."""
+    """Without what ties it to one machine, both going out and coming in.
+
+    A server's address would be sent a key and code. A file's version would let it be overwritten unread.
+    """
+    if isinstance(entry.body, ToolResult | Notice):
+        return replace(entry, body=replace(entry.body, versions={}))
     if not isinstance(entry.body, Setup):
         return entry
     model = replace(entry.body.model, provider=ELSEWHERE, base_url="")
