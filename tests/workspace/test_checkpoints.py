@@ -102,6 +102,15 @@ def test_ignored_files_and_repositories_come_back(project, keeper, script):
     assert "Start" in git(project / "vendor/lib", "log") and git(project, "fsck") == ""
 
 
+def test_files_come_back_in_a_read_only_folder(project, keeper):
+    plant(project, {"locked/a": "a", "locked/b": "b"})
+    (project / "locked").chmod(0o555)
+    before = picture(project)
+    run(keeper, "chmod u+w locked; rm locked/a; chmod 400 locked/b; chmod u-w locked")
+    undo(keeper)
+    assert picture(project) == before
+
+
 def test_a_repository_that_exists_is_never_touched(project, keeper):
     plant(project, {"a.py": "a"})
     commit_all(project)

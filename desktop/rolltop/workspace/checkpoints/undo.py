@@ -6,7 +6,7 @@ import stat
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -70,7 +70,8 @@ def carry_out(root: Path, steps: list[Change], vault: Vault) -> dict[str, str]:
         try:
             if not _direct(root / step.path):
                 raise OSError("a link is in its way")
-            action(root / step.path, step, vault)
+            with _writable((root / step.path).parent):
+                action(root / step.path, step, vault)
         except OSError as error:
             failures[step.path] = error.strerror or str(error)
     return failures
@@ -107,6 +108,20 @@ def _obstructed(root: Path, path: str, cleared: set[str]) -> bool:
 
 def _direct(path: Path) -> bool:
     return path.parent == Path(os.path.realpath(path.parent))
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[None]:
+    status = None if os.access(folder, os.W_OK) else status_of(folder)
+    if status:
+        with suppress(OSError):
+            folder.chmod(status.st_mode | stat.S_IWUSR)
+    try:
+        yield
+    finally:
+        if status:
+            with suppress(OSError):
+                folder.chmod(status.st_mode)
 
 
 def _actions(steps: list[Change]) -> Iterator[tuple[Callable[[Path, Change, Vault], None], Change]]:
