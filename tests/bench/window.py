@@ -52,7 +52,7 @@ def show(window):
     window.installEventFilter(Probe(window))
     QWidget.show(window)
 """
-BARE = """
+BARE = f"""{PROBE}
 from PySide6.QtWidgets import QHBoxLayout, QListWidget, QPlainTextEdit, QTextBrowser, QVBoxLayout
 application = QApplication([])
 window, composer, right = QWidget(), QPlainTextEdit(), QVBoxLayout()
@@ -66,11 +66,18 @@ composer.setFocus()
 show(window)
 application.exec()
 """
-OURS = """
+# The probe loads Qt, so it comes in where Rolltop itself is about to.
+OURS = f"""
 import gc
 from rolltop.app import main
-from rolltop.ui.frame import Frame
-Frame.show = show
+
+def attach(disable=gc.disable):
+    disable()
+    exec({PROBE!r}, globals())
+    from rolltop.ui.frame import Frame
+    Frame.show = show
+
+gc.disable = attach
 gc.freeze = lambda freeze=gc.freeze: (freeze(), report("loaded"))
 main()
 """
@@ -96,7 +103,7 @@ def fill(store, project, entries=10_000, sessions=5_000):
 def launch(screen, program, marks):
     """The process, and the milliseconds to each mark."""
     started = time.time()
-    process = screen.python("-c", PROBE + program, "--session", "long", stdout=subprocess.PIPE, text=True)
+    process = screen.python("-c", program, "--session", "long", stdout=subprocess.PIPE, text=True)
     lines = [process.stdout.readline().split() for _ in range(marks)]
     return process, {what: (float(moment) - started) * 1000 for what, moment in lines}
 

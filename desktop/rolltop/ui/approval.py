@@ -8,10 +8,10 @@ from typing import Literal
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QTextOption
-from PySide6.QtWidgets import QBoxLayout, QFrame, QLineEdit, QPushButton, QTextEdit
+from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QTextEdit
 
 from rolltop.core.approvals import Approval, Verdict
-from rolltop.ui.controls import Glyph, Line, button, column, key_name, label, row, tip
+from rolltop.ui.controls import Glyph, Line, button, column, field, key_name, label, row, tip
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript import DiffView
 
@@ -42,8 +42,7 @@ class ApprovalCard(QFrame):
         self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
         self.subject = self._subject_view()
         self.diffs = DiffView(theme)
-        self.note = QLineEdit(placeholderText="Or say what to do instead", acceptDrops=False)
-        self.note.setAccessibleName("Refuse with a note to the model")
+        self.note = field("Refuse with a note to the model", "Or say what to do instead")
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(partial(self.answer, "refuse"))
         self.once = self._button("Allow once", "once", "primary")

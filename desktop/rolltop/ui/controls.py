@@ -1,9 +1,9 @@
 """Small widgets and layouts that every part uses. All of them show text as it is, never as markup."""
 
 from collections.abc import Callable
-from html import escape
 from typing import TypeVar
 
+from PySide6 import QtGui
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -20,7 +21,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from rolltop.ui.icons import pixmap
 from rolltop.ui.theme import Theme
 
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -93,7 +93,7 @@ def restyle(widget: QWidget, name: str, value: object) -> None:
 
 def tip(text: str) -> str:
     """Qt guesses whether a tooltip is markup, so it is given markup that says exactly the text."""
-    return f"<p style='white-space:pre-wrap'>{escape(text[:2000])}</p>" if text else ""
+    return QtGui.Qt.convertFromPlainText(text[:2000], Qt.WhiteSpaceMode.WhiteSpaceNormal) if text else ""
 
 
 def key_name(keys: str) -> str:
@@ -120,7 +120,16 @@ def button(text: str, clicked: Callable[[], object], kind: str = "") -> QPushBut
     return result
 
 
+def field(name: str, placeholder: str = "") -> QLineEdit:
+    result = QLineEdit(placeholderText=placeholder or name)
+    result.setAccessibleName(name)
+    result.setAcceptDrops(False)  # or a folder dropped here would become its address
+    return result
+
+
 def draw_icon(painter: QPainter, box: QRect, name: str, colour: str, size: int = 16) -> None:
+    from rolltop.ui.icons import pixmap  # the first paint does without SVG
+
     drawing = pixmap(name, colour, size, painter.device().devicePixelRatio())
     painter.drawPixmap(box.x() + (box.width() - size) // 2, box.y() + (box.height() - size) // 2, drawing)
 

@@ -22,7 +22,7 @@ from rolltop.ui.opening import Opening
 
 if TYPE_CHECKING:
     from rolltop.agent.desk import Desk
-    from rolltop.ui.start import Application
+    from rolltop.ui.application import Application
     from rolltop.ui.workbench import Workbench
 
 # The window's thread gives up the interpreter at each call into Qt, and waits this long to get it back from a worker.

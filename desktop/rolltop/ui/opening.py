@@ -25,6 +25,9 @@ class Opening(QObject):
         self._sent: list[Draft] = []
         self._dropped: list[Path] = []
         composer = self.frame.pane.composer
+        self._later = (self.frame.sidebar_button, self.frame.menu_button, composer.attach_button, composer.send_button)
+        for button in self._later:
+            button.hide()
         self._waiting = [
             composer.submitted.connect(lambda draft, _: self._sent.append(draft)),
             composer.editor.paths_given.connect(lambda paths: self._dropped.extend(paths)),
@@ -36,6 +39,8 @@ class Opening(QObject):
         """What was dropped and sent so far. From here on, others listen."""
         for connection in self._waiting:
             QObject.disconnect(connection)
+        for button in self._later:
+            button.show()
         return self._dropped, self._sent
 
     def _close(self) -> None:

@@ -11,7 +11,7 @@ from rolltop.ui.notices import Notices
 from rolltop.ui.status import StatusLine
 from rolltop.ui.theme import Theme
 
-COLUMN_EMS, OVERHANG = 54, 24  # the composer's text lines up with the transcript's
+COLUMN_EMS, MARGIN = 55.7, 32  # as the transcript's, so that their edges line up
 
 
 class Pane(QWidget):
@@ -30,7 +30,7 @@ class Pane(QWidget):
         self.status = StatusLine(theme)
         self._theme = theme
         self._lower = framed(column(self.cards, 4, self.composer, self.status, gap=4))
-        layout = column(self.stage, centred(self._lower, (20, 4, 20, 6)), gap=0)
+        layout = column(self.stage, centred(self._lower, (MARGIN, 4, MARGIN, 6)), gap=0)
         layout.setStretchFactor(self.stage, 1)
         self.setLayout(layout)
         self._fit_column()
@@ -50,4 +50,4 @@ class Pane(QWidget):
             super().keyPressEvent(event)
 
     def _fit_column(self) -> None:
-        self._lower.setMaximumWidth(self._theme.text_size * COLUMN_EMS + OVERHANG)
+        self._lower.setMaximumWidth(round(self._theme.text_size * COLUMN_EMS))

@@ -121,7 +121,7 @@ def _conversation(bench: Workbench) -> None:
     bench.preferences.changed.connect(bench.guide.follow_settings)
     bench.dock.toggled.connect(bench.frame.show_panels)
     bench.dock.toggled.connect(lambda shown: shown or composer.setFocus())
-    bench.guide.toggled.connect(lambda shown: bench.dock.panel or bench.frame.make_room(shown))
+    bench.guide.toggled.connect(lambda shown: bench.frame.make_room(shown or bench.dock.panel is not None))
     bench.dock.entry_requested.connect(transcript.jump_to)
 
 

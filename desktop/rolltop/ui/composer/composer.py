@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout
 
 from rolltop.ui.composer.editor import Editor
 from rolltop.ui.composer.message import Attachment, Draft
-from rolltop.ui.controls import Glyph, IconButton, Line, Pill, column, empty, framed, restyle, row
+from rolltop.ui.controls import Glyph, IconButton, Line, Pill, column, empty, framed, row
 from rolltop.ui.theme import Theme
 
 CHIPS_IN_A_ROW = 3
@@ -35,6 +35,7 @@ class Composer(QFrame):
         self._chips.setSpacing(6)
         self._chips.setColumnStretch(CHIPS_IN_A_ROW, 1)
         buttons = row(self.attach_button, self.mode_picker, None, self._hint, 8, self.send_button, gap=2)
+        buttons.addStrut(self.send_button.height())
         self.setLayout(column(self._chips, row(3, self.editor, gap=0), buttons, margins=(8, 9, 8, 7)))
         self.setFocusProxy(self.editor)
         self.mode_picker.hide()
@@ -73,7 +74,6 @@ class Composer(QFrame):
         self.editor.tabbed.connect(partial(self.submit, queue=True))
         self.editor.textChanged.connect(self.edited)
         self.editor.text_given.connect(self._attach_paste)
-        self.editor.focus_changed.connect(partial(restyle, self, "focused"))
         self.send_button.clicked.connect(self._press)
         self.edited.connect(self._show_state)
 

@@ -1,6 +1,6 @@
 """The composer's text, and what its keys mean."""
 
-from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit
 
@@ -17,7 +17,6 @@ class Editor(QTextEdit):
 
     entered = Signal()
     tabbed = Signal()
-    focus_changed = Signal(bool)
     paths_given = Signal(list)
     image_given = Signal(object)
     text_given = Signal(str)
@@ -44,13 +43,9 @@ class Editor(QTextEdit):
         self.setPlainText(text)
         self.moveCursor(QTextCursor.MoveOperation.End)
 
-    def event(self, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.FocusIn, QEvent.Type.FocusOut):
-            self.focus_changed.emit(event.type() == QEvent.Type.FocusIn)
-        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and self._queues(event):
-            self.tabbed.emit()
-            return True
-        return super().event(event)
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Declining lets Tab through as a key."""
+        return False if forward and self.takes_tab else super().focusNextPrevChild(forward)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self.composing = bool(event.preeditString())
@@ -58,13 +53,15 @@ class Editor(QTextEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, held = event.key(), event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
-        if self.composing and key in (*ENTER, Qt.Key.Key_Escape):
+        if self.composing and key in (*ENTER, Qt.Key.Key_Escape, Qt.Key.Key_Tab):
             event.accept()
         elif key in ENTER and held & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.AltModifier):
             self.insertPlainText("\n")
             self.ensureCursorVisible()
         elif key in ENTER:
             self.entered.emit()
+        elif key == Qt.Key.Key_Tab and self.takes_tab and not held:
+            self.tabbed.emit()
         elif key in PAGES and not held:
             event.ignore()  # they scroll the transcript
         elif held or key not in (Qt.Key.Key_Up, Qt.Key.Key_Down) or not self._recall(key == Qt.Key.Key_Up):
@@ -90,9 +87,6 @@ class Editor(QTextEdit):
         else:
             self.insertPlainText(text)
             self.ensureCursorVisible()
-
-    def _queues(self, event: QKeyEvent) -> bool:
-        return self.takes_tab and event.key() == Qt.Key.Key_Tab and not event.modifiers() and not self.composing
 
     def _recall(self, earlier: bool) -> bool:
         """Only from an empty composer or an untouched recalled prompt, so that nothing typed is replaced."""

@@ -5,7 +5,7 @@ from PySide6.QtGui import QDesktopServices
 from rolltop.core.models import ModelChoice
 from rolltop.providers.accounts import Accounts
 from rolltop.ui.controls import IconButton, button, row
-from rolltop.ui.setup.way import Way, field, menu, relabel
+from rolltop.ui.setup.way import Way, menu, relabel, secret_field
 from rolltop.ui.theme import Theme
 
 
@@ -17,7 +17,7 @@ class HostedWay(Way):
         self._accounts = accounts
         self.providers, self.models = menu("Provider"), menu("Model of the provider")
         self.providers.addItems([preset.title for preset in accounts.hosted])
-        self.key = field("Paste a key", secret=True)
+        self.key = secret_field("Paste a key")
         self.action = button("Test the key", self._act)
         key_page = IconButton(theme, "external", "Get a key from the provider")
         key_page.clicked.connect(

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from rolltop.providers.accounts import Accounts
 from rolltop.ui.controls import button, centred, column, framed, label, row, scrolling
-from rolltop.ui.pane import COLUMN_EMS, OVERHANG
+from rolltop.ui.pane import COLUMN_EMS, MARGIN
 from rolltop.ui.setup.hosted import HostedWay
 from rolltop.ui.setup.server import Ports, ServerWay
 from rolltop.ui.setup.starter import StarterWay
@@ -32,8 +32,8 @@ class SetupPage(QWidget):
         heading = row(self._heading, self.back)
         heading.setStretch(0, 1)
         page = framed(column(None, heading, advice, 12, cards, None))
-        page.setMaximumWidth(theme.text_size * COLUMN_EMS + OVERHANG)
-        self.setLayout(column(scrolling(centred(page, (20, 10, 20, 10)))))
+        page.setMaximumWidth(round(theme.text_size * COLUMN_EMS))
+        self.setLayout(column(scrolling(centred(page, (MARGIN, 10, MARGIN, 10)))))
 
     def enter(self, first_run: bool) -> None:
         self._heading.setText("Welcome to Rolltop" if first_run else "Add a model")

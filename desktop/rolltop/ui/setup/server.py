@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from rolltop.core.models import ModelChoice
 from rolltop.providers.accounts import Accounts
 from rolltop.providers.presets import COMPATIBLE
-from rolltop.ui.controls import button, column
-from rolltop.ui.setup.way import Way, field, menu, relabel
+from rolltop.ui.controls import button, column, field
+from rolltop.ui.setup.way import Way, menu, relabel, secret_field
 from rolltop.ui.theme import Theme
 
 Ports = Mapping[str, Sequence[int]]
@@ -18,7 +18,7 @@ class ServerWay(Way):
         self._accounts, self._ports = accounts, ports
         self._choices: list[ModelChoice] = []
         self.models = menu("Model on the server")
-        self.address, self.key = field("Other address"), field("Its key, if any", secret=True)
+        self.address, self.key = field("Other address"), secret_field("Its key, if any")
         self.action = button("Look again", self._act)
         self.address.returnPressed.connect(self._act)
         self.key.returnPressed.connect(self._act)

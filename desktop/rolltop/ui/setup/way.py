@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QPushButton
 
 from rolltop.core.errors import RolltopError
-from rolltop.ui.controls import Glyph, Item, column, label, restyle, row
+from rolltop.ui.controls import Glyph, Item, column, field, label, restyle, row
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
 
@@ -60,10 +60,9 @@ def menu(name: str) -> QComboBox:
     return box
 
 
-def field(name: str, secret: bool = False) -> QLineEdit:
-    line = QLineEdit(placeholderText=name, acceptDrops=False)
-    line.setAccessibleName(name)
-    line.setEchoMode(QLineEdit.EchoMode.Password if secret else QLineEdit.EchoMode.Normal)
+def secret_field(name: str) -> QLineEdit:
+    line = field(name)
+    line.setEchoMode(QLineEdit.EchoMode.Password)
     return line
 
 

@@ -4,12 +4,12 @@ import asyncio
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from rolltop.store.search import SearchIndex
 from rolltop.store.sessions import SessionRecord
 from rolltop.ui.choices import Choice, ChoiceList
-from rolltop.ui.controls import Glyph, IconButton, Pill, column, framed, label, row
+from rolltop.ui.controls import Glyph, IconButton, Pill, column, field, framed, label, row
 from rolltop.ui.frame import HEADER_HEIGHT
 from rolltop.ui.sidebar.roster import Roster
 from rolltop.ui.sidebar.rows import Outline, Row
@@ -34,8 +34,7 @@ class Sidebar(QWidget):
         self._outline = Outline()
         self._current: SessionRecord | None = None
         self._searching = Latest()
-        self.field = QLineEdit(placeholderText="Search", acceptDrops=False)
-        self.field.setAccessibleName("Search all sessions")
+        self.field = field("Search all sessions", "Search")
         self.sessions = SessionList(theme)
         self.hits = ChoiceList(theme, "Search results", stacked=True)
         self.new_button = IconButton(theme, "plus", "New session")
