@@ -69,6 +69,14 @@ def test_only_the_latest_notice_of_a_lasting_topic_outlives_folds():
     assert [text in log.text for text in ("the old plan", "the new plan", "a passing remark")] == [False, True, False]
 
 
+def test_a_loaded_skill_outlives_folds():
+    log = Log(window=8000)
+    id = log.step(prose(0, 20), name="read", paths=[".rolltop/skills/release/SKILL.md"])
+    work(log, 60)
+    assert len(log.folds) > 5
+    assert log.sent(id) == prose(0, 20)
+
+
 @pytest.mark.parametrize("calls", [1, 8, 200])
 @pytest.mark.parametrize("fold", ["when-it-pays", "off"])
 def test_one_huge_step_still_fits(calls, fold):

@@ -18,7 +18,7 @@ CHAT_HEADING = "[Earlier messages were folded, and you can no longer see them.]"
 RULE = re.compile(r"\b(?:never|always|do not|don['’]?t|must|avoid|only|remember|make sure)\b", re.IGNORECASE)
 SENTENCE = re.compile(r"[^\n]{1,400}?(?:[.!?](?=\s)|$)", re.MULTILINE)
 REQUESTS, FILES, STEPS = 0.25, 0.2, 0.5  # each a share of the room that is left; names get the rest
-LONGEST_READ = 100_000
+LONGEST_READ, MOST_READ = 100_000, 400  # characters of a message; messages whose names could find room
 
 
 def indexed(fold: Fold, state: Projection, gone: list[Slot], most: int) -> Fold:
@@ -38,7 +38,8 @@ def indexed(fold: Fold, state: Projection, gone: list[Slot], most: int) -> Fold:
     files = page.section("Files:", [*paths, *(path for old in earlier for path in old.files)], FILES, ", ")
     page.section("Steps, newest first:", _steps(newest_first), STEPS)
     leaving = {slot.id for slot in gone}
-    known = Known([page.text, *(said(slot.message) for slot in state.slots if slot.id not in leaving)])
+    known = state.names.known(slot.message for slot in state.slots if slot.id not in leaving)
+    known.learn(names_in(page.text))
     names = page.section("Names:", _names(newest_first, earlier, known, page.left), 1, " ")
     return replace(fold, text=page.text, requests=requests, files=files, names=names, summary=summary)
 
@@ -87,7 +88,9 @@ def _steps(slots: list[Slot]) -> Iterator[str]:
 
 
 def _names(slots: list[Slot], earlier: list[Fold], known: Known, most: int) -> Iterator[str]:
-    sources = [names_in(said(slot.message)) for slot in slots] + [dict.fromkeys(old.names, 1) for old in earlier]
+    sources = [names_in(said(slot.message)) for slot in slots[:MOST_READ]] + [
+        dict.fromkeys(old.names, 1) for old in earlier
+    ]
     for share in (max(40, most // len(sources)), most):  # first a few from each, so that one listing cannot take all
         for source in sources:
             yield from known.take(source, share)

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from rolltop.context.calls import arguments_of
+from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.entries import ToolCall
 
 FILE = "file"
@@ -24,7 +24,7 @@ FAILED = re.compile(r"(?:exit(?:ed with)?(?: code| status)?:? -?[1-9]|^\W{0,3}(?
 EDGE = 200
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=256)
 def kind_of(call: ToolCall) -> str:
     if call.name in TOOLS:
         return TOOLS[call.name]
@@ -33,6 +33,14 @@ def kind_of(call: ToolCall) -> str:
         return "other"
     command = command[:LONGEST_COMMAND].lower()
     return next((kind for kind, pattern in COMMANDS.items() if re.search(pattern, command)), "command")
+
+
+def skill_read_by(call: ToolCall) -> str:
+    """A skill is loaded by reading its file. Each page of it has a name of its own."""
+    if call.name != "read" or "SKILL.md" not in call.arguments:
+        return ""
+    skills = [path for path in paths_of(call) if path.endswith("SKILL.md")]
+    return " ".join([*skills, str(arguments_of(call).get("offset") or 1)]) if skills else ""
 
 
 def reports_failure(text: str) -> bool:

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from rolltop.context.calls import said
+from rolltop.core.requests import Message
+
 WORD = re.compile(r"\w[\w.-]*\w")
 TELLING = re.compile(r"[-._\d]|[a-z][A-Z]")
 SHORTEST, LONGEST = 6, 100
 MOST_TEXT = 200_000
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def names_in(text: str) -> dict[str, int]:
     """Each with its count, in the order of their first use. Do not change the result."""
     counts = Counter(WORD.findall(text[:MOST_TEXT]))
@@ -21,19 +24,11 @@ def names_in(text: str) -> dict[str, int]:
 class Known:
     """The names that stay in view."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._names: set[str] = set()
-        for text in texts:
-            self.learn(names_in(text))
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._names
+    def __init__(self, groups: Iterable[Iterable[str]] = ()) -> None:
+        self._names: set[str] = set().union(*groups)
 
     def learn(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._names.add(name)
-            if "." in name:
-                self._names.update(name.split("."))
+        self._names.update(_with_parts(names))
 
     def take(self, counts: dict[str, int], most: int) -> list[str]:
         """The new names that fit in `most` characters, those likeliest to be wanted first. They are known from now."""
@@ -46,6 +41,26 @@ class Known:
                 taken.append(name)
                 self.learn((name,))
         return taken
+
+
+class NamesInView:
+    """Remembers each message's names for as long as it stays, so that a fold reads only what is new."""
+
+    def __init__(self) -> None:
+        self._read: dict[int, tuple[Message, list[str]]] = {}
+
+    def known(self, messages: Iterable[Message]) -> Known:
+        self._read = {id(message): self._read.get(id(message)) or _read(message) for message in messages}
+        return Known(names for _, names in self._read.values())
+
+
+def _read(message: Message) -> tuple[Message, list[str]]:
+    """The message is held, so that its `id()` is not given to another."""
+    return message, _with_parts(names_in(said(message)))
+
+
+def _with_parts(names: Iterable[str]) -> list[str]:
+    return [part for name in names for part in ((name, *name.split(".")) if "." in name else (name,))]
 
 
 def _doubt(name: str, count: int) -> tuple[bool, bool]:

@@ -5,7 +5,7 @@ import re
 from rolltop.context.names import Known, names_in
 
 HEAD, TAIL, ALARMS = 1500, 700, 1200  # characters
-FEWEST_HEAD_LINES = 24
+FEWEST_HEAD_LINES = 40
 WIDEST_LINE = 300
 NAMES_SHARE, MOST_NAMES = 0.25, 10_000
 ALARM = re.compile(r"\b(?:error|fail(?:ed|ure)?|fatal|panic|exception|traceback|warning)\b", re.IGNORECASE)
@@ -17,7 +17,8 @@ def preview(text: str, id: int) -> str:
     tail = _first(lines[len(head) :][::-1], TAIL)[::-1]
     middle = lines[len(head) : len(lines) - len(tail)]
     alarms = _first(list(dict.fromkeys(filter(ALARM.search, middle))), ALARMS)
-    known = Known(["\n".join([*head, *alarms, *tail])])
+    known = Known()
+    known.learn(names_in("\n".join([*head, *alarms, *tail])))
     names = known.take(names_in(text), min(int(len(text) * NAMES_SHARE), MOST_NAMES))
     note = f"[Shortened from {len(lines)} lines, {len(middle)} left out here; recall id={id} has it all."
     among = ["Among them:", *alarms] if alarms else []

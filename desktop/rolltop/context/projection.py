@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from rolltop.context.codecs.pointers import LineIndex
 from rolltop.context.ledger import Ledger
+from rolltop.context.names import NamesInView
 from rolltop.context.originals import Originals
 from rolltop.context.tokens import BYTES_A_TOKEN, setup_tokens
 from rolltop.context.view import Slot, folded, mended, shared_start, size, unsigned
@@ -34,6 +35,7 @@ class Projection:
         self.messages: list[Message] = []
         self.originals = Originals(read)
         self.ledger = Ledger()
+        self.names = NamesInView()
         self.pins: set[int] = set()
         self.restored: set[int] = set()  # the user asked for these, so saving money is no reason to fold them
         self.folds: dict[int, int] = {}  # those that stand, each with the entry that it stands after

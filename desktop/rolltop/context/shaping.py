@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rolltop.context.codecs import counting, grouping, numbers, pointers, tables
 from rolltop.context.codecs.terminal import on_screen
 from rolltop.context.gate import BANDS
-from rolltop.context.kinds import FILE, kind_of, reports_failure
+from rolltop.context.kinds import FILE, kind_of, reports_failure, skill_read_by
 from rolltop.context.previews import preview
 from rolltop.context.projection import Projection, room
 from rolltop.context.terms import Terms
@@ -35,6 +35,8 @@ def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, terms:
     assert state.setup, "calls come from a model"
     text, most = result.disclosed, room(state.setup.model.window)
     repeats: tuple[Repeat, ...] = ()
+    if not result.topic and result.status == "ok" and (skill := skill_read_by(call)):
+        result = replace(result, topic=f"skill {skill}")
     if terms.settings.shape and len(text.encode(errors="replace")) >= SMALLEST and not result.topic:
         text, repeats = _shortened(result, kind_of(call), id, state, terms)
     if len(text) > most:

@@ -11,8 +11,8 @@ from rolltop.context.view import Slot
 from rolltop.core.entries import Stub, ToolCall
 from rolltop.core.text import one_line
 
-LONGEST_ARGUMENT = 160
-LONGEST_COMMAND = 1000  # commands are typed again, with small changes
+LONGEST_ARGUMENT = 100
+LONGER = {"command": 2500, "path": 1000, "paths": 1000}  # these are typed again, with small changes
 NAMES_SHARE, FEWEST_NAMES, MOST_NAMES = 0.25, 200, 10_000  # characters
 
 
@@ -35,11 +35,7 @@ def long_arguments(call: ToolCall) -> dict[str, str]:
     if len(call.arguments) <= LONGEST_ARGUMENT:
         return {}
     texts = {key: value if isinstance(value, str) else _json(value) for key, value in arguments_of(call).items()}
-    return {
-        key: text
-        for key, text in texts.items()
-        if len(text) > (LONGEST_COMMAND if key == "command" else LONGEST_ARGUMENT)
-    }
+    return {key: text for key, text in texts.items() if len(text) > LONGER.get(key, LONGEST_ARGUMENT)}
 
 
 def _short_arguments(call: ToolCall, id: int, known: Known) -> str:

@@ -1,27 +1,22 @@
 """Folds that save money: stale results and arguments become stubs, in a batch that repays rewriting the cache."""
 
-import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from rolltop.context.calls import paths_of, said
+from rolltop.context.calls import paths_of
 from rolltop.context.kinds import FILE, kind_of, reports_failure
-from rolltop.context.names import Known
 from rolltop.context.projection import Projection
 from rolltop.context.stubs import long_arguments, stub_for
 from rolltop.context.terms import Terms
 from rolltop.context.tokens import tokens
-from rolltop.context.view import shared_start, size
+from rolltop.context.view import Slot, shared_start, size
 from rolltop.core.entries import Fold, ToolCall
 from rolltop.core.requests import Message
 
 SMALLEST = 35  # tokens of a message
 LEFT_SHARE, LEFT_TOKENS = 0.12, 20  # what a stub is expected to keep
-# How long a message stays, in multiples of `keep_steps`:
-READ, EDITED = 2, 3  # a file's text, from when the file was last looked at, and last changed
-QUOTED = 2  # an error or a diff
-WRITTEN = 2  # the model's own long arguments
+PATIENCE = 2  # times `keep_steps`, for what is often quoted, and for a file from when it was last used
 HORIZON = 0.5  # a session is expected to go on for this share of its steps so far,
 LONGEST_HORIZON = 30  # but a fold must repay itself in so many
 LEAST_GAIN = 20_000  # in input tokens: every fold also risks a reopen
@@ -37,7 +32,7 @@ def thin(state: Projection, terms: Terms, cold: bool) -> Fold | None:
     if not chosen:
         return None
     ids = {slot.id for slot in chosen}
-    known = Known(said(slot.message) for slot in state.slots if slot.id not in ids)
+    known = state.names.known(slot.message for slot in state.slots if slot.id not in ids)
     stubs = [(slot, stub_for(slot, known)) for slot in reversed(chosen)]
     shorter = tuple(stub for slot, stub in reversed(stubs) if slot.shortened(stub).tokens < slot.tokens)
     fold = Fold(reason="expiry" if cold else "price", at=chosen[-1].id, stubs=shorter)
@@ -70,48 +65,35 @@ def _best_start(state: Projection, stale: dict[int, float], terms: Terms, horizo
 def _stale(state: Projection, keep: int) -> Iterator[tuple[int, float]]:
     """Each message that the model is unlikely to quote again, with the tokens that its stub would save."""
     now, held = state.originals.steps, state.pins | state.restored | set(state.lasting.values())
-    read, edited = _last_uses(state)
+    lately = now - keep * PATIENCE
+    in_use = {name for slot in state.slots if slot.place.step > lately for name in _files(slot.message)}
     for slot in state.slots:
         if now - slot.place.step < keep or slot.form != "sent" or slot.tokens < SMALLEST or slot.id in held:
             continue
-        message, wanted_until = slot.message, slot.place.step + _patience(slot.message) * keep
-        for name in _files(message):
-            wanted_until = max(
-                wanted_until, read.get(name, 0) + READ * keep, edited.get(name, -math.inf) + EDITED * keep
-            )
-        bulk = (
-            slot.tokens
-            if message.answers
-            else sum(tokens(t) for c in message.calls for t in long_arguments(c).values())
-        )
-        if now >= wanted_until and bulk >= SMALLEST:
+        if (slot.place.step > lately and _is_quoted(slot.message)) or not in_use.isdisjoint(_files(slot.message)):
+            continue
+        if (bulk := _bulk(slot)) >= SMALLEST:
             yield slot.id, bulk * (1 - LEFT_SHARE) - LEFT_TOKENS
 
 
-def _patience(message: Message) -> float:
-    if message.answers is None:
-        return WRITTEN
-    return QUOTED if message.failed or kind_of(message.answers) == "diff" or reports_failure(message.text) else 1
+def _is_quoted(message: Message) -> bool:
+    """The model comes back to its own arguments, to errors and to diffs."""
+    call = message.answers
+    return call is None or message.failed or kind_of(call) == "diff" or reports_failure(message.text)
 
 
-def _last_uses(state: Projection) -> tuple[dict[str, int], dict[str, int]]:
-    """The step at which each file was last looked at or changed, and last changed."""
-    read: dict[str, int] = {}
-    edited: dict[str, int] = {}
-    for slot in state.slots:
-        for call in slot.message.calls:
-            uses = dict.fromkeys(_files_of(call), slot.place.step)
-            read.update(uses)
-            if call.name in ("edit", "write"):
-                edited.update(uses)
-    return read, edited
+def _bulk(slot: Slot) -> int:
+    """What people and the model said is not folded for its price."""
+    if slot.message.answers:
+        return slot.tokens
+    return sum(tokens(text) for call in slot.message.calls for text in long_arguments(call).values())
 
 
 def _files(message: Message) -> list[str]:
     return [name for call in ([message.answers] if message.answers else message.calls) for name in _files_of(call)]
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _files_of(call: ToolCall) -> list[str]:
     """By their last names, since a path is spelt in many ways."""
     return FILE_NAME.findall(" ".join(paths_of(call)) or call.arguments[:1000]) if kind_of(call) == FILE else []

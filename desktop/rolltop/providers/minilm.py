@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import httpx
 import msgspec
 
 from rolltop.core.errors import RolltopError
@@ -47,8 +48,19 @@ def embed(folder: Path, file: Path) -> None:
     file.write_bytes(b"".join(vectors))
 
 
+def main(task: str, folder: str, file: str = "") -> str | None:
+    """Returns what went wrong, if anything."""
+    try:
+        if task == "get":
+            get(Path(folder))
+        else:
+            embed(Path(folder), Path(file))
+    except httpx.HTTPError as error:
+        return f"the download broke off ({error}). Check the network and try again."
+    except (RolltopError, OSError) as error:
+        return str(error)
+    return None
+
+
 if __name__ == "__main__":
-    if sys.argv[1] == "get":
-        get(Path(sys.argv[2]))
-    else:
-        embed(Path(sys.argv[2]), Path(sys.argv[3]))
+    sys.exit(main(*sys.argv[1:]))
