@@ -12,7 +12,8 @@ from rolltop.core.events import Trouble
 from rolltop.core.models import ModelChoice
 from tests.context.logs import prose
 from tests.support.desk import ask, bodies, do, record_events
-from tests.support.scripted import Reply, call, fail, overflow, say
+from tests.support.scripted import Reply, call, calls, fail, overflow, say
+from tests.support.scripted_wires import ScriptedMessages, ScriptedResponses
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the commands are bash")
 FILES = 30
@@ -239,3 +240,12 @@ async def test_deleting_a_session_deletes_its_vectors(desk, session, server):
     await desk.delete(session.id)
     vectors.add([(2, 0, b"late")])
     assert vectors.all() == []
+
+
+@pytest.mark.parametrize(("provider", "kind"), [("anthropic", ScriptedMessages), ("openai", ScriptedResponses)])
+async def test_folded_requests_are_valid_with_signed_reasoning(open_desk, project, provider, kind):
+    thoughtful = [calls(say("", reasoning="Let me look."), read) for read in reads(project, 25)]
+    with kind(*thoughtful, say("Done.")) as server:
+        session = open_desk(provider=provider, base_url=server.url, context_window=8000).create(project)
+        assert (await ask(session, "Read.")).outcome == "finished"
+    assert len(bodies(session, Fold)) > 1

@@ -3,8 +3,9 @@
 import json
 
 from rolltop.context.gate import built_in_policy
-from rolltop.context.planning import Planner, plan
+from rolltop.context.planning import plan
 from rolltop.context.projection import Projection, project
+from rolltop.context.schedule import Schedule
 from rolltop.context.shaping import shape
 from rolltop.context.tariffs import Tariff
 from rolltop.context.terms import Terms
@@ -20,7 +21,7 @@ def prose(seed, lines):
 class Log:
     def __init__(self, window=200_000, policy=None, tariff=None, profile="standard", **settings):
         self.entries = {}
-        self.state, self.planner = Projection(self.entries.get), Planner()
+        self.state, self.schedule = Projection(self.entries.get), Schedule()
         self.terms = Terms(ContextSettings(**settings), policy or built_in_policy(), tariff or Tariff())
         self.folds = []
         model = Model("p", "m", window, profile=profile)
@@ -40,7 +41,7 @@ class Log:
         return None
 
     def prepare(self, idle=0):
-        return self.fold(self.planner.due(self.state, self.terms, idle))
+        return self.fold(self.schedule.due(self.state, self.terms, idle))
 
     def step(self, *outputs, name="shell", status="ok", opaque=None, **arguments):
         """Returns the last result's id."""

@@ -1,4 +1,7 @@
-"""Applies the context policy to a live session: shapes each result, and folds before a request when that is due."""
+"""Applies the context policy to a live session: shapes each result, and folds before a request when that is due.
+
+The shaper and the planner are imported when first needed, so that the first request does not wait for them.
+"""
 
 import asyncio
 import time
@@ -10,14 +13,14 @@ from msgspec.structs import replace
 from rolltop.agent.journal import Journal
 from rolltop.agent.services import Services
 from rolltop.context.gate import Policy, active_policy
-from rolltop.context.planning import Planner, fixed_overflows, no_room, plan
-from rolltop.context.shaping import shape
+from rolltop.context.schedule import Schedule
 from rolltop.context.tariffs import Tariff, tariff_for
 from rolltop.context.terms import Terms
 from rolltop.core.entries import Entry, Fold, FoldReason, Notice, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity
 from rolltop.core.models import Model
+from rolltop.core.requests import ContextOverflowError
 from rolltop.providers.prices import Prices
 
 
@@ -28,7 +31,7 @@ class Folding:
         self.prices = Prices(services.home, services.supervisor)
         self.reminders: list[Callable[[], Notice | None]] = []
         self._journal, self._services = journal, services
-        self._planner = Planner()
+        self._schedule = Schedule()
         self._policy: Policy | None = None
         self._lookups: dict[Model, asyncio.Task[None]] = {}
 
@@ -45,6 +48,8 @@ class Folding:
         return tariff_for(model, tiers[0] if tiers else None)
 
     async def admit(self, call: ToolCall, result: ToolResult) -> None:
+        from rolltop.context.shaping import shape
+
         terms = self.terms()
         await self._journal.append(lambda id: shape(result, call, id, self._journal.projection, terms))
 
@@ -52,13 +57,15 @@ class Folding:
         state = self._journal.projection
         if state.ledger.last and self.prices.known(model) is None:
             self.look_up(model)
-        return self._planner.due(state, self.terms(), time.time() - state.ledger.last_time)
+        return self._schedule.due(state, self.terms(), time.time() - state.ledger.last_time)
 
     async def fold(self, reason: FoldReason) -> Entry | None:
         """None if nothing could go, or nothing needed to."""
-        fold = await self.plan(reason)
+        from rolltop.context.planning import fixed_overflows, no_room
+
         if reason == "window" and fixed_overflows(self._journal.projection):
             raise no_room(self._journal.projection)
+        fold = await self._plan(reason)
         if fold is None:
             return None
         if fold.gone and reason != "overflow" and self._services.settings.current.context.strategy == "summary":
@@ -68,7 +75,15 @@ class Folding:
             await self._remind()
         return entry
 
-    async def plan(self, reason: FoldReason, summary: str = "") -> Fold | None:
+    async def make_room(self, overflow: ContextOverflowError) -> None:
+        from rolltop.context.planning import no_room
+
+        if not await self.fold("overflow"):
+            raise no_room(self._journal.projection, str(overflow)) from overflow
+
+    async def _plan(self, reason: FoldReason, summary: str = "") -> Fold | None:
+        from rolltop.context.planning import plan
+
         terms = self.terms()
         return await self._journal.write(lambda: plan(self._journal.projection, terms, reason, summary))
 
@@ -99,7 +114,7 @@ class Folding:
         provider = self._services.providers.connect(state.setup.model)
         reply = await summarise(provider, state.request(self._journal.session))
         # Planned again, since the summary needs room and a pin may have come meanwhile.
-        return replace(await self.plan(fold.reason, reply.text) or fold, usage=reply.usage)
+        return replace(await self._plan(fold.reason, reply.text) or fold, usage=reply.usage)
 
     async def _remind(self) -> None:
         state = self._journal.projection

@@ -14,7 +14,6 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.orientation import Orientation
 from rolltop.agent.progress import Progress
 from rolltop.agent.toolbox import Toolbox
-from rolltop.context.planning import no_room
 from rolltop.core.entries import Assistant, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, ToolStarted
@@ -74,8 +73,7 @@ class Turn:
                 refused = self._journal.projection.used
                 if overflow.window:
                     provider = await self._orientation.learn_window(overflow.window)
-                if not await self._folding.fold("overflow"):
-                    raise no_room(self._journal.projection, str(overflow)) from overflow
+                await self._folding.make_room(overflow)
                 if not overflow.window:
                     provider = await self._orientation.learn_window(refused)
         return await self._ask(provider)

@@ -12,7 +12,6 @@ from rolltop.agent.extensions import Extensions
 from rolltop.agent.folding import Folding
 from rolltop.agent.host import Host
 from rolltop.agent.inbox import Inbox
-from rolltop.agent.inspector import Inspector
 from rolltop.agent.journal import Journal, Listener
 from rolltop.agent.loop import Turn
 from rolltop.agent.neighbours import neighbours
@@ -51,6 +50,7 @@ from rolltop.tools.check import Check
 from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from rolltop.agent.inspector import Inspector
     from rolltop.agent.rewind import Past
 
 
@@ -66,7 +66,6 @@ class Session:
         self.live = self._journal.live
         self._inbox = Inbox(self._journal, store.sessions, record, kept=services.attended)
         self._folding = Folding(self._journal, services)
-        self.context = Inspector(self._journal, self._folding, services)
         self.recollection = Recollection(self._journal, services)
         # A script gets the mode that it asks for, not one that was granted in the window.
         mode = record.mode if services.attended and "mode" not in settings.overrides else None
@@ -92,6 +91,13 @@ class Session:
             if not loan:
                 self._watch_over(self.workspace, self._toolbox)
             self._extend(self.workspace, self._toolbox)
+
+    @cached_property
+    def context(self) -> "Inspector":
+        """The meter, the requests as they were sent, and the price of changing the next."""
+        from rolltop.agent.inspector import Inspector
+
+        return Inspector(self._journal, self._folding, self._services)
 
     @cached_property
     def past(self) -> "Past":

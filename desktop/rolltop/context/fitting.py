@@ -75,27 +75,28 @@ def _release(group: list[Slot], staying: set[int], gone: list[Slot], stubs: list
         return size(group)
     freed = 0
     for slot in group:
-        if slot.id not in staying and not slot.stands_in:
-            stub = stub_for(slot, Known()) if slot.message.calls and slot.form == "sent" else bare_stub(slot, "folded")
-            if (saved := slot.tokens - slot.shortened(stub).tokens) > 0 and not (
-                slot.message.calls and slot.form == "stub"
-            ):
-                stubs.append(stub)
-                freed += saved
+        if slot.id in staying or slot.stands_in or (slot.message.calls and slot.form == "stub"):
+            continue
+        stub = stub_for(slot, Known()) if slot.message.calls else bare_stub(slot, "folded")
+        if (saved := slot.tokens - slot.shortened(stub).tokens) > 0:
+            stubs.append(stub)
+            freed += saved
     return freed
 
 
 def _outliving(state: Projection, fixed: set[int], most: int) -> set[int]:
-    """Where not all fit, steering of this turn comes first, then short rules, the first request, and the newest."""
+    """Where not all fit, the order is: topics, rules, this turn's steering, the first request, the newest."""
     lasting = set(state.lasting.values())
     slots = [s for s in state.slots if s.id not in fixed and (s.message.role == "user" or s.id in lasting)]
     first = min((slot.id for slot in slots if slot.message.role == "user"), default=0)
 
     def priority(slot: Slot) -> tuple[int, int]:
-        if slot.id in lasting or (slot.id > state.prompt and slot.tokens * 8 < most):
-            return (0, -slot.id) if slot.id in lasting else (2, -slot.id)
+        if slot.id in lasting:
+            return 0, -slot.id
         if slot.tokens * 2 < most and RULE.search(slot.message.text):
             return 1, slot.tokens
+        if slot.id > state.prompt:
+            return 2, -slot.id
         return (3, 0) if slot.id == first else (4, -slot.id)
 
     kept: dict[str, int] = {}

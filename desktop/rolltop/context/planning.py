@@ -1,48 +1,20 @@
-"""When to fold. Live sessions and replays ask this before every request."""
+"""Which fold to make, and how deep. Planning reads all that is in view, so it belongs in a thread."""
 
 from msgspec.structs import replace
 
 from rolltop.context.fitting import fit, fixed_size
 from rolltop.context.ledger import LEAST_SCALE
 from rolltop.context.projection import Projection
+from rolltop.context.schedule import HARD_CAP, threshold_of, window_of
 from rolltop.context.terms import Terms
 from rolltop.context.thinning import thin
 from rolltop.context.view import size
 from rolltop.core.entries import Fold, FoldReason
 from rolltop.core.errors import RolltopError
 
-HARD_CAP = 0.95  # of the window
 GOAL = 0.5  # of the room between what must stay and the threshold
 CROWDED = 0.6  # of the room between what must stay and the window: the threshold never lies below it
 OVERFLOW_CUT = 0.7
-GROWTH, LEAST_GROWTH = 0.04, 800  # between two looks at the price, so that looking costs the same at every size
-SMALLEST_THINNED = 8_000
-UNKNOWN_WINDOW = 128_000  # of an imported session, until a model takes it up
-
-
-class NoRoomError(RolltopError):
-    pass
-
-
-class Planner:
-    """`due` costs next to nothing. `plan` reads what is in view, so it belongs in a thread."""
-
-    def __init__(self) -> None:
-        self._looked_at = 0
-
-    def due(self, state: Projection, terms: Terms, idle: float) -> FoldReason | None:
-        """`idle` is the seconds since the last reply."""
-        if state.used > _window(state) * _threshold(terms):
-            return "window"
-        if terms.settings.fold != "when-it-pays" or state.tokens < SMALLEST_THINNED:
-            return None
-        if idle > terms.tariff.life:
-            return "expiry"
-        self._looked_at = min(self._looked_at, state.tokens)
-        if state.tokens - self._looked_at < max(LEAST_GROWTH, state.tokens * GROWTH):
-            return None
-        self._looked_at = state.tokens
-        return "price"
 
 
 def plan(state: Projection, terms: Terms, reason: FoldReason, summary: str = "") -> Fold | None:
@@ -62,13 +34,13 @@ def plan(state: Projection, terms: Terms, reason: FoldReason, summary: str = "")
 
 def fold_limit(state: Projection, terms: Terms) -> float:
     """In the provider's tokens. It is above the threshold where what must stay would make every step fold."""
-    window, fixed = _window(state), fixed_size(state) * state.ledger.scale
-    return max(window * _threshold(terms), fixed + (window * HARD_CAP - fixed) * CROWDED, fixed)
+    window, fixed = window_of(state), fixed_size(state) * state.ledger.scale
+    return max(window * threshold_of(terms), fixed + (window * HARD_CAP - fixed) * CROWDED, fixed)
 
 
 def fixed_overflows(state: Projection) -> bool:
     """Whether what must stay is surely too much. In doubt, the provider is left to say."""
-    return fixed_size(state) * state.ledger.scale * LEAST_SCALE > _window(state)
+    return fixed_size(state) * state.ledger.scale * LEAST_SCALE > window_of(state)
 
 
 def measured(state: Projection, fold: Fold | None) -> Fold | None:
@@ -78,9 +50,9 @@ def measured(state: Projection, fold: Fold | None) -> Fold | None:
     return replace(fold, before=state.used, after=round(after * state.ledger.scale))
 
 
-def no_room(state: Projection, refusal: str = "") -> NoRoomError:
+def no_room(state: Projection, refusal: str = "") -> RolltopError:
     """Names what fills the window when no fold can help."""
-    scale, window = state.ledger.scale, _window(state)
+    scale, window = state.ledger.scale, window_of(state)
     pins = round(size(slot for slot in state.slots if slot.id in state.pins) * scale)
     prompt = round(size(slot for slot in state.slots if slot.id == state.prompt) * scale)
     causes = [
@@ -89,7 +61,7 @@ def no_room(state: Projection, refusal: str = "") -> NoRoomError:
         (round(state.preamble * scale), "The instructions and tools take", "Shorten AGENTS.md or use fewer tools"),
     ]
     count, cause, remedy = max(causes, key=lambda cause: cause[0])
-    return NoRoomError(
+    return RolltopError(
         f"{cause} about {count:,} tokens, which leaves no room in the model's window of {window:,}. "
         f"{remedy}, or pick a model with a larger window. {refusal}".strip()
     )
@@ -100,11 +72,3 @@ def _by_hand(state: Projection, limit: int, keep: int, summary: str) -> Fold | N
     prompt = state.originals.places.get(state.prompt)
     keep = min(keep, state.originals.steps - prompt.step) if prompt else keep
     return fit(state, "asked", 0, limit, keep, summary) or fit(state, "asked", 0, limit, 0, summary)
-
-
-def _window(state: Projection) -> int:
-    return state.setup.model.window if state.setup else UNKNOWN_WINDOW
-
-
-def _threshold(terms: Terms) -> float:
-    return HARD_CAP if terms.settings.fold == "off" else terms.settings.threshold

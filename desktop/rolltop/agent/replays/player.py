@@ -6,8 +6,9 @@ from typing import Literal
 from rolltop.agent.replays.tapes import Recorded, Tape, recorded_text
 from rolltop.context.calls import said
 from rolltop.context.kinds import kind_of
-from rolltop.context.planning import Planner, plan
+from rolltop.context.planning import plan
 from rolltop.context.projection import Projection
+from rolltop.context.schedule import Schedule
 from rolltop.context.shaping import restored, shape, tidied
 from rolltop.context.terms import Terms
 from rolltop.context.tokens import BYTES_A_TOKEN
@@ -40,7 +41,7 @@ class Player:
         self.folds = 0
         self._terms, self._expiry = terms, expiry
         self._log: dict[int, Entry] = {}
-        self._state, self._planner = Projection(self._log.get), Planner()
+        self._state, self._schedule = Projection(self._log.get), Schedule()
         self._calls: dict[str, ToolCall] = {}
         self._positions: dict[int, int] = {}  # by entry; a fold's index takes that of a message which it replaced
         self._sent: dict[int, str] = {}  # by position
@@ -81,7 +82,7 @@ class Player:
         return body.shown if isinstance(body := self._log[id].body, ToolResult) else ""
 
     def _before_request(self, step: int, cold: bool) -> None:
-        reason = self._planner.due(self._state, self._terms, math.inf if cold else 0)
+        reason = self._schedule.due(self._state, self._terms, math.inf if cold else 0)
         if fold := reason and plan(self._state, self._terms, reason):
             self._fold(fold)
         for position, text in sorted(self._changed.items()):
