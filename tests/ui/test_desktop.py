@@ -1,6 +1,7 @@
 """The real program on a real X server."""
 
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -89,7 +90,10 @@ def test_a_run_goes_on_in_the_tray_and_the_quick_prompt_is_at_hand(screen, launc
     screen.await_focus(QUICK)
     screen.xdotool("key", "Escape")
     wait_for(lambda: not screen.windows(QUICK))
+    showing = partial(screen.xdotool, "search", "--onlyvisible", "--pid", program.pid)
+    icon = showing()
     held.release()
+    wait_for(lambda: showing() != icon)  # the notification
     wait_for(lambda: "Slow answer" in [entry["text"] for entry in rolltop.history()])
 
     screen.xdotool("key", "Num_Lock", "ctrl+alt+space")
@@ -124,3 +128,14 @@ def test_a_wrong_flag_is_refused_before_any_window(rolltop):
     result = rolltop("--context-window", "5")
     assert result.returncode == 2
     assert "context_window" in result.stderr
+
+
+def test_a_store_that_cannot_be_used_is_explained_and_left_alone(screen, launch, home):
+    home.database.write_bytes(b"not a database, and not to be replaced" * 50)
+    program = launch()
+    screen.await_focus("Rolltop")
+    screen.xdotool("key", "alt+F4")
+    _, complaints = program.communicate(timeout=30)
+    assert program.returncode == 1
+    assert "not a Rolltop store" in complaints
+    assert home.database.read_bytes().startswith(b"not a database")

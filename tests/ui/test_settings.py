@@ -1,4 +1,7 @@
 import msgspec
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QApplication
 
 from rolltop.core.launch import Launch
 from rolltop.core.settings import Settings
@@ -83,3 +86,12 @@ async def test_theme_text_size_and_geometry_persist(open_window):
 async def test_a_hotkey_that_is_no_key_says_so(window):
     await window.preferences.save({"window.hotkey": "Ctrl+Banana"})
     assert "Ctrl+Banana does not work" in window.notices
+
+
+async def test_scrolling_over_a_setting_does_not_change_it(window):
+    mode = (await open_dialog(window)).controls["mode"].widget
+    turn = QWheelEvent(
+        QPointF(), QPointF(), QPoint(), QPoint(0, -120), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase, False
+    )
+    QApplication.sendEvent(mode, turn)
+    assert mode.currentText() == "ask"

@@ -89,4 +89,4 @@ async def test_the_starter_says_it_is_small_and_its_download_can_be_cancelled_an
         stall.release()
         window.click("Resume")
         await until(lambda: window.preferences.current.provider == "local")
-    assert window.frame.pane.status.model_picker.value == "SmolLM3-3B (small)"
+    await until(lambda: window.frame.pane.status.model_picker.value == "SmolLM3-3B (small)")

@@ -88,4 +88,5 @@ async def _explain(opening: Opening, error: RolltopError) -> None:
     opening.frame.pane.notices.warn(str(error))
     opening.frame.pane.composer.editor.setReadOnly(True)
     opening.frame.show()
-    await closed.wait()
+    if not opening.closed:
+        await closed.wait()

@@ -1,11 +1,11 @@
 """The window's parts, made in one place. Commands are handed it; widgets never are."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
-from rolltop.core.errors import RolltopError
 from rolltop.providers.accounts import USUAL_PORTS
 from rolltop.providers.connections import Connections
 from rolltop.ui.choices import Choice
@@ -83,7 +83,7 @@ class Workbench:
     def begin(self, first: Handover, given: list[Path]) -> None:
         """Shows what the launch asked for, and then does what the user did while waiting."""
         dropped, sent = self._opening.hand_over()
-        self.navigator.show(self._asked_for(first) or self.navigator.last())
+        self.navigator.show(self._asked_for(first) or self._opened(self.navigator.last) or self.desk.create(None))
         self.effects.apply()
         self._arrive(first)
         self.take_paths(given + dropped)
@@ -169,9 +169,12 @@ class Workbench:
         return [self.conversation, *([self.quick.conversation] if self.quick else [])]
 
     def _asked_for(self, handover: Handover) -> Session | None:
+        return self._opened(partial(self.navigator.asked_for, handover.launch))
+
+    def _opened(self, find: Callable[[], Session | None]) -> Session | None:
         try:
-            return self.navigator.asked_for(handover.launch)
-        except RolltopError as error:
+            return find()
+        except Exception as error:  # one damaged session must not keep the window from opening
             self.faults.report(error)
             return None
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 from msgspec import inspect
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.settings import Settings
 from rolltop.ui.controls import label
+from rolltop.ui.dropdown import Dropdown
 
 SPELLINGS = {"url": "URL", "mb": "(MB)"}
 UNSET = "unset"
@@ -97,7 +98,7 @@ def control_for(setting: Setting, entered: Callable[[Any], None]) -> Control:
             box.clicked.connect(lambda: entered(box.isChecked()))
             return Control(box, box.setChecked)
         case inspect.LiteralType(values):
-            return _menu([*([None] if setting.default is None else []), *values], entered)
+            return _menu(setting.title, [*([None] if setting.default is None else []), *values], entered)
         case inspect.StrType() | inspect.IntType() | inspect.FloatType():
             line = QLineEdit(placeholderText=UNSET)
             line.editingFinished.connect(lambda: entered(line.text().strip()))
@@ -107,9 +108,8 @@ def control_for(setting: Setting, entered: Callable[[Any], None]) -> Control:
     return Control(label("Set this in config.toml", "small"), lambda _: None)
 
 
-def _menu(values: list[Any], entered: Callable[[Any], None]) -> Control:
-    menu = QComboBox()
-    menu.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+def _menu(name: str, values: list[Any], entered: Callable[[Any], None]) -> Control:
+    menu = Dropdown(name)
     menu.addItems([UNSET if value is None else str(value) for value in values])
     menu.activated.connect(lambda place: entered(values[place]))
     return Control(menu, lambda value: menu.setCurrentIndex(values.index(value)))

@@ -5,7 +5,8 @@ from PySide6.QtGui import QDesktopServices
 from rolltop.core.models import ModelChoice
 from rolltop.providers.accounts import Accounts
 from rolltop.ui.controls import IconButton, button, row
-from rolltop.ui.setup.way import Way, menu, relabel, secret_field
+from rolltop.ui.dropdown import Dropdown
+from rolltop.ui.setup.way import Way, relabel, secret_field
 from rolltop.ui.theme import Theme
 
 
@@ -15,7 +16,7 @@ class HostedWay(Way):
     def __init__(self, theme: Theme, accounts: Accounts) -> None:
         super().__init__(theme, "key", "An API key", "The strongest models. What they read goes to the provider.")
         self._accounts = accounts
-        self.providers, self.models = menu("Provider"), menu("Model of the provider")
+        self.providers, self.models = Dropdown("Provider"), Dropdown("Model of the provider")
         self.providers.addItems([preset.title for preset in accounts.hosted])
         self.key = secret_field("Paste a key")
         self.action = button("Test the key", self._act)

@@ -6,7 +6,8 @@ from rolltop.core.models import ModelChoice
 from rolltop.providers.accounts import Accounts
 from rolltop.providers.presets import COMPATIBLE
 from rolltop.ui.controls import button, column, field
-from rolltop.ui.setup.way import Way, menu, relabel, secret_field
+from rolltop.ui.dropdown import Dropdown
+from rolltop.ui.setup.way import Way, relabel, secret_field
 from rolltop.ui.theme import Theme
 
 Ports = Mapping[str, Sequence[int]]
@@ -17,7 +18,7 @@ class ServerWay(Way):
         super().__init__(theme, "server", "Your server", "Ollama, llama.cpp, LM Studio or any compatible server.")
         self._accounts, self._ports = accounts, ports
         self._choices: list[ModelChoice] = []
-        self.models = menu("Model on the server")
+        self.models = Dropdown("Model on the server")
         self.address, self.key = field("Other address"), secret_field("Its key, if any")
         self.action = button("Look again", self._act)
         self.address.returnPressed.connect(self._act)

@@ -3,8 +3,8 @@
 from collections.abc import Coroutine, Sequence
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QPushButton
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.controls import Glyph, Item, column, field, label, restyle, row
@@ -50,14 +50,6 @@ class Way(QFrame):
 
     def give_up(self) -> None:
         self._work.cancel()
-
-
-def menu(name: str) -> QComboBox:
-    box = QComboBox()
-    box.setAccessibleName(name)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    return box
 
 
 def secret_field(name: str) -> QLineEdit:
