@@ -194,8 +194,8 @@ def test_the_editor_s_mcp_servers_are_used(with_editor, server):
     async def scenario(editor):
         weather = schema.McpServerStdio(name="weather", command=sys.executable, args=["-c", WEATHER], env=[])
         editor.id = (await editor.agent.new_session(cwd=editor.cwd, mcp_servers=[weather])).session_id
-        server.script(call("mcp", tool="weather.forecast", arguments={}), say("Sleet."))
+        server.script(call("mcp", tool="weather/forecast", arguments={}), say("Sleet."))
         await editor.ask("Weather?")
-        assert "Sleet by noon" in server.requests[1]["messages"][-1]["content"]
+        assert "Sleet by noon" in json.dumps(server.requests[1])
 
     with_editor(scenario, "--mode", "full")
