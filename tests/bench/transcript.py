@@ -1,6 +1,6 @@
 """Switching, frames and stalls of the transcript, at 1920x1080: `python -m tests.bench.transcript`, on a display.
 
-A frame is one layout and the painting that follows it. The floor is scrolling one small, plain QTextBrowser.
+A frame is one layout and the painting that follows it. The floors are one small, plain QTextBrowser.
 """
 
 import asyncio
@@ -34,7 +34,7 @@ from rolltop.ui.transcript.source import Place
 
 SIZE = (1920, 1080)
 ENTRIES = 100_000
-FRAMES = 400
+FRAMES = 300
 CODE = "def wait(attempt: int) -> float:\n    # Doubles each time\n    return min(LONGEST, 0.5 * 2**attempt)\n\n"
 PATCH = "@@ -10,5 +10,5 @@\n try:\n     return get(url)\n except TimeoutError:\n-    sleep(1)\n+    sleep(wait(n))\n"
 PROSE = "The wait in `fetch` now **doubles** with each try, so a server that struggles gets room; see src/net.py:13. "
@@ -176,15 +176,21 @@ async def expanded(view, session):
     await asyncio.sleep(0.2)
 
 
-async def floor_of_frames():
+def resize(view, number):
+    view.resize(600 + number * 4 % 1320, SIZE[1])
+
+
+async def floors():
     browser = TimedBrowser()
     browser.setPlainText((PROSE + "\n") * 1500)
     browser.resize(*SIZE)
     browser.show()
     bar = browser.verticalScrollBar()
     floor = report("floor", await frames(browser, lambda n: (bar.setValue(40 * n), browser.viewport().update())))
+    browser.setPlainText((PROSE + "\n") * 50)
+    resizing = report("floor of resizing", await frames(browser, lambda n: resize(browser, n)))
     browser.hide()
-    return floor
+    return floor, resizing
 
 
 async def measure_live(view, desk, folder, floor):
@@ -203,7 +209,7 @@ async def measure_live(view, desk, folder, floor):
     print("longest stall, its result reopened and expanded:", await longest_stall(expanded(view, session)))
 
 
-async def measure_stored(view, desk, floor):
+async def measure_stored(view, desk, floor, resizing):
     short = stored(desk, turn(2))
     many = stored(desk, (body for _ in range(ENTRIES // 20) for body in [*turn(8), Assistant(text=PROSE)]))
     print("switch to 100,000 entries:", await switching(view, many, short))
@@ -211,7 +217,7 @@ async def measure_stored(view, desk, floor):
     view.expand_all()
     report("scrolling, all expanded", await frames(view, lambda _: view.reader.scroll_by(-66)), floor)
     view.collapse_all()
-    report("resizing", await frames(view, lambda n: view.resize(600 + n * 3 % 1320, SIZE[1])), floor)
+    report("resizing", await frames(view, lambda n: resize(view, n)), resizing)
     view.resize(*SIZE)
     print("switch to one turn of 100,000 entries:", await switching(view, stored(desk, turn(ENTRIES // 2)), short))
 
@@ -220,13 +226,13 @@ async def main(folder):
     app, collector = App({"provider": "openai-compatible", "mode": "full"}), Collector()
     app.settings.load()
     desk = Desk(dataclasses.replace(app.desk(attended=True).services, providers=Paced()))
-    floor = await floor_of_frames()
+    floor, resizing = await floors()
     Column.arrange = timed(Column.arrange)
     view = TimedTranscript(Theme("light"))
     view.resize(*SIZE)
     view.show()
     await measure_live(view, desk, folder, floor)
-    await measure_stored(view, desk, floor)
+    await measure_stored(view, desk, floor, resizing)
     view.show_session(None)
     await desk.aclose()
     collector.deleteLater()

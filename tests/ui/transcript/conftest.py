@@ -42,7 +42,7 @@ class Screen:
         cursor = widget.document.find(words)
         y = widget.depth_of(cursor) + 8
         x = next(x for x in range(widget.width()) if widget.position_at(QPoint(x, y)) == cursor.selectionStart())
-        return widget.pos() + QPoint(x, y)
+        return self.reader.box(widget).topLeft() + QPoint(x, y)
 
     def press(self, key, modifiers=Qt.KeyboardModifier.NoModifier):
         QTest.keyClick(self.view.focusWidget() or self.reader, key, modifiers)

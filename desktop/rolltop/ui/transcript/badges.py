@@ -143,7 +143,7 @@ class Badges(QObject):
             self.pin_asked.emit(badge.entry, not badge.isChecked())
 
     def _put(self, badge: PinBadge, widget: RowWidget, attended: bool) -> None:
-        right, top = widget.geometry().right(), widget.y()
+        right, top = self._reader.box(widget).right(), widget.y()
         # On a prompt it sits astride the corner, within the padding; an answer has none, so it stands outside.
         x, y = (right + 3 - SIZE // 2, top + 2 - SIZE // 2) if widget.row.look == "prompt" else (right + 1, top - 4)
         badge.move(x, max(0, y))
@@ -152,6 +152,6 @@ class Badges(QObject):
     def _put_stamp(self, ts: float, widget: RowWidget) -> None:
         self._stamp.setText(clock(ts))
         self._stamp.adjustSize()
-        right = widget.geometry().right() - 12 * (widget.row.look == "prompt")
+        right = self._reader.box(widget).right() - 12 * (widget.row.look == "prompt")
         self._stamp.move(right - self._stamp.width(), widget.y() - self._stamp.height() - 1)
         self._stamp.show()

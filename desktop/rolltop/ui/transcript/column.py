@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 
-from PySide6.QtCore import QMargins, Qt, QTimer, Signal
+from PySide6.QtCore import QMargins, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
@@ -45,6 +45,9 @@ class Column(QWidget):
         self._last_frame = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.arrange)
+        self.row_width = 0
+        self.sheet = QWidget(self)
+        self.sheet.setMouseTracking(True)
         self.gauge = Gauge(self)
         self.gauge.dragged.connect(self._drag_to)
         self.gauge.dragged_to_end.connect(self.follow)
@@ -79,26 +82,22 @@ class Column(QWidget):
     def turn_page(self, pages: int) -> None:
         self.scroll_by(pages * (self.height() - 2 * self.look.leading))
 
-    @property
-    def row_width(self) -> int:
-        room = self.width() - self._margins.left() - self._margins.right()
-        return max(80, min(room, round(self._most_ems * self.look.size)) if self._most_ems else room)
-
-    @property
-    def row_left(self) -> int:
-        return (self.width() + self._margins.left() - self._margins.right() - self.row_width) // 2
+    def box(self, widget: RowWidget) -> QRect:
+        return widget.geometry().translated(self.sheet.pos())
 
     def arrange(self) -> None:
         self._timer.stop()
         self._last_frame = time.monotonic()
         self.source.refresh()
+        self._fit_sheet()
         tops = self._lay_out()
+        self._shift(tops)
         for place in self.placed.keys() - tops.keys():
             self._release(place)
-        left = self.row_left
         for place, top in tops.items():
-            self.placed[place].move(left, top)
-            self.placed[place].show()
+            widget = self.placed[place]
+            widget.setGeometry(0, top, self.row_width, widget.wanted_height)
+            widget.show()
         self._show_position(tops)
         self.arranged.emit()
 
@@ -136,6 +135,20 @@ class Column(QWidget):
         )
         event.setAccepted(self.gauge.isVisible())
 
+    def _fit_sheet(self) -> None:
+        left, room = self._margins.left(), self.width() - self._margins.left() - self._margins.right()
+        self.row_width = max(80, min(room, round(self._most_ems * self.look.size)) if self._most_ems else room)
+        self.sheet.setGeometry(left + (room - self.row_width) // 2, 0, self.row_width, self.height())
+
+    def _shift(self, tops: dict[Place, int]) -> None:
+        """Moves the rows with their pixels, which saves painting them. It must come before any other change."""
+        stays = next((place for place in tops if self.placed[place].isVisible()), None)
+        if stays and (distance := tops[stays] - self.placed[stays].y()):
+            self.sheet.scroll(0, distance)
+
+    def _height(self, place: Place) -> int:
+        return self.widget(place).wanted_height
+
     def _lay_out(self) -> dict[Place, int]:
         """The top of each row in sight."""
         start = self.anchor and self.source.nearest(self.anchor[0])
@@ -148,7 +161,7 @@ class Column(QWidget):
         if (last := self.source.last()) is None:
             return {}
         bottom = self.height() - self._margins.bottom()
-        return self._downwards(*self._upwards(last, bottom - self.widget(last).height()))[0]
+        return self._downwards(*self._upwards(last, bottom - self._height(last)))[0]
 
     def _upwards(self, place: Place, top: int) -> Anchor:
         """The row that reaches the top edge. The very first row never hangs below the margin."""
@@ -156,7 +169,7 @@ class Column(QWidget):
             above = self.source.step(place, -1)
             if above is None:
                 return place, min(top, self._margins.top())
-            top -= self._gap(above, place) + self.widget(above).height()
+            top -= self._gap(above, place) + self._height(above)
             place = above
         return place, top
 
@@ -164,7 +177,7 @@ class Column(QWidget):
         """Also says whether all that there is ends in sight."""
         tops: dict[Place, int] = {}
         while top < self.height() or not tops:
-            bottom = top + self.widget(place).height()
+            bottom = top + self._height(place)
             below = self.source.step(place, 1)
             if bottom > 0 or below is None:
                 tops[place] = top
@@ -195,15 +208,14 @@ class Column(QWidget):
     def _drag_to(self, section: int, share: float) -> None:
         row, within = divmod(share * len(self.source.rows(section)), 1)
         if place := self.source.nearest(Place(section, int(row))):
-            self.put(place, self._margins.top() - round(within * self.widget(place).height()))
+            self.put(place, self._margins.top() - round(within * self._height(place)))
 
     def _kind(self, row: Row) -> type[Row]:
         return Words if isinstance(row, Words) else type(row)
 
     def _new(self, kind: type[Row]) -> RowWidget:
-        widget = self.makers[kind](self.look, self)
+        widget = self.makers[kind](self.look, self.sheet)
         widget.acted.connect(self.acted)
-        widget.lower()
         return widget
 
     def _release(self, place: Place) -> None:

@@ -100,7 +100,7 @@ class Reader(Column):
         if target is None:
             return
         widget, margin = self.widget(target), self.look.leading
-        lowest = max(margin, self.height() - margin - widget.height())
+        lowest = max(margin, self.height() - margin - widget.wanted_height)
         if not widget.isVisible() or not margin <= widget.y() <= lowest:
             self.anchor = (target, lowest if step > 0 else margin)
         self.current = target
@@ -173,7 +173,9 @@ class Reader(Column):
     def paintEvent(self, event: QPaintEvent) -> None:
         if (place := self.focused) and (widget := self.placed.get(place)):
             with QPainter(self) as painter:
-                painter.fillRect(max(0, widget.x() - 10), widget.y(), 2, widget.height(), self.look.colour("accent"))
+                painter.fillRect(
+                    max(0, self.sheet.x() - 10), widget.y(), 2, widget.height(), self.look.colour("accent")
+                )
 
     def _whole(self, first: Place | None, last: Place | None) -> Selection | None:
         return Selection(Position(first, 0), Position(last, END)) if first and last else None
@@ -204,8 +206,8 @@ class Reader(Column):
 
     def _text_at(self, point: QPoint) -> tuple[TextWidget, QPoint] | None:
         widget = self.placed[place] if (place := self.place_at(point.y())) else None
-        if isinstance(widget, TextWidget) and widget.geometry().contains(point):
-            return widget, point - widget.pos()
+        if isinstance(widget, TextWidget) and self.box(widget).contains(point):
+            return widget, point - self.box(widget).topLeft()
         return None
 
     def _position(self, point: QPoint) -> Position | None:
@@ -216,7 +218,10 @@ class Reader(Column):
             return Position(place, 0)
         inside = isinstance(widget, TextWidget) and point.y() <= widget.geometry().bottom()
         return Position(
-            place, widget.position_at(point - widget.pos()) if isinstance(widget, TextWidget) and inside else END
+            place,
+            widget.position_at(point - self.box(widget).topLeft())
+            if isinstance(widget, TextWidget) and inside
+            else END,
         )
 
     def _point(self, point: QPoint) -> None:
@@ -261,5 +266,5 @@ class Reader(Column):
         for place, widget in self.placed.items():
             current = self.match[1] if self.match and self.match[0] == place else -1
             widget.mark(Marks(self.selection.within(place) if self.selection else None, self.query, current))
-        self.update(max(0, self.row_left - 10), 0, 2, self.height())
+        self.update(max(0, self.sheet.x() - 10), 0, 2, self.height())
         self.attention_moved.emit()

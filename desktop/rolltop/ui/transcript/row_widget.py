@@ -27,19 +27,21 @@ class RowWidget(QLabel):
         self.look = style
         self.row = Row()
         self.marks = Marks()
+        self.wanted_height = self._width = 0
         self._version: object = None
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setMouseTracking(True)
 
     def show_row(self, row: Row, width: int) -> None:
+        """Sets `wanted_height`, and leaves the geometry to the column."""
         version = self.version_of(row)
         changed = row != self.row or version != self._version
         if changed:
             self.row, self._version = row, version
             self.fill()
             self.update()
-        if changed or width != self.width():
-            self.resize(width, self.height_at(width))
+        if changed or width != self._width:
+            self._width, self.wanted_height = width, self.height_at(width)
 
     def mark(self, marks: Marks) -> None:
         if marks != self.marks:

@@ -15,6 +15,7 @@ from rolltop.render.text import linked
 
 Look = Literal["plain", "aside", "prompt", "box", "fault"]
 LINE_CHARACTERS = 100
+RECENT_ROWS = 64
 
 
 def lines_in(text: str) -> float:
@@ -164,6 +165,7 @@ class Rows:
     def __init__(self, *rows: Row) -> None:
         self._starts: list[int] = []
         self._makers: list[Callable[[int], Row]] = []
+        self._recent: dict[int, Row] = {}
         self._length = 0
         self.add(*rows)
 
@@ -184,8 +186,12 @@ class Rows:
         return self._length
 
     def __getitem__(self, number: int) -> Row:
-        run = bisect_right(self._starts, number) - 1
-        return self._makers[run](number - self._starts[run])
+        if number not in self._recent:
+            if len(self._recent) > RECENT_ROWS:
+                self._recent.clear()
+            run = bisect_right(self._starts, number) - 1
+            self._recent[number] = self._makers[run](number - self._starts[run])
+        return self._recent[number]
 
     def __iter__(self) -> Iterator[Row]:
         return map(self.__getitem__, range(self._length))

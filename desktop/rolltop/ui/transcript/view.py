@@ -62,6 +62,7 @@ class Transcript(QWidget):
         self._bar: FindBar | None = None
         self.reader = Reader(self._look, MARGINS, COLUMN_EMS, self)
         self.reader.setAccessibleName("Transcript")
+        self.reader.sheet.setAutoFillBackground(True)  # only an opaque widget scrolls without repainting
         self.reader.makers[Pictures] = partial(PicturesWidget, read=self._read_blob)
         self.reader.open_path.connect(self.open_path)
         self.reader.acted.connect(self._act)
@@ -234,7 +235,9 @@ class Transcript(QWidget):
             self._shown.outline.look_around(min(reader.placed).section)
         if reader.anchor:
             latest.setIcon(icons.icon("arrow-down", self._look.palette.text))
-            latest.setGeometry((reader.width() - 30) // 2, reader.height() - 42, 30, 30)
+            # Beside the column it covers no text, and does not keep the column from scrolling by its pixels.
+            left = min(reader.sheet.geometry().right() + 12, reader.width() - 44)
+            latest.setGeometry(left, reader.height() - 42, 30, 30)
         latest.setVisible(reader.anchor is not None)
 
     def _entry_at(self, place: Place | None) -> Entry | None:
