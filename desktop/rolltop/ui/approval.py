@@ -18,7 +18,7 @@ from rolltop.ui.transcript import DiffView
 Answer = Literal["once", "always", "refuse"]
 HELD = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # Option alone types a character
 KEYS: dict[Answer, str] = {"once": f"{HELD}+Y", "always": f"{HELD}+A", "refuse": f"{HELD}+N"}
-ROOM_FOR_NOTE_EMS = 48
+ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS = 33, 48
 DEAF_SECONDS = 0.35  # so that the second half of a double click cannot allow the next card
 
 
@@ -83,7 +83,12 @@ class ApprovalCard(QFrame):
             self.answer(choice)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        beside = self.width() > self._theme.text_size * ROOM_FOR_NOTE_EMS
+        ems = self.width() / self._theme.text_size
+        for one in (self.once, self.always, self.refuse):
+            one.setText(
+                f"{one.accessibleName()}   {one.toolTip()}" if ems > ROOM_FOR_KEYS_EMS else one.accessibleName()
+            )
+        beside = ems > ROOM_FOR_NOTE_EMS
         self._answers.setDirection(QBoxLayout.Direction.LeftToRight if beside else QBoxLayout.Direction.TopToBottom)
         self._answers.setStretchFactor(self.note, int(beside))
 
@@ -119,8 +124,8 @@ class ApprovalCard(QFrame):
         self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, self._room()))
 
     def _button(self, text: str, choice: Answer, kind: str = "") -> QPushButton:
-        result = button(f"{text}   {key_name(KEYS[choice])}", partial(self.answer, choice), kind)
-        result.setAccessibleName(text)
+        result = button(text, partial(self.answer, choice), kind)
+        result.setToolTip(key_name(KEYS[choice]))
         result.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         shortcut = QShortcut(QKeySequence(KEYS[choice]), self)
         shortcut.setAutoRepeat(False)

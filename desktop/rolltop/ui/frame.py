@@ -1,7 +1,7 @@
 """The main window's layout: a place for the sidebar, the conversation, and a place for panels."""
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
@@ -32,7 +32,7 @@ class Frame(DropWindow):
     def __init__(self, theme: Theme, memory: Memory) -> None:
         super().__init__()
         self._memory = memory
-        self._sidebar_gave_way = False
+        self._sidebar_wanted, self._room_needed = memory.recall("sidebar") != "hidden", False
         self.pane = Pane(theme)
         self.sidebar_button = IconButton(theme, "sidebar", "Show or hide the sidebar")
         self.workspace_picker = Pill(theme, "folder", "Workspace")
@@ -53,8 +53,10 @@ class Frame(DropWindow):
         self.setWindowTitle(f"{title[:60]} — {workspace} — Rolltop".replace("[*]", "[*][*]"))
 
     def show_sidebar(self, shown: bool) -> None:
-        self._sidebar_gave_way = False
-        self.left.setVisible(shown)
+        """The user's wish, which beats a need for room."""
+        self._sidebar_wanted = shown
+        self._room_needed &= not shown
+        self._place_sidebar()
 
     def show_panels(self, shown: bool) -> None:
         self.right.hide()  # never three columns at once, which would widen a narrow window
@@ -63,16 +65,16 @@ class Frame(DropWindow):
 
     def make_room(self, needed: bool) -> None:
         """In a narrow window the sidebar gives way meanwhile."""
-        if needed and self.width() < ROOM_FOR_ALL and not self.left.isHidden():
-            self.show_sidebar(False)
-            self._sidebar_gave_way = True
-        elif not needed and self._sidebar_gave_way:
-            self.show_sidebar(True)
+        self._room_needed = needed
+        self._place_sidebar()
 
     def remember(self) -> None:
         self._memory.keep("geometry", bytes(self.saveGeometry().data()).hex())
         self._memory.keep("splitter", bytes(self._splitter.saveState().data()).hex())
-        self._memory.keep("sidebar", "hidden" if self.left.isHidden() and not self._sidebar_gave_way else "")
+        self._memory.keep("sidebar", "" if self._sidebar_wanted else "hidden")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_sidebar()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.emit()
@@ -85,6 +87,9 @@ class Frame(DropWindow):
         event.ignore()
         self.remember()
         self.close_requested.emit()
+
+    def _place_sidebar(self) -> None:
+        self.left.setVisible(self._sidebar_wanted and not (self._room_needed and self.width() < ROOM_FOR_ALL))
 
     def _lay_out(self) -> None:
         place = (self.sidebar_button, 6, self.title, 6, self.workspace_picker)
@@ -109,4 +114,4 @@ class Frame(DropWindow):
             room = self.screen().availableSize()
             self.resize(min(1200, room.width()), min(800, room.height()))
         self._splitter.restoreState(recalled("splitter"))
-        self.left.setHidden(self._memory.recall("sidebar") == "hidden")
+        self._place_sidebar()
