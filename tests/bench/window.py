@@ -143,17 +143,18 @@ def measure_idle(screen):
 
 
 class Pulse(QTimer):
-    """`gaps` are the milliseconds between its beats."""
+    """`gaps` are the milliseconds between its beats, and `work` how many of each this thread computed."""
 
     def __init__(self):
         super().__init__(interval=2, timerType=Qt.TimerType.PreciseTimer)
-        self.gaps, self._last = [], time.perf_counter()
+        self.gaps, self.work, self._last = [], [], (time.perf_counter(), time.thread_time())
         self.timeout.connect(self._beat)
         self.start()
 
     def _beat(self):
-        before, self._last = self._last, time.perf_counter()
-        self.gaps.append((self._last - before) * 1000)
+        before, self._last = self._last, (time.perf_counter(), time.thread_time())
+        self.gaps.append((self._last[0] - before[0]) * 1000)
+        self.work.append((self._last[1] - before[1]) * 1000)
 
 
 class Painted(QObject):
@@ -187,6 +188,7 @@ async def measure_stalls(window, server):
     assert [session.record.outcome for session in sessions] == ["finished"] * 4
     p99 = statistics.quantiles(pulse.gaps, n=100)[-1]
     print(f"four runs, one printing 50 MB: longest stall {max(pulse.gaps):.0f} ms, p99 {p99:.0f} ms")
+    print(f"  without waiting for a core, a lock or the disk: {max(pulse.work):.0f} ms")
 
 
 async def measure_switching(window):

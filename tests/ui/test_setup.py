@@ -34,7 +34,8 @@ async def test_model_flags_skip_first_run_and_it_can_be_had_later(window):
     assert not window.guide.showing
     window.press("Ctrl+Shift+S")
     await until(lambda: "None is running" in window.guide.page.server.status.text())
-    window.click("Back")
+    assert window.guide.page.isAncestorOf(window.frame.focusWidget())
+    window.press("Esc")
     assert window.welcome.isVisible()
 
 

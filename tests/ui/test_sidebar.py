@@ -147,3 +147,16 @@ async def test_sessions_long_out_of_view_are_closed_unless_they_are_working(wind
     assert window.desk.sessions[slow.id].running
     window.navigator.open(done)
     assert [reply.text for reply in bodies(window.session, Assistant)] == ["Hi"]
+
+
+async def test_the_list_stays_where_it_was_scrolled_when_a_session_changes(window):
+    sessions, bar = window.desk.services.store.sessions, window.sidebar.sessions.verticalScrollBar()
+    for number in range(200):
+        sessions.add(SessionRecord(f"s{number}", f"/w{number}", 1, 1, prompt=f"Task {number}"))
+    await window.roster.reload()
+    await until(lambda: bar.maximum() > 3000)
+    bar.setValue(3000)
+    await window.roster.change(window.desk.open("s7"), title="Renamed")
+    window.sidebar.sessions.doItemsLayout()
+    assert "Renamed" in window.listed
+    assert bar.value() == 3000

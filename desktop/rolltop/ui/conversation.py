@@ -34,6 +34,7 @@ class Conversation(QObject):
     """
 
     changed = Signal()
+    cover_escaped = Signal()
     session: Session
 
     def __init__(self, theme: Theme, pane: Pane, blank_page: QWidget, commands: Callable[[], list[Choice]]) -> None:
@@ -98,7 +99,9 @@ class Conversation(QObject):
         self.pending.withdrawn.connect(lambda id: self.session.tell(EditPending(id, None)))
 
     def _escape(self) -> None:
-        if self.approval.note.hasFocus() or not self.session.running:
+        if self._cover:
+            self.cover_escaped.emit()
+        elif self.approval.note.hasFocus() or not self.session.running:
             self.pane.composer.setFocus()
         else:
             self.stop()

@@ -49,7 +49,7 @@ def wire_quick(bench: Workbench, quick: QuickPrompt) -> None:
     quick.moved.connect(bench.take_over)
     quick.dismissed.connect(leave_a_way_back)
     quick.pickers.setup_requested.connect(quick.move_to_main)
-    quick.pickers.setup_requested.connect(bench.guide.show)
+    quick.pickers.setup_requested.connect(bench.guide.open)
     view.transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line, view.session)))
 
 
@@ -116,7 +116,7 @@ def _conversation(bench: Workbench) -> None:
     transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line)))
     transcript.menu_requested.connect(partial(reading.show_menu, bench))
     bench.conversation.approval.diffs.open_path.connect(transcript.open_path)
-    bench.pickers.setup_requested.connect(bench.guide.show)
+    bench.pickers.setup_requested.connect(bench.guide.open)
     bench.preferences.changed.connect(bench.pickers.refresh)
     bench.preferences.changed.connect(bench.guide.follow_settings)
     bench.dock.toggled.connect(bench.frame.show_panels)

@@ -34,7 +34,7 @@ COMMANDS = (
     ),
     Command("thinking", "Thinking…", lambda b, typed: b.pickers.pick_thinking(typed), "Model", "Ctrl+Shift+T", "level"),
     Command("mode", "Mode…", lambda b, typed: b.pickers.pick_mode(typed), "Model", "Ctrl+.", "name"),
-    Command("setup", "Add a model…", lambda bench: bench.guide.show(), "Model", "Ctrl+Shift+S"),
+    Command("setup", "Add a model…", lambda bench: bench.guide.open(), "Model", "Ctrl+Shift+S"),
     Command("stop", "Stop", lambda bench: bench.conversation.stop(), "Model", "Esc", only_shown=True),
     Command("continue", "Continue", go_on, "Model", "F5"),
     Command("unqueue", "Edit the last waiting message", edit_pending, "Model", "Alt+Up"),

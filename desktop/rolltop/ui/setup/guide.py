@@ -27,6 +27,7 @@ class Guide(QObject):
         self._conversation, self._preferences, self._models = conversation, preferences, models
         self._make_page = make_page
         self.showing = self._first_run = False
+        conversation.cover_escaped.connect(self._escape)
 
     @cached_property
     def page(self) -> SetupPage:
@@ -57,6 +58,11 @@ class Guide(QObject):
             self._conversation.pane.notices.inform(KEPT)
         return bool(session.choice.provider)
 
+    def open(self) -> None:
+        """At the user's request, so the keyboard goes there too."""
+        self.show()
+        self.page.server.address.setFocus()
+
     def show(self) -> None:
         session = self._conversation.session
         if not self.showing:
@@ -72,6 +78,12 @@ class Guide(QObject):
             self.toggled.emit(False)
             self._conversation.pane.notices.dismiss(KEPT)
             self._conversation.pane.composer.setFocus()
+
+    def _escape(self) -> None:
+        if self._first_run:
+            self._conversation.pane.composer.setFocus()
+        else:
+            self.hide()
 
     async def _adopt(self, choice: ModelChoice) -> None:
         self.hide()
