@@ -108,7 +108,10 @@ async def test_a_server_from_its_first_listing_to_its_end(open_desk, server, pro
     flood = await result_of(session, server, use("calc/flood", lines=20_000))
     assert (flood.text.count("\n"), "recall" in flood.shown) == (19_999, True)
 
-    await turn(session, server, use("calc/write", path=str(project / "made.txt"), text="x"))
+    await turn(session, server, use("calc/grow"))
+    await until(lambda: calc.offer.tools[-1].name == "sprout")
+    last = await turn(session, server, use("calc/write", path=str(project / "made.txt"), text="x"))
+    assert "sprout(a, b)" in everything(last)
     assert only_grew(server.requests)
     assert (project / "made.txt").exists()
     await do(session, Rewind(session.branch().ids_of(User)[-1]))
@@ -160,6 +163,16 @@ async def test_a_server_that_does_not_start_says_why(desk, session, server, conf
     await desk.services.servers.add(listed(bad=config))
     result = await result_of(session, server, use("bad/x"))
     assert (result.status, cause in result.text) == ("error", True), result.text
+
+
+REFUSAL = r"""sed -E 's/.*"id":([0-9]+).*/{"jsonrpc":"2.0","id":\1,"error":{"code":-32601,"message":"no"}}/'"""
+
+
+@pytest.mark.parametrize("quirk", ["*server/discover*) exit 1", f'*initialize*) echo "$first" | {REFUSAL}; cat'])
+async def test_the_oldest_and_the_newest_servers_connect(desk, session, server, quirk):
+    serve = f'read -r first; case $first in {quirk};; *) (echo "$first"; cat) | {sys.executable} {PROGRAM};; esac'
+    await desk.services.servers.add(listed(calc={"command": "sh", "args": ["-c", serve]}))
+    assert (await result_of(session, server, use("calc/add", a=1, b=1))).text == "2"
 
 
 async def test_a_silent_server_holds_up_no_turn(desk, session, server, project):
@@ -243,4 +256,4 @@ async def test_the_command_line_trusts_and_calls_and_a_kill_leaves_no_server(rol
         process.kill()
     result = next(message["content"] for message in server.requests[1]["messages"] if message["role"] == "tool")
     await until(lambda: gone(int(result.split()[0])) and gone(int((project / "helper").read_text())))
-    assert (await asyncio.to_thread(rolltop, "servers")).stdout.startswith("calc\tproject\tidle\t7 tools\tsh -c")
+    assert (await asyncio.to_thread(rolltop, "servers")).stdout.startswith("calc\tproject\tidle\t8 tools\tsh -c")

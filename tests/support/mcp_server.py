@@ -49,6 +49,13 @@ async def hang(context: Context) -> str:
 
 
 @server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(add, "sprout")
+    await context.session.send_tool_list_changed()
+    return "grown"
+
+
+@server.tool()
 def crash() -> str:
     print("out of cheese", file=sys.stderr, flush=True)
     os._exit(3)

@@ -71,7 +71,7 @@ class Desk:
 
     async def aclose(self) -> None:
         await asyncio.gather(*map(self.close, tuple(self.sessions)))
-        await self.services.servers.aclose()
+        await self.services.stop_servers()
         await self.services.providers.aclose()
         await self.services.supervisor.aclose()
         if self._indexing:

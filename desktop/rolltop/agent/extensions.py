@@ -8,10 +8,9 @@ from typing import Any
 from rolltop.agent.instructions import Instructions
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import Fact
-from rolltop.agent.servers import Roster
+from rolltop.agent.server_news import ServerNews
 from rolltop.agent.services import Services
 from rolltop.agent.skills import Skill, find_skills, skills_fact
-from rolltop.agent.slash import expansion
 from rolltop.agent.sources import Sources
 from rolltop.agent.subagents import Subagents
 from rolltop.agent.toolbox import Toolbox
@@ -21,14 +20,11 @@ from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import Model
 from rolltop.tools import fetch, lookup, plan, task
 from rolltop.tools.mcp import tool as mcp
-from rolltop.tools.mcp.listing import overview
-from rolltop.tools.mcp.server import Offer, Server
 from rolltop.tools.tool import Tool
 from rolltop.workspace.workspace import Workspace
 
 MOST_FAULTS = 3
 SUBAGENT = Fact("role", "Role", "Another agent gave you this job, and sees only your last message. Make it the report.")
-UNTRUSTED = "This folder's MCP servers ({}) are off until you trust it, in the settings or with `rolltop trust`."
 
 
 class Extensions:
@@ -39,13 +35,13 @@ class Extensions:
     ) -> None:
         self.subagents = subagents
         self._journal, self._workspace, self._toolbox, self._services = journal, workspace, toolbox, services
+        self._servers = ServerNews(services, workspace.root)
         self._tools: list[Tool[Any]] = [lookup.tool(lambda: self._settings.doc_commands), fetch.tool(services.web)]
         self._tools += [plan.TOOL, task.tool(subagents.delegate)] if subagents else []
-        self._tools.append(mcp.tool(self._usable_servers))
+        self._tools.append(mcp.tool(self._servers.usable))
         self._reading: tuple[Sources, Instructions, list[Skill]] | None = None
-        self._roster = Roster()
         self._facts: list[Fact] = []
-        self._basis: tuple[Model, list[Offer | None]] | None = None  # what the facts were made from
+        self._window = 0  # that the facts were cut to
         self._warned: set[str] = set()
         self._called = False
         journal.listeners.append(self._hear)
@@ -63,6 +59,10 @@ class Extensions:
 
     def expand(self, text: str) -> str:
         """Blocks."""
+        if not text.lstrip().startswith("/"):
+            return ""
+        from rolltop.agent.slash import expansion
+
         return expansion(text, self._sources())
 
     def specs(self, model: Model) -> tuple[ToolSpec, ...]:
@@ -70,32 +70,28 @@ class Extensions:
 
     async def facts(self, model: Model) -> list[Fact]:
         """Before each request. A step in which nothing is new touches neither the disk nor a thread."""
-        first_step = self._reading is None
-        _, instructions, _ = self._reading = self._reading or await self._read(model)
+        first_step, with_servers = self._reading is None, self._offers("mcp", model)
+        if first_step and with_servers:
+            await self._servers.usable()
+        _, instructions, _ = self._reading = self._reading or await self._read()
         if folders := instructions.new_folders(self._journal.versions):
             await asyncio.to_thread(instructions.enter, folders)
-        servers = self._roster.usable
-        # A script that needs only one reply should not pay for loading the SDK.
-        if self._services.attended or self._called:
-            for server in servers:
-                if server.offer is None and server.state == "idle":
-                    server.start()
-        basis = model, [server.offer for server in servers]
-        if first_step or folders or basis != self._basis:
-            self._basis, self._facts = basis, self._made(model)
-        return self._facts
+        if first_step or folders or model.window != self._window:
+            self._window, self._facts = model.window, self._made(model.window)
+        if not with_servers:
+            return self._facts
+        if self._services.attended or self._called:  # a script that needs one reply should not pay for the SDK
+            self._servers.discover()
+        return [*self._facts, self._servers.fact()]
 
     async def warn(self, ahead: bool) -> None:
         """Tells the user, once, what was left out. The model is sent none of it."""
         assert self._reading
         _, instructions, skills = self._reading
         faulty = [f"Left out: {skill.fault}" for skill in skills if skill.fault]
-        warnings = [*instructions.warnings, *self._roster.faults, *faulty[:MOST_FAULTS]]
+        warnings = [*instructions.warnings, *self._servers.warnings(), *faulty[:MOST_FAULTS]]
         if len(faulty) > MOST_FAULTS:
             warnings.append(f"{len(faulty)} skills are left out in all. `rolltop skills` says why.")
-        warnings += [f"The MCP server {s.name} failed. {s.fault}" for s in self._roster.servers if s.fault]
-        if untrusted := self._roster.untrusted:
-            warnings.append(UNTRUSTED.format(", ".join(server.name for server in untrusted)))
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -111,7 +107,7 @@ class Extensions:
     def _sources(self) -> Sources:
         return Sources(self._workspace, self._settings.other_agents)
 
-    async def _read(self, model: Model) -> tuple[Sources, Instructions, list[Skill]]:
+    async def _read(self) -> tuple[Sources, Instructions, list[Skill]]:
         def read() -> tuple[Sources, Instructions, list[Skill]]:
             sources = self._sources()
             skills = find_skills(sources)
@@ -120,23 +116,16 @@ class Extensions:
 
         for tool in self._tools:
             (self._toolbox.remove if tool.spec.name in self._settings.tools_off else self._toolbox.add)(tool)
-        wanted = self._offers("mcp", model)
-        self._roster = await self._services.servers.roster(self._workspace.root) if wanted else Roster()
         return await asyncio.to_thread(read)
 
-    def _made(self, model: Model) -> list[Fact]:
+    def _made(self, window: int) -> list[Fact]:
         assert self._reading
         sources, instructions, skills = self._reading
         return [
-            *instructions.facts(model.window),
-            skills_fact(skills, sources, model.window),
-            Fact("mcp", "MCP servers", overview(self._roster.usable)),
+            *instructions.facts(window),
+            skills_fact(skills, sources, window),
             *([] if self.subagents else [SUBAGENT]),
         ]
-
-    async def _usable_servers(self) -> list[Server]:
-        self._roster = await self._services.servers.roster(self._workspace.root)
-        return self._roster.usable
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, TurnStarted):

@@ -18,12 +18,11 @@ from rolltop.core.tools import RuleBook
 from rolltop.core.web import Web
 from rolltop.tools.mcp.config import Declared, ServerConfig, loose_json, parse_servers, server_name, table_of
 from rolltop.tools.mcp.server import Origin, Server, Surroundings
+from rolltop.tools.mcp.tool import PROJECT_FILE
 from rolltop.workspace import files
 from rolltop.workspace.environment import without_keys
 from rolltop.workspace.supervisor import Supervisor
 from rolltop.workspace.typed import read_typed
-
-PROJECT_FILE = ".mcp.json"
 
 _Key = tuple[str, str, Origin, bool]
 
@@ -51,7 +50,7 @@ class Servers:
     def __init__(
         self, home: Home, settings: Callable[[], Settings], book: RuleBook, supervisor: Supervisor, web: Web
     ) -> None:
-        self.file = home.config / "mcp.json"
+        self.file = home.servers
         self.listeners: list[Callable[[], None]] = []
         self.lent: dict[Path | None, dict[str, ServerConfig]] = {}  # by an editor, for its folder
         self._home, self._settings, self._book, self._supervisor = home, settings, book, supervisor

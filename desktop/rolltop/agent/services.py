@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from rolltop.agent.servers import Servers
 from rolltop.core.home import Home
 from rolltop.core.requests import Providers
 from rolltop.core.web import Web
 from rolltop.store.settings_file import SettingsFile
 from rolltop.store.store import Store
 from rolltop.workspace.supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from rolltop.agent.servers import Servers
 
 
 @dataclass(frozen=True)
@@ -25,5 +28,11 @@ class Services:
     web: Web
 
     @cached_property
-    def servers(self) -> Servers:
+    def servers(self) -> "Servers":
+        from rolltop.agent.servers import Servers
+
         return Servers(self.home, lambda: self.settings.current, self.store.rules, self.supervisor, self.web)
+
+    async def stop_servers(self) -> None:
+        if "servers" in vars(self):
+            await self.servers.aclose()

@@ -4,11 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from rolltop.agent.servers import PROJECT_FILE, Roster
+from rolltop.agent.servers import Roster
 from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row
 from rolltop.core.errors import RolltopError
+from rolltop.tools.mcp.tool import PROJECT_FILE
 from rolltop.workspace.roots import workspace_at
 
 

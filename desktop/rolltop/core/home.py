@@ -22,5 +22,9 @@ class Home(Record, frozen=True):
         return self.config / "policy.json"
 
     @property
+    def servers(self) -> Path:
+        return self.config / "mcp.json"
+
+    @property
     def models(self) -> Path:
         return self.data / "models"

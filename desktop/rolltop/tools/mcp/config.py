@@ -126,7 +126,11 @@ def table_of(document: Any) -> dict[str, Any]:
 
 
 def _quoted(word: str) -> str:
-    return word if word and word.isprintable() and " " not in word else json.dumps(word, ensure_ascii=not word.isprintable())
+    return (
+        word
+        if word and word.isprintable() and " " not in word
+        else json.dumps(word, ensure_ascii=not word.isprintable())
+    )
 
 
 def _server(given: Any) -> tuple[ServerConfig, list[str]]:

@@ -57,9 +57,14 @@ class Connection:
         return result.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
+def is_refusal(error: BaseException) -> bool:
+    """Whether the server is there, and said no."""
+    return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
+
+
 @asynccontextmanager
 async def connected(
-    transport: Any, log: Callable[[str], None], changed: Callable[[], None]
+    transport: Any, handshake: bool, log: Callable[[str], None], changed: Callable[[], None]
 ) -> AsyncIterator[Connection]:
     """`changed` is called when the server's tools have."""
 
@@ -70,8 +75,9 @@ async def connected(
             log(f"{message.params.level}: {message.params.data}")
 
     info = types.Implementation(name="Rolltop", version="0.1.0")
+    mode = "legacy" if handshake else "auto"
     async with Client(
-        transport, message_handler=hear, client_info=info, cache=None, validate_tool_results=False
+        transport, mode=mode, message_handler=hear, client_info=info, cache=None, validate_tool_results=False
     ) as client:
         yield Connection(client)
 

@@ -134,18 +134,31 @@ class Server:
                     self._become("ready")
                     await self._stale.wait()
         except Exception as error:
-            cause = f"It did not start within {seconds:g} s." if isinstance(error, TimeoutError) else _cause(error)
+            cause = (
+                f"It did not start within {seconds:g} s." if isinstance(error, TimeoutError) else _cause(_first(error))
+            )
             if self._task is asyncio.current_task():  # else it was being ended, and another may have its place
                 self._become("failed", f"{cause} {self._last_words()}".strip())
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Connection]:
-        from rolltop.tools.mcp.connection import connected
+        from rolltop.tools.mcp.connection import connected, is_refusal
 
         config = self.config.filled(await self._around.variables(self.origin), all_of_them=True)
         self.secrets = config.env | {f"{name}_token": text.split(" ")[-1] for name, text in config.headers.items()}
-        async with self._transport(config) as transport, connected(transport, self._note, self._stale.set) as line:
-            yield line
+        # The handshake comes first, because servers on early SDKs crash when probed for the protocol that has none.
+        for handshake in (True, False):
+            line = None
+            try:
+                async with (
+                    self._transport(config) as transport,
+                    connected(transport, handshake, self._note, self._stale.set) as line,
+                ):
+                    yield line
+                return
+            except Exception as error:
+                if line or not handshake or not is_refusal(_first(error)):
+                    raise
 
     @asynccontextmanager
     async def _transport(self, config: ServerConfig) -> AsyncIterator[object]:
@@ -205,7 +218,9 @@ async def _exit_of(wait: Callable[[], Awaitable[int]]) -> None:
     raise RolltopError(f"It exited with code {code}.")
 
 
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     return one_line(str(error) or type(error).__name__, 300).rstrip(".") + "."

@@ -1,0 +1,104 @@
+"""Carries out a call of the `mcp` tool."""
+
+import asyncio
+import base64
+import json
+from typing import Any
+
+from rolltop.core.entries import Image, ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.tools.mcp.listing import found, schema, tools_of
+from rolltop.tools.mcp.server import Server
+from rolltop.tools.mcp.tool import Mcp, Servers
+from rolltop.tools.read import IMAGE
+from rolltop.tools.tool import Call, Output, ToolError, counted
+from rolltop.workspace.capture import Capture
+
+LARGEST_IMAGE = 5_000_000  # in base64
+
+
+async def find_or_call(usable: Servers, arguments: Mcp, call: Call) -> Output:
+    servers = await usable()
+    if not servers:
+        raise ToolError("No MCP server is set up, or trusted. Use the other tools.")
+    try:
+        if arguments.tool and all(server.name != arguments.tool for server in servers):
+            return await _call(usable, *await _locate(arguments.tool, servers), _given(arguments), call)
+        words = arguments.tool or arguments.find
+        faults = await _wake([s for s in servers if s.name == words] or [s for s in servers if s.offer is None])
+        return Output("\n".join([found(words, servers), *faults]), "listed")
+    finally:
+        for server in servers:
+            call.workspace.masks.learn_environment(server.secrets)
+
+
+async def _wake(servers: list[Server]) -> list[str]:
+    """Returns why some did not start."""
+    outcomes = await asyncio.gather(*(server.ready() for server in servers), return_exceptions=True)
+    return [str(outcome) for outcome in outcomes if isinstance(outcome, RolltopError)]
+
+
+async def _locate(typed: str, servers: list[Server]) -> tuple[Server, ToolSpec]:
+    """Takes `server/tool`, other agents' `mcp__server__tool`, or a name that only one server has."""
+    typed = typed.strip().removeprefix("mcp__")
+    named = [(s, typed.removeprefix(s.name + mark)) for s in servers for mark in ("/", "__", ".", ":")]
+    candidates = [pair for pair in named if pair[1] != typed] or [(server, typed) for server in servers]
+
+    def matches() -> list[tuple[Server, ToolSpec]]:
+        return [(server, tool) for server, name in candidates for tool in tools_of(server) if tool.name == name]
+
+    faults = [] if matches() else await _wake([s for s, _ in candidates if s.offer is None or len(candidates) == 1])
+    if len(matches()) != 1:
+        raise ToolError("\n".join(faults) or f"{typed[:200]} does not name one tool.\n{found(typed, servers)}")
+    return matches()[0]
+
+
+def _given(arguments: Mcp) -> dict[str, Any]:
+    try:
+        given = json.loads(arguments.arguments or "{}") if isinstance(arguments.arguments, str) else arguments.arguments
+    except ValueError:
+        given = None
+    if not isinstance(given, dict):
+        raise ToolError("`arguments` must be a JSON object.")
+    return given
+
+
+async def _call(usable: Servers, server: Server, tool: ToolSpec, given: dict[str, Any], call: Call) -> Output:
+    name = f"{server.name}/{tool.name}"
+    subject = f"{name} {json.dumps(given, indent=2, ensure_ascii=False)}"
+    reason = "An MCP server works outside the sandbox."
+    await call.gate.other(f"mcp:{name.replace('*', '_')}", "Call this MCP tool?", subject, reason)
+    if server not in await usable():  # the question may have been open for long
+        raise ToolError(f"The server {server.name} was changed meanwhile. Call it again.")
+    await call.host.before_change()
+    result = await server.call(tool.name, given, lambda text: call.host.show(call.id, call.gate.mask(text) + "\n"))
+    text, images = await asyncio.to_thread(_contents, result, call)
+    if result.get("isError"):
+        return Output(f"{text}\n\n{schema(server, tool)}", f"{name} failed", "error")
+    return Output(text, f"{name}: {counted(text.count(chr(10)) + 1, 'line')}", images=images)
+
+
+def _contents(result: dict[str, Any], call: Call) -> tuple[str, tuple[Image, ...]]:
+    texts, images = [], []
+    for block in result.get("content", ()):
+        inner = block.get("resource", block)
+        if "text" in inner:
+            texts.append(inner["text"])
+        elif _is_visible(block, call):
+            images.append(Image(call.blobs.put(base64.b64decode(block["data"])), block["mimeType"]))
+        else:
+            about = filter(None, (inner.get(key) for key in ("name", "uri", "mimeType")))
+            texts.append(f"[Not shown: {' '.join([block['type'], *about])}]")
+    if not texts and "structuredContent" in result:
+        texts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
+    bounded = Capture()
+    bounded.add("\n".join(texts).encode(errors="replace"))
+    return bounded.text() or ("[An image]" if images else "[No output]"), tuple(images)
+
+
+def _is_visible(block: dict[str, Any], call: Call) -> bool:
+    """An image that a provider refuses would spoil every later request."""
+    if block["type"] != "image" or not call.host.model.vision or len(block["data"]) > LARGEST_IMAGE:
+        return False
+    kind = IMAGE.match(base64.b64decode(block["data"][:16]))
+    return bool(kind and block["mimeType"] == f"image/{kind.lastgroup}")
