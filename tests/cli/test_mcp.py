@@ -67,7 +67,9 @@ async def test_commands_pass_the_gate(open_desk, project):
     assert (await asking.exec({"command": "echo hi"})).shown.strip() == "hi"
     automatic = economy(open_desk(mode="auto"), project)
     assert (await automatic.exec({"command": "touch made", "outside": "please"})).status == "refused"
+    await automatic.exec({"command": "touch ../beside"})
     assert not (project / "made").exists()
+    assert not (project.parent / "beside").exists()
     (project / ".env").write_text("API_TOKEN=sk-9f8e7d6c5b4a39281706\n")
     assert "9f8e7d" not in (await automatic.exec({"command": "cat .e*"})).shown
     await asking.aclose()

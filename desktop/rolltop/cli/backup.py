@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from rolltop.cli.parts import Parts
@@ -17,7 +18,8 @@ def run(arguments: argparse.Namespace, parts: Parts) -> int:
     database, target = parts.store.database, arguments.path
     if target is None:
         target = parts.home.data / "backups"
-        target.mkdir(mode=0o700, exist_ok=True)
+        with suppress(OSError):  # the copy meets the same failure, and names it
+            target.mkdir(mode=0o700, exist_ok=True)
     if target.is_dir():
         target /= time.strftime("rolltop-%Y-%m-%d-%H%M%S.db")
     back_up(database, target)

@@ -192,7 +192,7 @@ class ClaudeReader:
 
     def _diffs(self, details: Any) -> tuple[FileDiff, ...]:
         try:
-            edited = msgspec.convert(details, Edited)
+            edited = msgspec.convert(details, Edited, strict=False)
         except msgspec.ValidationError:  # each tool has details of its own
             return ()
         if edited.type == "create":
