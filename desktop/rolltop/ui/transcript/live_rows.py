@@ -31,7 +31,8 @@ class LiveRows:
         self._session, self._parts = session, Parts(expansion, LIVE)
         self._reply, self._reasoning = Growing(), Growing()
 
-    def rows(self, outcome: str) -> Rows:
+    def rows(self, outcome: str, answered: bool) -> Rows:
+        """Once the turn is `answered` it only winds up, and a line that said so would just flash."""
         session, live = self._session, self._session.live
         if not session.running:
             return Rows(Offer(text="Continue", action=Resume(), gap=10)) if outcome in UNFINISHED else Rows()
@@ -39,7 +40,8 @@ class LiveRows:
         asked = {approval.call for approval in session.approvals}
         for call in live.calls.values():
             rows.extend(running_rows(call, live.output(call.id), self._parts, call.id in asked))
-        return rows.add(_waiting(live.activity)) if not rows or isinstance(live.activity, Retrying) else rows
+        waits = not rows and (live.activity is not None or not answered)
+        return rows.add(_waiting(live.activity)) if waits else rows
 
     def _reply_rows(self, reasoning: str, text: str) -> Rows:
         if text.strip() or not reasoning:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from rolltop.agent.session import Session
-from rolltop.core.entries import Entry
+from rolltop.core.entries import Assistant, Entry, TurnEnd
 from rolltop.ui.transcript.background import Background
 from rolltop.ui.transcript.expansion import TURN, Expansion, Parts
 from rolltop.ui.transcript.kinds import entry_rows
@@ -126,9 +126,13 @@ class Outline(Source):
         if not self._session.running:
             self._settled = len(self.pages)
 
+    def _answered(self) -> bool:
+        last = self.pages[len(self.pages) - 1].body if self.pages else None
+        return isinstance(last, TurnEnd) or (isinstance(last, Assistant) and not last.calls)
+
     def _section(self, index: int) -> tuple[Rows, float]:
         if index == len(self.pages):
-            rows = self._live.rows(self._outcome) if self._only is None else Rows()
+            rows = self._live.rows(self._outcome, self._answered()) if self._only is None else Rows()
             return rows, rows.size()
         if self.hides(index):
             return Rows(), 0
