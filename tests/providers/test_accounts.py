@@ -50,6 +50,12 @@ async def test_llama_cpp_is_asked_what_it_really_runs(connections):
     assert (model.name, model.window, model.profile) == ("Real-1.7B", 4096, "small")
 
 
+async def test_a_model_whose_template_has_no_tools_gets_them_through_the_prompt(connections):
+    with ScriptedOllama(models=["big:27b"], pages={"/api/show": {"capabilities": ["completion"]}}) as server:
+        model = await connections.resolve(ModelChoice("ollama", base_url=server.url))
+    assert (model.profile, model.vision) == ("small", False)
+
+
 async def test_lm_studio_offers_its_loaded_model_at_its_loaded_window(connections):
     idle = {"type": "llm", "key": "idle-coder", "loaded_instances": []}
     loaded = {"type": "llm", "key": "busy", "loaded_instances": [{"config": {"context_length": 4096}}]}
@@ -90,6 +96,12 @@ async def test_with_a_keyring_no_file_holds_the_key(home, monkeypatch):
     await Keys(home).save(DEEPSEEK.base_url, "sk-1")
     assert await Keys(home).find(DEEPSEEK) == "sk-1"
     assert "sk-1" not in (home.config / "keys.json").read_text()
+
+
+async def test_a_keyring_that_forgets_loses_no_key(home, monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", keyring.core.load_keyring("keyring.backends.null.Keyring"))
+    await Keys(home).save(DEEPSEEK.base_url, "sk-1")
+    assert await Keys(home).find(DEEPSEEK) == "sk-1"
 
 
 async def test_the_login_shell_is_asked_last(home, monkeypatch):

@@ -57,6 +57,7 @@ async def test_the_server_says_how_long_to_wait(talk_to):
         (fail(401, "Bad key"), "needs an API key.*Set ROLLTOP_API_KEY"),
         (fail(404, "The model `scripted` does not exist"), "no model called 'scripted'.*rolltop model list"),
         (fail(404, "Not found"), "Check the base URL"),
+        (fail(500, "tools param requires --jinja flag"), "--profile small"),
         (fail(402, "Insufficient Balance"), "credit"),
         (fail(429, "You exceeded your quota", type="insufficient_quota"), "credit"),
         (Raw((b'[{"error": {"message": "Unknown field"}}]',), 400), "refused the request: Unknown field"),

@@ -152,8 +152,9 @@ def test_only_a_model_can_be_added(home, project):
 
 async def test_the_model_loads_on_demand_and_again_after_a_crash(installed, connections):
     model = await connections.resolve(ModelChoice("local"))
-    talk = Talk(connections.connect(model), model, tools=())
     assert (model.base_url, model.window, model.profile, llama_processes()) == ("", 2048, "small", [])
+    model = await connections.resolve(ModelChoice("local", window=256))  # It talks for a quarter of its window.
+    talk = Talk(connections.connect(model), model, tools=())
     assert (await talk.ask()).usage.output > 0
     assert talk.events[0] == Activity(f"Loading {STARTER.name}")
     [crashed] = llama_processes()
@@ -165,7 +166,7 @@ async def test_the_model_loads_on_demand_and_again_after_a_crash(installed, conn
 
 
 async def test_only_the_system_prompt_is_kept_across_loads(installed, connections, home):
-    model = await connections.resolve(ModelChoice("local", window=2048))
+    model = await connections.resolve(ModelChoice("local", window=1400))
     talk = Talk(connections.connect(model), model)
     await connections.prepare(talk.request)
     [saved] = (home.data / "cache" / "openings").iterdir()

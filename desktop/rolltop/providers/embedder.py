@@ -31,6 +31,7 @@ class Embedder:
         await self._run("get", str(self._folder))
 
     async def embed(self, passages: Sequence[str]) -> list[bytes]:
+        """The vectors of the first passages: as many as take a few seconds, and at least one."""
         with tempfile.TemporaryDirectory(prefix="embedding-", dir=self._private) as folder:
             file = Path(folder) / "passages"
             await asyncio.to_thread(file.write_bytes, msgspec.json.encode(passages))

@@ -22,6 +22,7 @@ _WINDOW = (
 _SPENT = r"insufficient_quota|enforced_spend_limit|insufficient (balance|credits)|credit balance is too low|PerDay"
 _WRONG_KEY = r"api[ _]key[ _](not valid|invalid)|valid api key|authentication_error"
 _NO_MODEL = r"model_not_found|model\b.*(not found|not exist)|(unknown|invalid|not a valid|no such) model|\"model: "
+_NO_TOOLS = r"not support tools|support tool use|--jinja|enable-auto-tool-choice"
 _FINAL = r"invalid_request|invalid_prompt|content_filter|content_policy"
 
 
@@ -41,7 +42,7 @@ class Failure(Exception):
 
     @property
     def may_heal(self) -> bool:
-        if self.overflowed or self.mentions(_SPENT):
+        if self.overflowed or self.mentions(f"{_SPENT}|{_NO_TOOLS}"):
             return False
         if advice := self.headers.get("x-should-retry"):
             return advice == "true"
@@ -120,6 +121,8 @@ def _diagnosis(failure: Failure, preset: Preset, address: Address, model: str) -
     if failure.status in (401, 403) or failure.mentions(_WRONG_KEY):
         cause = "refused the API key" if address.key else "needs an API key"
         return cause, key_remedy(preset, address.url)
+    if failure.mentions(_NO_TOOLS):
+        return "cannot give this model tools", "Turn tool calls on in the server, or use --profile small."
     if model and failure.status in (400, 404) and failure.mentions(_NO_MODEL):
         return f"has no model called {model!r}", "`rolltop model list` shows the names that --model takes."
     if failure.status in (404, 405) or 300 <= failure.status < 400:

@@ -62,14 +62,8 @@ class Keys:
             raise RolltopError(f"The key for {server} is in the system's keyring. Unlock it ({error}).") from error
 
     def _save(self, server: str, key: str) -> None:
-        import keyring
-
         saved = self._read()
-        try:
-            keyring.set_password(_SERVICE, server, key)
-            saved[server] = _IN_KEYRING
-        except keyring.errors.KeyringError:
-            saved[server] = key
+        saved[server] = _IN_KEYRING if _put_in_keyring(server, key) else key
         try:
             self._write(saved)
         except OSError as error:
@@ -89,6 +83,16 @@ class Keys:
         with tempfile.NamedTemporaryFile(dir=self._file.parent, prefix="keys.", delete=False) as file:
             file.write(msgspec.json.encode(saved))
         Path(file.name).replace(self._file)
+
+
+def _put_in_keyring(server: str, key: str) -> bool:
+    import keyring
+
+    try:
+        keyring.set_password(_SERVICE, server, key)
+        return keyring.get_password(_SERVICE, server) == key  # A keyring that is turned off takes it and forgets.
+    except keyring.errors.KeyringError:
+        return False
 
 
 def _first(environment: Mapping[str, str], variables: tuple[str, ...]) -> str:

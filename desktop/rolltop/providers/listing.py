@@ -13,7 +13,7 @@ from rolltop.providers.failures import Failure
 from rolltop.providers.network import Network
 from rolltop.providers.offers import Offer, ranked
 from rolltop.providers.presets import COMPATIBLE, Preset
-from rolltop.providers.wires.formats import WIRES
+from rolltop.providers.wires.formats import wire_for
 from rolltop.providers.wires.wire import Json
 
 _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens")
@@ -24,7 +24,7 @@ class Listing:
     def __init__(self, network: Network, preset: Preset, address: Address, seconds: float = 10) -> None:
         self._network, self._preset, self._seconds = network, preset, seconds
         self._url, self._root = address.url, address.url.removesuffix("/v1")
-        self._headers = WIRES[preset.wire].headers(address.key)
+        self._headers = wire_for(preset).headers(address.key)
 
     async def offers(self) -> list[Offer]:
         """Best first. Raises `Failure`."""
@@ -40,7 +40,8 @@ class Listing:
         with _understanding():
             info, abilities = shown.get("model_info") or {}, tuple(shown.get("capabilities") or ())
             window = _count(info.get(f"{info.get('general.architecture')}.context_length"))
-            return replace(offer, window=window, vision="vision" in abilities, abilities=abilities)
+            vision, tools = ("vision" in abilities, "tools" in abilities) if abilities else (None, None)
+            return replace(offer, window=window, vision=vision, abilities=abilities, calls_tools=tools)
 
     async def check_key(self) -> None:
         """Most providers check it when they list their models."""
@@ -121,7 +122,8 @@ def _as_loaded(offers: list[Offer], props: Json) -> list[Offer]:
         return []
     file = re.split(r"[/\\]", props.get("model_path") or "")[-1].removesuffix(".gguf")
     name = file or (offers[0].name if offers else "default")
-    return [Offer(name, window, (props.get("modalities") or {}).get("vision"), loaded=True)]
+    tools = (props.get("chat_template_caps") or {}).get("supports_tool_calls")
+    return [Offer(name, window, (props.get("modalities") or {}).get("vision"), loaded=True, calls_tools=tools)]
 
 
 def _studio_offers(page: Json) -> list[Offer]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import time
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.providers.embedder import REPOSITORY, TOKENIZER, UNIT, WEIGHTS
 
 LONGEST = 192  # tokens of a passage
+SECONDS = 5  # a search waits no longer for new passages
 
 
 def get(folder: Path) -> None:
@@ -38,13 +40,17 @@ def embed(folder: Path, file: Path) -> None:
     tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
     tokenizer.padding = tokenizer.truncation = None
     encoder = tokenizer.compile()
-    model = onnxruntime.InferenceSession(str(folder / WEIGHTS), providers=["CPUExecutionProvider"])
-    vectors = []
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # more threads spin against a local model, and end up slower
+    model = onnxruntime.InferenceSession(str(folder / WEIGHTS), options, providers=["CPUExecutionProvider"])
+    vectors, deadline = [], time.monotonic() + SECONDS
     for passage in msgspec.json.decode(file.read_bytes(), type=list[str]):
         ids = numpy.array([encoder.encode(passage).ids[:LONGEST]], dtype=numpy.int64)
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         mean = model.run(None, inputs)[0][0].mean(axis=0)
         vectors.append((mean * UNIT / numpy.linalg.norm(mean)).round().clip(-127, 127).astype(numpy.int8).tobytes())
+        if time.monotonic() > deadline:
+            break
     file.write_bytes(b"".join(vectors))
 
 

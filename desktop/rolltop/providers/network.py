@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 15
 _ERROR_BYTES = 64_000
 _NO_NETWORK = (errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH)
+# A connection that died while the lid was closed says nothing. Probes find that out within a minute.
+_PROBES = {"TCP_KEEPIDLE": 20, "TCP_KEEPALIVE": 20, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 4}
+_PROBING = [
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    *((socket.IPPROTO_TCP, getattr(socket, name), value) for name, value in _PROBES.items() if hasattr(socket, name)),
+]
 
 
 class Response:
@@ -137,9 +143,9 @@ def trust_for(url: str) -> "ssl.SSLContext":
 def _new_transport(server: str) -> "httpx.AsyncHTTPTransport":
     import httpx
 
-    trust = trust_for(server)
+    trust, limits = trust_for(server), httpx.Limits(keepalive_expiry=120)
     try:
-        return httpx.AsyncHTTPTransport(trust, proxy=proxy_for(server), limits=httpx.Limits(keepalive_expiry=120))
+        return httpx.AsyncHTTPTransport(trust, proxy=proxy_for(server), limits=limits, socket_options=_PROBING)
     except (ValueError, ImportError, httpx.InvalidURL):
         raise Unreachable("the proxy in the system's settings is not an HTTP proxy") from None
 

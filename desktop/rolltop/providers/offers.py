@@ -19,6 +19,7 @@ class Offer(Record, frozen=True):
     loaded: bool = False
     max_output: int | None = None
     abilities: tuple[str, ...] = ()
+    calls_tools: bool | None = None
 
 
 def ranked(offers: Sequence[Offer], preset: Preset) -> list[Offer]:

@@ -37,12 +37,14 @@ async def resolved(choice: ModelChoice, preset: Preset, address: Address, networ
     window = offer.window or preset.window
     if preset.wire == "ollama" and is_nearby(address.url):
         window = min(window, preset.window)  # Ollama sets aside memory for all that is asked of it.
+    # The small profile gives tools through the prompt, so it also serves a model whose template has none.
+    small = offer.calls_tools is False or (is_nearby(address.url) and is_small(offer.name))
     return Model(
         provider=preset.name,
         name=offer.name,
         window=choice.window or window,
         base_url=address.url,
-        profile=choice.profile or ("small" if is_nearby(address.url) and is_small(offer.name) else "standard"),
+        profile=choice.profile or ("small" if small else "standard"),
         thinking=choice.thinking,
         vision=offer.vision is not False,  # If that is wrong, the first refusal puts it right.
         local=is_loopback(address.url),

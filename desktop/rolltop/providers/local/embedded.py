@@ -23,6 +23,8 @@ KEY_VARIABLE = "ROLLTOP_LLAMA_KEY"
 READY = "Listening at "
 _SMALL_WINDOW, _WINDOW = 16_384, 32_768
 _LOAD_SECONDS = 900
+# Threads spin while they wait for each other. On a busy machine a long spin starves the one that is waited for.
+_BRIEF_SPIN = {"GOMP_SPINCOUNT": "5000"}
 
 
 class Embedded:
@@ -123,7 +125,7 @@ class Server:
         file, key = await asyncio.to_thread(self._checked_file), os.urandom(24).hex()
         arguments = [str(file), str(self._window), str(self._embedded.cache)]
         child = await self._embedded.launcher.launch_module(
-            "rolltop.providers.local.llama", arguments, {KEY_VARIABLE: key}
+            "rolltop.providers.local.llama", arguments, {**_BRIEF_SPIN, KEY_VARIABLE: key}
         )
         try:
             last = await _watch(child, address, key)
