@@ -60,7 +60,9 @@ class Recollection:
         except (RolltopError, OSError) as error:
             logging.getLogger(__name__).warning("Searching by words alone: %s", error)
             return {}
-        rows = [(id, start, vector) for (id, start, _), vector in zip(passages, vectors, strict=True)]
+        unfinished = {id for id, _, _ in passages[len(vectors) :]}
+        done = zip(passages, vectors, strict=False)
+        rows = [(id, start, vector) for (id, start, _), vector in done if id not in unfinished]
         await asyncio.to_thread(self._vectors.add, rows)
         return await asyncio.to_thread(self._nearest, array("b", asked).tolist(), branch)
 

@@ -43,7 +43,7 @@ def values_of(call: ToolCall) -> Iterator[str]:
 def paths_of(call: ToolCall) -> list[str]:
     arguments = arguments_of(call)
     paths = arguments.get("paths") or arguments.get("path")
-    return [path for path in (paths if isinstance(paths, list) else [paths]) if isinstance(path, str)]
+    return [path for path in (paths if isinstance(paths, list) else [paths]) if isinstance(path, str) and path]
 
 
 def said(message: Message) -> str:

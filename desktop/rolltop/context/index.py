@@ -16,7 +16,7 @@ from rolltop.core.text import one_line
 HEADING = "[Earlier work was folded. Nothing is lost: the recall tool opens an id, or searches it all by a query.]"
 CHAT_HEADING = "[Earlier messages were folded, and you can no longer see them.]"
 RULE = re.compile(r"\b(?:never|always|do not|don['’]?t|must|avoid|only|remember|make sure)\b", re.IGNORECASE)
-SENTENCE = re.compile(r"[^\n]{1,400}?(?:[.!?](?=\s)|$)", re.MULTILINE)
+BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n")
 REQUESTS, FILES, STEPS = 0.25, 0.2, 0.5  # each a share of the room that is left; names get the rest
 LONGEST_READ, MOST_READ = 100_000, 400  # characters of a message; messages whose names could find room
 
@@ -72,7 +72,7 @@ def _requests(slots: list[Slot]) -> Iterator[str]:
     """Of a message too long to keep, the sentences that sound like rules are worth the most."""
     for slot in slots:
         if slot.message.role == "user":
-            rules = filter(RULE.search, SENTENCE.findall(slot.message.text[:LONGEST_READ]))
+            rules = filter(RULE.search, BETWEEN_SENTENCES.split(slot.message.text[:LONGEST_READ]))
             for part in (slot.message.text, *rules):
                 yield f"id={slot.id}: {one_line(part, 160)}"
 

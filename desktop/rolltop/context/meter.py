@@ -39,8 +39,8 @@ class Meter(Record, frozen=True):
 
     @property
     def line(self) -> str:
-        parts = [f"Context {self.used:,} of {self.window:,} tokens ({self.share:.0%})" if self.window else ""]
-        parts = [parts[0] or f"Context {self.used:,} tokens"]
+        window = f" of {self.window:,} tokens ({self.share:.0%})" if self.window else " tokens"
+        parts = [f"Context {self.used:,}{window}"]
         parts.append("cost unknown" if self.cost is None else f"cost ${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}")
         if self.hit_rate is not None:
             parts.append(f"cache hit rate {self.hit_rate:.0%}")
@@ -58,7 +58,7 @@ def read_meter(
     read = sum(usage.input for usage in usages)
     untouched = _billed(ledger.untouched, tariff) * ledger.scale
     saved = untouched - _billed(ledger.actual, tariff) * ledger.scale
-    tiers = state.setup and prices(state.setup.model)
+    tiers = prices(state.model) if state.model else None
     return Meter(
         used=state.used,
         window=state.setup.model.window if state.setup else None,
