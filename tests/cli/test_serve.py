@@ -190,6 +190,12 @@ def test_steering_cancelling_and_failures(with_editor, server, rolltop):
     assert rolltop.history()[-1]["outcome"] == "stopped"
 
 
+def test_with_no_editor_it_says_so(rolltop):
+    done = rolltop("serve")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "An editor starts" in done.stderr
+
+
 def test_the_editor_s_mcp_servers_are_used(with_editor, server):
     async def scenario(editor):
         weather = schema.McpServerStdio(name="weather", command=sys.executable, args=["-c", WEATHER], env=[])

@@ -25,7 +25,8 @@ class ServerNews:
 
     async def usable(self) -> list[Server]:
         """Reads the files again."""
-        if self._roster or any(map(os.path.lexists, (self._services.home.servers, self._root / PROJECT_FILE))):
+        files = self._services.home.servers, self._root / PROJECT_FILE
+        if self._services.servers_loaded or any(map(os.path.lexists, files)):  # an editor's servers are in no file
             self._roster = await self._services.servers.roster(self._root)
         return self._roster.usable if self._roster else []
 

@@ -33,6 +33,10 @@ class Services:
 
         return Servers(self.home, lambda: self.settings.current, self.store.rules, self.supervisor, self.web)
 
+    @property
+    def servers_loaded(self) -> bool:
+        return "servers" in vars(self)
+
     async def stop_servers(self) -> None:
-        if "servers" in vars(self):
+        if self.servers_loaded:
             await self.servers.aclose()

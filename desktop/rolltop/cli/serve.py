@@ -2,12 +2,15 @@
 
 import argparse
 import asyncio
+import os
 import signal
+import stat
 import sys
 from contextlib import suppress
 
 from rolltop.cli.options import add_turn_flags, load_settings
 from rolltop.cli.parts import Parts
+from rolltop.core.errors import UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +23,8 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
 
     from rolltop.cli.acp.agent import EditorAgent
 
+    if sys.platform != "win32" and not (_is_stream(0) and _is_stream(1)):  # the SDK would wait for ever
+        raise UsageError("An editor starts `rolltop serve`, with pipes for stdin and stdout. Add it to your editor.")
     load_settings(parts)
     agent = EditorAgent(parts.desk(attended=True))
     serving = asyncio.create_task(run_agent(agent))  # type: ignore[arg-type]  # the SDK finds the methods that it has
@@ -32,3 +37,8 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     finally:
         await agent.aclose()
     return 0
+
+
+def _is_stream(descriptor: int) -> bool:
+    kind = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(kind) or stat.S_ISSOCK(kind) or os.isatty(descriptor)
