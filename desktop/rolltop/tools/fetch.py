@@ -8,6 +8,7 @@ from urllib.parse import urljoin, urlsplit, urlunsplit
 from rolltop.core.record import Record
 from rolltop.core.web import Page, Web
 from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
+from rolltop.workspace.supervisor import DeadlineError, Supervisor, module_command, module_environment
 
 LARGEST = 3_000_000  # bytes
 LONGEST_URL = 4000
@@ -15,6 +16,7 @@ MOST_REDIRECTS = 10
 SECONDS = 30
 ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5"
 SPEC = spec("fetch", "Get a web page as Markdown.", {"url": "string"})
+_LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _SITE = re.compile(r"([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
 
 
@@ -35,7 +37,7 @@ async def fetch(web: Web, arguments: Fetch, call: Call) -> Output:
         await call.gate.other(f"fetch:{urlsplit(url).netloc}", "Fetch this page?", url, reason)
         page = await _get(web, url)
         if not page.location:
-            return await _output(page, url, bool(source))
+            return _output(await _text(page, url, call.workspace.supervisor), page, url, bool(source))
         url, source = _checked(page.location, url), url
     raise ToolError(f"The page redirects more than {MOST_REDIRECTS} times. Try another address.")
 
@@ -61,13 +63,21 @@ async def _get(web: Web, url: str) -> Page:
         raise ToolError(f"{url} did not arrive within {SECONDS} s.") from None
 
 
-async def _output(page: Page, url: str, redirected: bool) -> Output:
-    def convert() -> str:
-        from rolltop.tools.web_text import page_text
+async def _text(page: Page, url: str, supervisor: Supervisor) -> str:
+    """A large page takes seconds to convert. In a process of its own, that holds nothing up, and Stop ends it."""
+    argv = module_command("rolltop.tools.web_text", url, page.content_type[:200])
+    # A cut can fall within a character, and would make the whole look like another encoding.
+    body = _LAST_CHARACTER.sub(b"", page.body) if page.cut else page.body
+    try:
+        done = await supervisor.run(argv, timeout=SECONDS, env=module_environment(), input=body)
+    except DeadlineError:
+        raise ToolError(f"{url} is too large to convert within {SECONDS} s. Download it with a command.") from None
+    if done.code:
+        raise ToolError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+    return done.stdout.decode()
 
-        return page_text(page, url)
 
-    text = await asyncio.to_thread(convert)
+def _output(text: str, page: Page, url: str, redirected: bool) -> Output:
     parts = [f"[Redirected to {url}]"] * redirected + [text or "[The page has no text. It may need JavaScript.]"]
     parts += [f"[Only the first {LARGEST:,} bytes were fetched.]"] * page.cut
     return Output("\n".join(parts), counted(len(text), "character"))

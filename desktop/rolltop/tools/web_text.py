@@ -1,6 +1,7 @@
-"""What a fetched page says, without its furniture. Slow to import, and all of it blocks."""
+"""What a fetched page says, without its furniture. It is a filter: URL CONTENT_TYPE < body"""
 
 import re
+import sys
 from contextlib import suppress
 from email.message import Message
 from urllib.parse import urljoin
@@ -8,26 +9,21 @@ from urllib.parse import urljoin
 from bs4 import BeautifulSoup, Tag, UnicodeDammit
 from markdownify import MarkdownConverter
 
-from rolltop.core.web import Page
-from rolltop.tools.tool import ToolError
-
+MOST_NUMBERED = 300
 _TEXT = re.compile(r"text/.*|application/(.*\+)?(json|xml|javascript|yaml|toml|x-sh|octet-stream)")
-_LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _FURNITURE = frozenset({"script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "button"})
 
 
-def page_text(page: Page, url: str) -> str:
+def page_text(body: bytes, url: str, content_type: str) -> str:
     header = Message()
-    header["content-type"] = page.content_type or "text/html"
+    header["content-type"] = content_type or "text/html"
     kind, charset = header.get_content_type(), header.get_content_charset()
     html = kind in ("text/html", "application/xhtml+xml")
-    # A cut can fall within a character, and would make the whole look like another encoding.
-    body = _LAST_CHARACTER.sub(b"", page.body) if page.cut else page.body
     text = None
     if _TEXT.fullmatch(kind):
         text = UnicodeDammit(body, [charset] if charset else [], is_html=html, user_encodings=["utf-8"]).unicode_markup
     if text is None or "\0" in text:
-        raise ToolError(f"{url} is not text ({kind}). Download it with a command instead.")
+        sys.exit(f"{url} is not text ({kind}). Download it with a command instead.")
     return _markdown(text, url) if html else text
 
 
@@ -45,11 +41,18 @@ def _markdown(html: str, url: str) -> str:
 
 
 def _tidy(tag: Tag, url: str) -> None:
+    """Taking a tag out, or numbering an item, costs as much as it has siblings, so tags are emptied or renamed."""
     if tag.name in _FURNITURE or tag.has_attr("hidden"):
-        tag.extract()
+        tag.name, tag.string = "span", ""
     elif tag.name == "img":
-        tag.replace_with(str(tag.get("alt", "")))
+        tag.name, tag.string = "span", str(tag.get("alt", ""))
+    elif tag.name == "ol" and len(tag.contents) > MOST_NUMBERED:
+        tag.name = "ul"
     elif tag.name == "a" and (target := str(tag.attrs.pop("href", "#"))) and not target.startswith("#"):
         with suppress(ValueError):
             if (whole := urljoin(url, target)).startswith("http"):
                 tag["href"] = whole
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(page_text(sys.stdin.buffer.read(), *sys.argv[1:3]).encode(errors="replace"))
