@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Mapping
 from functools import cached_property
@@ -46,4 +47,6 @@ class App:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its own command line, which loads three libraries
     sys.exit(run_command(sys.argv[1:], App))

@@ -3,7 +3,7 @@
 import sys
 
 # Both libraries import these if they happen to be installed, which would make the floor easier to reach.
-sys.modules["numpy"] = sys.modules["rich"] = None
+sys.modules["numpy"] = sys.modules["httpx._main"] = None
 
 import asyncio  # noqa: E402
 import json  # noqa: E402
