@@ -18,12 +18,12 @@ def contrast(one, other):
 def pairs(p):
     """Each ink with every ground that it is drawn on."""
     grounds = [p.background, p.panel, p.surface, p.raised, p.hover, p.selected, p.accent_soft, p.error_soft]
-    code = [p.surface, p.background, p.added_soft, p.error_soft, p.added_word, p.removed_word, p.match]
+    code = [p.surface, p.background, p.added_soft, p.error_soft, p.added_word, p.removed_word]
     yield from ((ink, ground) for ink in (p.text, p.dim, p.accent, p.pin, p.error, p.added) for ground in grounds)
     yield from ((ink, ground) for ink in (p.text, *astuple(p.syntax)) for ground in code)
     yield from ((ink, p.surface) for ink in p.terminal)
     yield from [(p.on_accent, p.accent), (p.on_accent, p.accent_hover), (p.text, p.selection)]
-    yield from [(p.added, p.added_soft), (p.dim, p.added_soft), (p.dim, p.match)]
+    yield from [(p.added, p.added_soft), (p.dim, p.added_soft)]
 
 
 def test_contrast_is_measured_as_wcag_defines_it():

@@ -44,7 +44,6 @@ class Palette(Record, frozen=True):
     accent_soft: str
     on_accent: str
     selection: str
-    match: str
     pin: str
     pin_glow: str
     error: str

@@ -246,3 +246,8 @@ async def test_rows_never_overlap_or_leave_the_view_blank_under_random_use(scree
         assert all(above.bottom() < below.top() for above, below in pairwise(boxes))
         assert boxes[0].top() <= 40
         assert boxes[-1].bottom() >= view.height() - 40
+
+
+async def test_a_task_list_tells_done_from_to_do(screen, stored):
+    screen.view.show_session(stored(Assistant(text="- [x] built\n- [ ] shipped")))
+    assert (await screen.shows("built")).accessibleName() == "☑\ufe0e built\n☐ shipped"

@@ -5,25 +5,20 @@ from collections.abc import Iterator
 from typing import cast
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QTextBlock, QTextCharFormat, QTextCursor, QTextDocument, QTextLine
+from PySide6.QtGui import QTextBlock, QTextCursor, QTextDocument, QTextLine
 
-from rolltop.render.markdown import DONE, TO_DO
 from rolltop.ui.transcript.style import Style
 
 # Qt sizes real headings by its own steps, whatever the style sheet says.
 HEADING = re.compile(r"<(/?)h([1-6])>")
 # Inline code can have no padding, so the spaces beside it are widened.
 BESIDE_CODE = re.compile(r" (?=<code>)|(?<=</code>) ")
-MARKER_GAP = 4
 
 
 def set_markup(document: QTextDocument, markup: str) -> None:
     markup = HEADING.sub(lambda h: "</p>" if h[1] else f'<p class="{"title" if h[2] in "12" else "heading"}">', markup)
-    markup = markup.replace(f"<li>{DONE}", '<li class="checked">').replace(f"<li>{TO_DO}", '<li class="unchecked">')
     document.setHtml(BESIDE_CODE.sub('<span class="air"> </span>', markup))
     _trim_margins(document)
-    if "<li" in markup:
-        _space_markers(document)
 
 
 def blocks_of(document: QTextDocument) -> Iterator[QTextBlock]:
@@ -55,12 +50,3 @@ def _trim_margins(document: QTextDocument) -> None:
     shape = document.firstBlock().blockFormat()
     shape.setTopMargin(0)
     QTextCursor(document).setBlockFormat(shape)
-
-
-def _space_markers(document: QTextDocument) -> None:
-    """Qt sets a list's marker one space of the item's own font away from its text."""
-    wide = QTextCharFormat()
-    wide.setFontWordSpacing(MARKER_GAP)
-    for block in blocks_of(document):
-        if block.textList():
-            QTextCursor(block).mergeBlockCharFormat(wide)
