@@ -1,7 +1,8 @@
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton
+from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from rolltop.store.sessions import new_record
 from rolltop.ui.theme import Theme
@@ -44,6 +45,14 @@ class Screen:
         x = next(x for x in range(widget.width()) if widget.position_at(QPoint(x, y)) == cursor.selectionStart())
         return self.reader.box(widget).topLeft() + QPoint(x, y)
 
+    def move_mouse(self, point, buttons=Qt.MouseButton.NoButton):
+        """Not by `QTest.mouseMove`: it runs a nested event loop, in which any task that wakes hangs for good."""
+        where = (point.toPointF(), self.reader.mapToGlobal(point).toPointF())
+        keys = Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(
+            self.reader, QMouseEvent(QEvent.Type.MouseMove, *where, Qt.MouseButton.NoButton, buttons, keys)
+        )
+
     def press(self, key, modifiers=Qt.KeyboardModifier.NoModifier):
         QTest.keyClick(self.view.focusWidget() or self.reader, key, modifiers)
 
@@ -63,7 +72,7 @@ async def screen(theme, desk):
     view.activateWindow()
     yield Screen(view)
     view.show_session(None)
-    view.close()
+    view.hide()  # closing the last window would tell the shared event loop to quit
     view.deleteLater()
 
 

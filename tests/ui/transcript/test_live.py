@@ -3,7 +3,6 @@
 import sys
 
 from PySide6.QtCore import QTimer
-from PySide6.QtTest import QTest
 
 from rolltop.core.commands import Send, Stop
 from rolltop.core.entries import Assistant, User
@@ -135,7 +134,7 @@ async def test_a_badge_pins_the_exchange_and_unpins_one_message(screen, session,
     screen.view.show_session(session)
     await ask(session, "Question")
     answer = await screen.shows("Answer")
-    QTest.mouseMove(screen.reader, screen.reader.box(answer).center())
+    screen.move_mouse(screen.reader.box(answer).center())
     badge = await until(lambda: screen.button("Pin this exchange"))
     assert badge.x() > screen.reader.box(answer).right()
     badge.click()
@@ -143,6 +142,6 @@ async def test_a_badge_pins_the_exchange_and_unpins_one_message(screen, session,
     prompt, _ = session.pins()
     badge.click()
     await until(lambda: session.pins() == [prompt])
-    QTest.mouseMove(screen.reader, screen.reader.box(screen.row("Question")).center())
+    screen.move_mouse(screen.reader.box(screen.row("Question")).center())
     await until(lambda: not badge.isVisible())
     assert screen.button("Unpin this message").entry == prompt

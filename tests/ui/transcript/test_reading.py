@@ -98,7 +98,7 @@ async def test_a_drag_selects_across_messages(screen, stored):
     screen.view.show_session(stored(User(text="One two"), Assistant(text="**Three**\n\n```\nfour\n```\n\nFive six")))
     start, stop = await screen.point_before("two"), await screen.point_before("six")
     QTest.mousePress(screen.reader, LEFT, pos=start)
-    QTest.mouseMove(screen.reader, stop)
+    screen.move_mouse(stop, LEFT)
     QTest.mouseRelease(screen.reader, LEFT, pos=stop)
     screen.press(Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     assert clipboard() == "two\n\nThree\nfour\n\nFive "
@@ -223,7 +223,7 @@ async def test_a_diff_view_fits_its_diffs_and_reports_a_clicked_line(theme):
     for line in (2, 3):
         QTest.mouseClick(view.reader, LEFT, pos=rows.pos() + QPoint(200, line * rows.look.mono_leading + 8))
     assert clicked == [("a.py", 8, ""), ("a.py", 9, "new")]
-    view.close()
+    view.hide()
     view.deleteLater()
 
 
