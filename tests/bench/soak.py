@@ -169,7 +169,8 @@ async def use(user, server, seconds, problems):
         await asyncio.sleep(max(0.05, (time.process_time() - first_cpu) / SHARE_OF_A_CORE - elapsed))
         if elapsed > len(memory) * seconds / 60:
             gc.collect()
-            memory.append(process.memory_full_info().uss / 2**20)
+            used = process.memory_info()  # not USS, which jumps whenever another program loads or leaves Qt
+            memory.append((used.rss - used.shared) / 2**20)
     return actions, memory
 
 
