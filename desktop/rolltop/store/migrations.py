@@ -6,6 +6,7 @@ A step that has been released never changes: add another.
 from __future__ import annotations
 
 import sqlite3
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -84,9 +85,18 @@ MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m00
 
 def migrate(connection: sqlite3.Connection, done: int) -> None:
     """Runs the missing steps in the caller's transaction."""
-    from sqlite_utils import Database  # slow to import, and only a new or older store needs it
-
-    db = Database(connection, execute_plugins=False)
+    db = _schema_editor(connection)
     for step in MIGRATIONS[done:]:
         step(db)
     db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _schema_editor(connection: sqlite3.Connection) -> Database:
+    """Only a new or older store pays for this import, and not for numpy, which sqlite-utils loads if it can."""
+    hidden = sys.modules.setdefault("numpy", None) is None  # type: ignore[arg-type]
+    try:
+        from sqlite_utils import Database
+    finally:
+        if hidden:
+            sys.modules.pop("numpy", None)
+    return Database(connection, execute_plugins=False)
