@@ -133,7 +133,11 @@ async def test_recall_opens_and_finds_what_was_folded_in_this_session_alone(desk
     await ask(session, "Read.")
     await do(session, Compact())
     id = ids(session, ToolResult)[0]
-    server.script(call("recall", query='who "keeps the lighthouse? OR'), call("recall", id=id), say("Maren."))
+    server.script(
+        call("recall", id=ids(session, User)[0], query='who "keeps the lighthouse? OR'),
+        call("recall", id=id),
+        say("Maren."),
+    )
     await ask(session, "Who?")
     assert "Maren" not in sent(server, -3)
     _, found, opened = [bodies(session, ToolResult)[n].text for n in (0, -2, -1)]

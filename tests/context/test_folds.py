@@ -40,7 +40,7 @@ def test_the_index_lists_files_ids_and_rare_names_and_carries_them_on():
     id = log.step("call frobnicate_twice here", name="read", paths=["src/old.py"])
     work(log, 3)
     log.fold("asked")
-    assert f"id={id} read src/old.py" in log.text
+    assert f"id={id}: output of read src/old.py" in log.text
     work(log, 3)
     log.fold("asked")
     assert log.text.count("Earlier work was folded") == 1

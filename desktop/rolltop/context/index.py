@@ -18,6 +18,7 @@ CHAT_HEADING = "[Earlier messages were folded, and you can no longer see them.]"
 RULE = re.compile(r"\b(?:never|always|do not|don['’]?t|must|avoid|only|remember|make sure)\b", re.IGNORECASE)
 BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n")
 REQUESTS, FILES, STEPS = 0.25, 0.2, 0.5  # each a share of the room that is left; names get the rest
+SHORTEST_ANSWER = 20  # listing a mere "Done." only leads a weak model astray
 LONGEST_READ, MOST_READ = 100_000, 400  # characters of a message; messages whose names could find room
 
 
@@ -82,9 +83,9 @@ def _steps(slots: list[Slot]) -> Iterator[str]:
         message = slot.message
         if call := message.answers:
             subject = one_line(next(values_of(call), ""), 70)
-            yield f"id={slot.id} {call.name} {subject}{' (failed)' if message.failed else ''}"
-        elif message.role == "assistant" and not message.calls:
-            yield f"id={slot.id} you said: {one_line(message.text, 120)}"
+            yield f"id={slot.id}: output of {call.name} {subject}{' (failed)' if message.failed else ''}"
+        elif message.role == "assistant" and not message.calls and len(message.text) >= SHORTEST_ANSWER:
+            yield f"id={slot.id}: you said: {one_line(message.text, 120)}"
 
 
 def _names(slots: list[Slot], earlier: list[Fold], known: Known, most: int) -> Iterator[str]:

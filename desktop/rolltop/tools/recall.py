@@ -1,6 +1,7 @@
 """`recall`: opens what was cut or folded away, or searches for it."""
 
 import asyncio
+import re
 
 from rolltop.context.calls import arguments_of
 from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable
@@ -32,11 +33,17 @@ def recalled(body: Body) -> str:
 async def recall(arguments: Recall, call: Call) -> Output:
     number = str(arguments.id).strip().removeprefix("id=").lstrip("#")
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
-    if entry:
-        return _page(entry.id, recalled(entry.body), max(arguments.page, 1), call.host.room)
+    if entry and _may_answer(text := recalled(entry.body), arguments.query):
+        return _page(entry.id, text, max(arguments.page, 1), call.host.room)
     if arguments.query.strip():
         return await _search(arguments.query, call)
     raise ToolError("There is no such entry. Give as `id` the number from a note that says what was cut, or a `query`.")
+
+
+def _may_answer(text: str, query: str) -> bool:
+    """Given both, models often guess the id. One whose entry has no word of the query gives way to the search."""
+    words = query.split()
+    return not words or re.search("|".join(map(re.escape, words)), text, re.IGNORECASE) is not None
 
 
 def _page(id: int, text: str, page: int, room: int) -> Output:
