@@ -30,11 +30,12 @@ def collect_on_this_thread():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    """Rolltop's home, away from the user's settings and keyring."""
+    """Rolltop's home, away from the user's settings, skills and keyring."""
     folder = tmp_path_factory.mktemp("home")
     for name in [name for name in os.environ if name.startswith("ROLLTOP_") or name.endswith("_API_KEY")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("ROLLTOP_HOME", str(folder))
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return Home(folder, folder)
 
