@@ -33,11 +33,13 @@ class App:
         """Blocks while it imports and opens the store. Any thread may call it."""
         from rolltop.agent.desk import Desk
         from rolltop.agent.services import Services
+        from rolltop.providers.border import Border
         from rolltop.providers.connections import Connections
         from rolltop.workspace.supervisor import Supervisor
 
         supervisor = Supervisor()
-        providers = Connections(self.home, supervisor, self.store.blobs())
+        border = Border(lambda: self.settings.current, self.store.departures.add)
+        providers = Connections(self.home, supervisor, self.store.blobs(), border, supervisor.login_environment)
         return Desk(Services(self.home, self.store, self.settings, providers, supervisor, attended, providers.web))
 
     def show_window(self, launch: Launch) -> int:

@@ -110,5 +110,5 @@ async def test_a_paraphrase_that_shares_no_word_finds_its_text(models, home, des
     embedder = Embedder(home, desk.services.supervisor)
     if not embedder.ready:
         assert await session.recollection.search(query) == []
-        await embedder.get()
+        await embedder.get(desk.services.web)
     assert "certificate expired" in (await session.recollection.search(query))[0].excerpt

@@ -1,6 +1,8 @@
 import pytest
 
 from rolltop.core.models import ModelChoice
+from rolltop.core.settings import Settings
+from rolltop.providers.border import Border
 from rolltop.providers.connections import Connections
 from rolltop.providers.line import Patience
 from rolltop.store.store import Store
@@ -22,7 +24,7 @@ def blobs(home):
 
 @pytest.fixture
 async def connections(home, supervisor, blobs):
-    connections = Connections(home, supervisor, blobs)
+    connections = Connections(home, supervisor, blobs, Border(Settings, Store(home).departures.add))
     yield connections
     await connections.aclose()
 

@@ -16,6 +16,7 @@ from rolltop.context.gate import Policy, active_policy
 from rolltop.context.schedule import Schedule
 from rolltop.context.tariffs import Tariff, tariff_for
 from rolltop.context.terms import Terms
+from rolltop.core.departures import sending_for
 from rolltop.core.entries import Entry, Fold, FoldReason, Notice, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity
@@ -112,7 +113,8 @@ class Folding:
         if fold.reason != "asked":  # outside a turn nothing would end the activity
             self._journal.emit(Activity("Summarising"))
         provider = self._services.providers.connect(state.setup.model)
-        reply = await summarise(provider, state.request(self._journal.session))
+        with sending_for(self._journal.sender):
+            reply = await summarise(provider, state.request(self._journal.session))
         # Planned again, since the summary needs room and a pin may have come meanwhile.
         return replace(await self._plan(fold.reason, reply.text) or fold, usage=reply.usage)
 

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from rolltop.agent.interruptions import loose_ends
 from rolltop.agent.live import Live
 from rolltop.context.projection import Projection
+from rolltop.core.departures import Sender
 from rolltop.core.entries import Body, Entry, Notice, Outcome, ToolResult, TurnEnd
 from rolltop.core.events import Appended, Event, HeadMoved, ReasoningDelta, Retrying, TextDelta, ToolOutput
 from rolltop.store.database import StoreError
@@ -36,6 +37,7 @@ async def to_the_end(work: Awaitable[T]) -> T:
 class Journal:
     def __init__(self, store: Store, record: SessionRecord) -> None:
         self.session = record.id
+        self.sender = Sender(record.owner or record.id, record.workspace)
         self.log = store.log(record.id)
         self.live = Live()
         self.head = record.head  # as the views know it

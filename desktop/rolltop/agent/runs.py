@@ -9,6 +9,7 @@ from contextlib import suppress
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal, to_the_end
 from rolltop.agent.loop import Turn
+from rolltop.core.departures import sending_for
 from rolltop.core.entries import Notice, Outcome
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Idle, Trouble, TurnStarted
@@ -61,7 +62,8 @@ class Runs:
         started = time.monotonic()
         self._journal.emit(TurnStarted())
         prompt = await self._open_turn(resume)
-        self._turn = asyncio.create_task(self._work(prompt))
+        with sending_for(self._journal.sender):
+            self._turn = asyncio.create_task(self._work(prompt))
         if self._stopping:
             self._turn.cancel()
         outcome, text = await self._outcome_of(self._turn)

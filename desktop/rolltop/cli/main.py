@@ -25,6 +25,8 @@ COMMANDS = {
     "unpin": "unpin one message",
     "drawer": "list a session's pins",
     "model": "list, get, add or remove models",
+    "doctor": "check the model, the sandbox and the store",
+    "ledger": "list what left this machine",
     "rewind": "take the conversation and the files back to before a prompt",
     "changes": "show what a session changed, or revert a file",
     "branches": "list a session's branches, or switch to one",

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Container
 from contextlib import aclosing
 from pathlib import Path
 
@@ -9,13 +10,18 @@ from rolltop.cli.options import add_model_flags, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import plain, print_row
 from rolltop.providers.accounts import Accounts
+from rolltop.providers.border import Border
 from rolltop.providers.keys import Keys
+from rolltop.providers.local.catalogue import CATALOGUE, LICENCE, listed_as, recommended, verdict
 from rolltop.providers.local.downloads import Progress
+from rolltop.providers.local.memory import machine_memory
 from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.local.starter import STARTER, gigabytes
 from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL
 from rolltop.workspace.supervisor import Supervisor
+
+BEST = "recommended"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_flags(listing)
     listing.set_defaults(action=_list)
     get = actions.add_parser("get", help="download a model; stop it at any time, and it carries on when run again")
-    sources = f"OWNER/REPOSITORY[:Q8_0] on huggingface.co (default: {STARTER.name}, {gigabytes(STARTER.size)})"
+    sources = f"{BEST}, a name that list shows, or OWNER/REPOSITORY[:Q8_0] on huggingface.co (default: {STARTER.name})"
     get.add_argument("source", nargs="?", default="", metavar="SOURCE", help=sources)
     get.set_defaults(action=_get)
     add = actions.add_parser("add", help="use a GGUF file that you have")
@@ -37,7 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     load_settings(parts)
-    network, supervisor = Network(), Supervisor()
+    border = Border(lambda: parts.settings.current, lambda departure: parts.store.departures.add(departure))
+    network, supervisor = Network(border), Supervisor()
     accounts = Accounts(network, Keys(parts.home, supervisor.login_environment), Shelf(parts.home.models), supervisor)
     try:
         await arguments.action(arguments, parts, accounts)
@@ -58,15 +65,25 @@ async def _list(arguments: argparse.Namespace, parts: Parts, accounts: Accounts)
     if choice.provider not in ("", LOCAL):
         for offer in await accounts.models(choice):
             print_row(choice.provider, offer.name, f"{offer.window:,} tokens" if offer.window else "")
-    elif not accounts.has_starter:
-        _say(f"`rolltop model get` downloads the starter model, {STARTER.name} ({gigabytes(STARTER.size)}).")
+    else:
+        _show_catalogue(accounts.shelf.sizes())
+
+
+def _show_catalogue(installed: Container[str]) -> None:
+    """On stderr, since a script takes each line of stdout for a model that it can use."""
+    memory = machine_memory().total
+    _say(f"`rolltop model get NAME` downloads one of these. This machine has {gigabytes(memory)} of memory.")
+    for listed in CATALOGUE:
+        marks = ", ".join(filter(None, ["installed" * (listed.name in installed), verdict(listed, memory).lower()]))
+        _say(f"  {listed.title:<17}{gigabytes(listed.size):>8}  {listed.about}{f' ({marks})' * bool(marks)}")
 
 
 async def _get(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
-    source = "" if arguments.source.lower() == STARTER.name.lower() else arguments.source
-    name = STARTER.name
-    if source or not accounts.has_starter:
-        _say(f"Getting {source or f'{name} ({gigabytes(STARTER.size)}, {STARTER.licence})'}.")
+    source = arguments.source or STARTER.name
+    listed = recommended(machine_memory().total) if source == BEST else listed_as(source)
+    source = name = listed.name if listed else source
+    if not (listed and name in accounts.shelf.sizes()):
+        _say(f"Getting {source}{f' ({gigabytes(listed.size)}, {LICENCE})' if listed else ''}.")
         last = None
         async with aclosing(accounts.download(source)) as download:
             async for progress in download:

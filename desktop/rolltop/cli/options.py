@@ -19,6 +19,7 @@ def add_session_flags(parser: argparse.ArgumentParser) -> None:
 def add_turn_flags(parser: argparse.ArgumentParser) -> None:
     add_permission_flags(parser)
     parser.add_argument("--max-steps", type=int, metavar="N", help="fail a turn after N replies (default: no limit)")
+    parser.add_argument("--spending-limit", type=float, metavar="DOLLARS", help="stop once the session has cost this")
     add_model_flags(parser)
 
 
@@ -34,6 +35,7 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--model", metavar="NAME", help="default: the server's own")
     model.add_argument("--context-window", type=int, metavar="TOKENS", help="default: what the server says")
     model.add_argument("--thinking", choices=get_args(Thinking), help="default: the model's own")
+    model.add_argument("--local-only", action="store_true", default=None, help="refuse every address but loopback")
     model.add_argument("--profile", choices=get_args(Profile), help="default: standard, unless the model is small")
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain, print_row
 from rolltop.core.errors import UsageError
@@ -18,10 +19,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     if not (arguments.text or arguments.get_embedder):
         raise UsageError("Name a session and what to look for, as in: rolltop recall ID why the build failed")
+    load_settings(parts)
     desk = parts.desk(attended=False)
     try:
         if arguments.get_embedder:
-            await Embedder(parts.home, desk.services.supervisor).get()
+            await Embedder(parts.home, desk.services.supervisor).get(desk.services.web)
             complain("The embedder is ready.")
         if arguments.text:
             found = await desk.open(arguments.id).recollection.search(" ".join(arguments.text))

@@ -4,6 +4,10 @@ from rolltop.core.models import Usage
 from rolltop.core.record import Record
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
 class Rates(Record, frozen=True):
     """US dollars for a million tokens, in requests of more than `above` tokens."""
 

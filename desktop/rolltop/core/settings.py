@@ -9,6 +9,7 @@ from rolltop.core.checkpoint_settings import CheckpointSettings, CheckSettings
 from rolltop.core.context_settings import ContextSettings
 from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import ModelChoice, Profile, Thinking
+from rolltop.core.privacy_settings import PrivacySettings
 from rolltop.core.record import Record
 from rolltop.core.safety_settings import SafetySettings
 from rolltop.core.window_settings import WindowSettings
@@ -24,6 +25,9 @@ class Settings(Record, frozen=True):
     mode: Annotated[Mode, Meta(description="What a new session may do without asking")] = "auto"
     allow: Annotated[tuple[str, ...], Meta(description="Rules for all workspaces, such as shell:git status*")] = ()
     max_steps: Annotated[int, Meta(ge=1, description="Replies in one turn; unset has no limit")] | None = None
+    spending_limit: Annotated[float, Meta(ge=0, description="US dollars a session; unset or 0 has none")] | None = None
+    local_only: Annotated[bool, Meta(description="Models, fetch, MCP and downloads reach only this machine")] = False
+    privacy: PrivacySettings = PrivacySettings()
     safety: SafetySettings = SafetySettings()
     checkpoints: CheckpointSettings = CheckpointSettings()
     check: CheckSettings = CheckSettings()

@@ -1,5 +1,6 @@
 """How a tool reaches the network: by the same way as the providers."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from rolltop.core.record import Record
@@ -15,14 +16,21 @@ class Page(Record, frozen=True):
 
 
 class Route(Record, frozen=True):
-    """`trust` is an `ssl.SSLContext`."""
+    """`trust` is an `ssl.SSLContext`. `leave` must be awaited with each request's address and size, before it goes."""
 
     proxy: str | None
     trust: Any
+    leave: Callable[[str, int], Awaitable[None]]
 
 
 class Web(Protocol):
-    """Both calls raise RolltopError where the address cannot or may not be reached."""
+    """Each call raises RolltopError where the address cannot or may not be reached."""
+
+    def admit(self, url: str) -> None:
+        """Sends nothing."""
+
+    async def start_download(self) -> dict[str, str]:
+        """Before a child downloads from the model hub. Returns variables that it must be given."""
 
     async def get(self, url: str, accept: str, limit: int) -> Page:
         """Follows no redirect, and sends no cookie or key."""

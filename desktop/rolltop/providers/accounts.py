@@ -11,6 +11,7 @@ from rolltop.providers.endpoints import RunningServer
 from rolltop.providers.failures import Failure, explained
 from rolltop.providers.keys import Keys, clean_key
 from rolltop.providers.listing import Listing
+from rolltop.providers.local.catalogue import listed_as
 from rolltop.providers.local.downloads import Progress, download
 from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.local.starter import STARTER
@@ -64,6 +65,7 @@ class Accounts:
         if choice.provider == LOCAL:
             return [Offer(name) for name in await asyncio.to_thread(self.shelf.sizes)]
         preset, url = located(choice)
+        self._network.border.admit(url)
         address = Address(url, clean_key(key)) if key else await RunningServer(preset, url, self._keys).address()
         listing = Listing(self._network, preset, address)
         try:
@@ -81,12 +83,13 @@ class Accounts:
         return STARTER.name in self.shelf.sizes()
 
     def download(self, source: str = "") -> AsyncGenerator[Progress, None]:
-        """Gets the starter, or `OWNER/REPOSITORY[:FORMAT]` from the hub, after checking disk and memory.
+        """Gets the starter, a model of the catalogue, or `OWNER/REPOSITORY[:FORMAT]` from the hub.
 
-        Each `Progress` has a `share` and a `text`. Iterate under `contextlib.aclosing`, and cancel the task to stop;
-        the next download carries on from there.
+        Disk and memory are checked first. Each `Progress` has a `share` and a `text`. Iterate under
+        `contextlib.aclosing`, and cancel the task to stop; the next download carries on from there.
         """
-        return download(self._launcher, self.shelf.folder, source)
+        source = listed.source if (listed := listed_as(source)) else source.strip()
+        return download(self._launcher, self._network.border, self.shelf.folder, source)
 
     async def _probe(self, preset: Preset, port: int) -> FoundServer | None:
         url = f"http://127.0.0.1:{port}{preset.base_url.removeprefix(origin(preset.base_url))}"

@@ -11,12 +11,13 @@ from rolltop.core.models import Model, ModelChoice
 from rolltop.core.processes import Launcher
 from rolltop.core.requests import Provider, Request
 from rolltop.core.tools import Blobs
+from rolltop.providers.border import Border
 from rolltop.providers.endpoints import Endpoint, RunningServer
 from rolltop.providers.keys import Keys, LoginEnvironment
 from rolltop.providers.line import HOSTED_PATIENCE, Line, Patience
 from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL, preset_for
-from rolltop.providers.resolving import located, resolved
+from rolltop.providers.resolving import located, offer_for, resolved
 from rolltop.providers.web import Pages
 from rolltop.providers.wires.formats import wire_for
 
@@ -29,10 +30,15 @@ class Connections:
     """`login_environment` is where keys are looked for last."""
 
     def __init__(
-        self, home: Home, launcher: Launcher, blobs: Blobs, login_environment: LoginEnvironment | None = None
+        self,
+        home: Home,
+        launcher: Launcher,
+        blobs: Blobs,
+        border: Border,
+        login_environment: LoginEnvironment | None = None,
     ) -> None:
         self._home, self._launcher, self._blobs = home, launcher, blobs
-        self._network = Network()
+        self._network = Network(border)
         self._keys = Keys(home, login_environment)
         self._embedded: Embedded | None = None
         self.web = Pages(self._network)
@@ -48,7 +54,18 @@ class Connections:
         if choice.provider == LOCAL:
             return await asyncio.to_thread(self._built_in().resolve, choice)
         preset, url = located(choice)
+        self._network.border.admit(url)  # before anyone is sent to find a key
         return await resolved(choice, preset, await RunningServer(preset, url, self._keys).address(), self._network)
+
+    async def stated_window(self, model: Model) -> int | None:
+        """What the server or the file says, whatever the user does."""
+        if model.provider == LOCAL:
+            from rolltop.providers.local.header import read_shape
+
+            return (await asyncio.to_thread(lambda: read_shape(self._built_in().shelf.path(model.name)))).trained_window
+        preset = preset_for(model.provider, model.base_url)
+        address = await RunningServer(preset, model.base_url, self._keys).address()
+        return (await offer_for(model.name, preset, address, self._network)).window
 
     def connect(self, model: Model, patience: Patience | None = None) -> Provider:
         if model.provider != LOCAL:

@@ -10,6 +10,7 @@ import msgspec
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.processes import Launcher
+from rolltop.core.web import Web
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 TOKENIZER, WEIGHTS = "tokenizer.json", "model_quantized.onnx"
@@ -26,9 +27,9 @@ class Embedder:
     def ready(self) -> bool:
         return (self._folder / WEIGHTS).is_file()
 
-    async def get(self) -> None:
+    async def get(self, web: Web) -> None:
         """Downloads the model, 23 MB. Cancel it to stop."""
-        await self._run("get", str(self._folder))
+        await self._run("get", str(self._folder), **await web.start_download())
 
     async def embed(self, passages: Sequence[str]) -> list[bytes]:
         """The vectors of the first passages: as many as take a few seconds, and at least one."""
@@ -39,8 +40,8 @@ class Embedder:
             vectors = await asyncio.to_thread(file.read_bytes)
         return [vectors[start : start + WIDTH] for start in range(0, len(vectors), WIDTH)]
 
-    async def _run(self, *arguments: str) -> None:
-        child = await self._launcher.launch_module("rolltop.providers.minilm", arguments, {"PYTHONUTF8": "1"})
+    async def _run(self, *arguments: str, **env: str) -> None:
+        child = await self._launcher.launch_module("rolltop.providers.minilm", arguments, env | {"PYTHONUTF8": "1"})
         output = b""
         try:
             while chunk := await child.read():

@@ -10,7 +10,7 @@ import msgspec
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
-from rolltop.providers.addresses import is_loopback, origin
+from rolltop.providers.addresses import is_nearby, origin
 from rolltop.providers.presets import Preset
 
 LoginEnvironment = Callable[[], Awaitable[Mapping[str, str]]]
@@ -37,13 +37,16 @@ class Keys:
         self._login_environment = login_environment
 
     async def find(self, preset: Preset, url: str = "") -> str:
-        """From the environment, else as saved, else from the login shell. Empty if there is none."""
+        """From the environment, else as saved, else from the login shell. Empty if there is none.
+
+        A login shell can take seconds, so it is not asked for a server nearby, which seldom wants a key.
+        """
         url = url or preset.base_url
         variables = key_variables(preset, url)
         key = _first(os.environ, variables)
         if not key and self._file.exists():
             key = await asyncio.to_thread(self._load, origin(url))
-        if not key and self._login_environment and not is_loopback(url):
+        if not key and self._login_environment and not is_nearby(url):
             key = _first(await self._login_environment(), variables)
         return clean_key(key)
 

@@ -32,6 +32,7 @@ class Patience(Record, frozen=True):
 
 
 HOSTED_PATIENCE = Patience(first_token=660, between_tokens=300)
+OFFLINE = Activity("Offline: waiting for the network")
 
 
 class Line:
@@ -67,7 +68,7 @@ class Line:
             if not (self._network.has_answered(address.url) or self._wire.preset.owns(address.url)):
                 attempts = patience.attempts_on_a_stranger
             elif failure.offline and not is_loopback(address.url):
-                return Activity("Offline: waiting for the network")
+                return OFFLINE
         elif part := self._wire.drop_refused(failure, request):
             return Retrying(f"{said}; going on without {part}", attempt + 1, max(attempts, attempt + 1), 0)
         delay = failure.retry_after
@@ -82,7 +83,7 @@ class Line:
         slow = wire.is_slow_to_encode(request)
         body = await asyncio.to_thread(wire.encode, request) if slow else wire.encode(request)
         with Deadline(self._patience.first_token) as deadline:
-            sending = self._network.send(address.url + wire.path, wire.headers(address.key), body)
+            sending = self._network.send(address.url + wire.path, "model", wire.headers(address.key), body)
             async with aclosing(await deadline.wait(sending)) as response:
                 more = True
                 while more:

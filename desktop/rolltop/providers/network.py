@@ -9,7 +9,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from rolltop.core.departures import Purpose
 from rolltop.providers.addresses import is_loopback, origin
+from rolltop.providers.border import Border
 from rolltop.providers.failures import Failure, Unreachable, refusal
 
 if TYPE_CHECKING:
@@ -59,16 +61,17 @@ class Response:
 class Network:
     """Keeps connections open. It follows no redirect, as that could take a key elsewhere."""
 
-    def __init__(self) -> None:
+    def __init__(self, border: Border) -> None:
+        self.border = border
         self._transports: dict[str, httpx.AsyncHTTPTransport] = {}
         self._answered: set[str] = set()
 
     def has_answered(self, url: str) -> bool:
         return origin(url) in self._answered
 
-    async def send(self, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Response:
+    async def send(self, url: str, purpose: Purpose, headers: Mapping[str, str], body: bytes | None = None) -> Response:
         """A POST if there is a body, else a GET. Raises `Failure` unless it succeeds. Close what it returns."""
-        response = Response(await self._open(url, headers, body))
+        response = Response(await self._open(url, purpose, headers, body))
         if response.status >= 300:
             raise refusal(response.status, await response.read_up_to(_ERROR_BYTES), response.headers)
         return response
@@ -78,7 +81,7 @@ class Network:
         await self._transport(origin(url))  # Setting up is not the server's time.
         try:
             async with asyncio.timeout(seconds):
-                response = await self.send(url, headers, None if body is None else json.dumps(body).encode())
+                response = await self.send(url, "listing", headers, None if body is None else json.dumps(body).encode())
                 return await asyncio.to_thread(json.loads, await response.read_up_to(32_000_000))
         except TimeoutError:
             raise Unreachable(f"no answer in {seconds:g} s") from None
@@ -89,7 +92,15 @@ class Network:
         while self._transports:
             await self._transports.popitem()[1].aclose()
 
-    async def _open(self, url: str, headers: Mapping[str, str], body: bytes | None) -> "httpx.Response":
+    async def _open(
+        self, url: str, purpose: Purpose, headers: Mapping[str, str], body: bytes | None
+    ) -> "httpx.Response":
+        async def trace(event: str, about: Mapping[str, Any]) -> None:
+            """A try that finds no connection has sent nothing, and is not noted."""
+            if event.endswith("send_request_headers.started") and about["request"].method != b"CONNECT":
+                await self.border.cross(url, purpose, len(body or b""))
+
+        self.border.admit(url)
         server = origin(url)
         transport = await self._transport(server)
         import httpx
@@ -100,7 +111,7 @@ class Network:
                 url,
                 headers={"User-Agent": "Rolltop", "Content-Type": "application/json", **headers},
                 content=body,
-                extensions={"timeout": {"connect": _CONNECT_SECONDS}},
+                extensions={"timeout": {"connect": _CONNECT_SECONDS}, "trace": None if is_loopback(url) else trace},
             )
             try:
                 response = await transport.handle_async_request(request)

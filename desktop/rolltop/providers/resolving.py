@@ -33,7 +33,7 @@ async def resolved(choice: ModelChoice, preset: Preset, address: Address, networ
     offer = Offer(choice.name)
     # Anthropic's requests depend on what it says of the model.
     if not (choice.name and choice.window) or preset.wire == "messages":
-        offer = await _offer(choice.name, preset, address, network)
+        offer = await offer_for(choice.name, preset, address, network)
     window = offer.window or preset.window
     if preset.wire == "ollama" and is_nearby(address.url):
         window = min(window, preset.window)  # Ollama sets aside memory for all that is asked of it.
@@ -53,7 +53,7 @@ async def resolved(choice: ModelChoice, preset: Preset, address: Address, networ
     )
 
 
-async def _offer(name: str, preset: Preset, address: Address, network: Network) -> Offer:
+async def offer_for(name: str, preset: Preset, address: Address, network: Network) -> Offer:
     listing = Listing(network, preset, address, seconds=3 if name and not preset.hosted else 10)
     try:
         offers = await listing.offers()

@@ -10,11 +10,17 @@ from rolltop.providers.network import Network, proxy_for, trust_for
 
 class Pages:
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self._network, self._border = network, network.border
+
+    def admit(self, url: str) -> None:
+        self._border.admit(url)
+
+    async def start_download(self) -> dict[str, str]:
+        return await self._border.start_download()
 
     async def get(self, url: str, accept: str, limit: int) -> Page:
         try:
-            response = await self._network.send(url, {"Accept": accept, "Accept-Encoding": "identity"})
+            response = await self._network.send(url, "fetch", {"Accept": accept, "Accept-Encoding": "identity"})
             body = await response.read_up_to(limit + 1)
         except Failure as failure:
             if 300 <= failure.status < 400 and (location := failure.headers.get("location")):
@@ -24,4 +30,8 @@ class Pages:
         return Page(body[:limit], response.headers.get("content-type", ""), cut=len(body) > limit)
 
     async def route(self, url: str) -> Route:
-        return await asyncio.to_thread(lambda: Route(proxy_for(url), trust_for(url)))
+        async def leave(address: str, size: int) -> None:
+            await self._border.cross(address, "mcp", size)
+
+        self._border.admit(url)
+        return await asyncio.to_thread(lambda: Route(proxy_for(url), trust_for(url), leave))

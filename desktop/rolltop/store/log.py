@@ -49,6 +49,11 @@ class Log:
         )
         return [id for (id,) in rows]
 
+    def outline(self, after: int) -> list[tuple[int, int, str]]:
+        """The id, parent and role of each later entry, on any branch."""
+        query = "SELECT id, parent, role FROM entries WHERE session = ? AND id > ? ORDER BY id"
+        return self._database.rows(query, [self._session, after])
+
     def entry(self, id: int) -> Entry | None:
         if not 0 < id < 2**63:
             return None

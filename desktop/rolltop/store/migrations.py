@@ -80,7 +80,19 @@ def m005_imports(db: Database) -> None:
     db.table("sessions").add_column("imported_head", int)
 
 
-MIGRATIONS: tuple[Callable[[Database], None], ...] = (m001_log, m002_search, m003_recall, m004_subagents, m005_imports)
+def m006_accounts(db: Database) -> None:
+    db.table("sessions").add_column("spending_limit", float)
+    db.table("departures").create({"ts": float, "destination": str, "purpose": str, "size": int, "session": str})
+
+
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (
+    m001_log,
+    m002_search,
+    m003_recall,
+    m004_subagents,
+    m005_imports,
+    m006_accounts,
+)
 
 
 def migrate(connection: sqlite3.Connection, done: int) -> None:

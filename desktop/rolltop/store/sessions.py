@@ -37,6 +37,7 @@ class SessionRecord(Record, frozen=True):
     draft: str = ""
     pending: str = ""
     owner: str = ""
+    spending_limit: float | None = None  # 0 is none, and None follows the settings
 
     @property
     def name(self) -> str:
@@ -52,6 +53,7 @@ class Changes(TypedDict, total=False):
     unread: bool
     draft: str
     pending: str
+    spending_limit: float | None
 
 
 FIELDS = SessionRecord.__struct_fields__

@@ -3,6 +3,7 @@
 from rolltop.core.home import Home
 from rolltop.store.blobs import Blobs
 from rolltop.store.database import Database
+from rolltop.store.departures import Departures
 from rolltop.store.locks import WriterLock
 from rolltop.store.log import Log
 from rolltop.store.memories import Memories
@@ -18,6 +19,7 @@ class Store:
         self.database = Database(home.database)
         self.sessions = Sessions(self.database)
         self.memories = Memories(self.database)
+        self.departures = Departures(self.database)
         self.rules = Rules(self.database)
         self.search = SearchIndex(self.database)
 

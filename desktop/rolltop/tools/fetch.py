@@ -33,6 +33,7 @@ async def fetch(web: Web, arguments: Fetch, call: Call) -> Output:
     typed = arguments.url.strip()
     url, source = _checked(typed if "://" in typed else f"https://{typed}"), ""
     for _ in range(MOST_REDIRECTS + 1):
+        web.admit(url)  # so that nobody is asked in vain
         reason = f"{source} redirects there." if source else "The site learns all that is in the address."
         await call.gate.other(f"fetch:{urlsplit(url).netloc}", "Fetch this page?", url, reason)
         page = await _get(web, url)

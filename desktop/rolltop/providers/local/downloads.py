@@ -8,6 +8,7 @@ import msgspec
 from rolltop.core.errors import RolltopError
 from rolltop.core.processes import Launcher
 from rolltop.core.record import Record
+from rolltop.providers.border import Border, hub_url
 from rolltop.providers.local.output import lines
 from rolltop.providers.local.starter import gigabytes
 
@@ -35,9 +36,12 @@ class Report(Record, frozen=True):
     fault: str = ""
 
 
-async def download(launcher: Launcher, folder: Path, source: str = "") -> AsyncGenerator[Progress, None]:
+async def download(
+    launcher: Launcher, border: Border, folder: Path, source: str = ""
+) -> AsyncGenerator[Progress, None]:
     """Gets the starter, or `source` from the hub. Cancel or close it to stop; the next call carries on from there."""
-    child = await launcher.launch_module("rolltop.providers.local.fetcher", [str(folder), source], {"PYTHONUTF8": "1"})
+    env = await border.start_download() | {"PYTHONUTF8": "1"}
+    child = await launcher.launch_module("rolltop.providers.local.fetcher", [str(folder), source], env)
     fault = last = ""
     try:
         async for line in lines(child):
@@ -47,6 +51,7 @@ async def download(launcher: Launcher, folder: Path, source: str = "") -> AsyncG
                 last = line or last
                 continue
             fault = report.fault
+            border.admit(hub_url())  # the switch may have been turned on since
             if report.progress:
                 yield report.progress
         if code := await child.wait():

@@ -43,9 +43,9 @@ def fetch(folder: Path, source: str) -> Iterator[Progress]:
 
 
 def _locate(hub: Hub, source: str) -> tuple[str, str]:
-    match = _SOURCE.fullmatch(source)
+    match = _SOURCE.fullmatch(source.partition("?")[0].removesuffix("/tree/main").rstrip("/"))
     if not match:
-        raise RolltopError(f"{source!r} names no model. Write OWNER/REPOSITORY, and perhaps :Q8_0 or /FILE.gguf.")
+        raise RolltopError(f"{source!r} names no model. Write a name from the catalogue, or OWNER/REPOSITORY[:Q8_0].")
     repository, wanted, file = match[1], match[2] or _USUAL_FORMAT, match[3]
     names = [file] if file else [name for name in hub.names(repository) if name.endswith(SUFFIX)]
     whole = [name for name in names if not re.search(r"-\d+-of-\d+\.gguf|mmproj", name)]

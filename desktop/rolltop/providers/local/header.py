@@ -40,7 +40,8 @@ def _shape(facts: dict[str, Any], size: int) -> Shape:
     heads = own.get("attention.head_count") or 1
     width = own.get("attention.key_length") or own["embedding_length"] // heads
     values = own.get("attention.head_count_kv", heads) * (width + own.get("attention.value_length", width))
-    return Shape(size, own["context_length"], own["block_count"] * values * _CACHE_VALUE_BYTES)
+    layers = own["block_count"] // (own.get("full_attention_interval") or 1)  # the others keep nothing for a token
+    return Shape(size, own["context_length"], layers * values * _CACHE_VALUE_BYTES)
 
 
 def _facts(file: BinaryIO) -> dict[str, Any]:

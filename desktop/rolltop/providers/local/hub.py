@@ -13,6 +13,7 @@ import truststore
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
+from rolltop.providers.border import admit_in_download, hub_url
 from rolltop.providers.network import proxy_for
 
 _ATTEMPTS = 5
@@ -30,12 +31,13 @@ class HubFile(Record, frozen=True):
 
 class Hub:
     def __init__(self) -> None:
-        self._url = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        self._url = hub_url()
         self._client = httpx.Client(
             verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             proxy=proxy_for(self._url),
             trust_env=False,
             follow_redirects=True,
+            event_hooks={"request": [lambda request: admit_in_download(str(request.url))]},
             headers={"User-Agent": "Rolltop", "Accept-Encoding": "identity"},
             timeout=httpx.Timeout(float(os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT") or 60), connect=15),
         )

@@ -10,7 +10,7 @@ from rolltop.providers.local.header import Shape
 from rolltop.providers.local.starter import gigabytes
 
 WORKING_BYTES = 600_000_000
-_SHARE = 0.6
+SHARE = 0.6  # of the machine's memory, that a model may take
 _WINDOWS = (32_768, 16_384, 8_192, 4_096)
 
 
@@ -37,7 +37,7 @@ def needed(shape: Shape, window: int) -> int:
 
 def fitting_window(shape: Shape, memory: Memory, most: int) -> int:
     """Goes by all memory, not by what is free now, so that the answer is the same tomorrow."""
-    fitting = (window for window in _WINDOWS if window <= most and needed(shape, window) <= memory.total * _SHARE)
+    fitting = (window for window in _WINDOWS if window <= most and needed(shape, window) <= memory.total * SHARE)
     return min(next(fitting, _WINDOWS[-1]), shape.trained_window)
 
 

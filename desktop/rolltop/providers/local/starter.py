@@ -11,7 +11,6 @@ class Starter(Record, frozen=True):
     ready: str
     weights: str
     weights_size: int
-    licence: str
 
 
 STARTER = Starter(
@@ -20,7 +19,6 @@ STARTER = Starter(
     ready="ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf",
     weights="HuggingFaceTB/SmolLM3-3B",
     weights_size=6_170_000_000,
-    licence="Apache-2.0",
 )
 
 

@@ -9,7 +9,17 @@ from rolltop.core.requests import Message, Request
 from rolltop.providers.failures import Failure, streamed_error
 from rolltop.providers.framing import DONE, Event
 from rolltop.providers.reply import PartialCall, Reply
-from rolltop.providers.wires.wire import SCHEMA, THINKING, Json, Wire, as_text, function_tools, system_message
+from rolltop.providers.wires.wire import (
+    SCHEMA,
+    THINKING,
+    TRIMMING,
+    USAGE,
+    Json,
+    Wire,
+    as_text,
+    function_tools,
+    system_message,
+)
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _CUT = ("length", "content_filter", "max_tokens")
@@ -21,7 +31,8 @@ class ChatWire(Wire):
     path = "/chat/completions"
 
     def fields(self, request: Request) -> Json:
-        fields: Json = {"stream_options": {"include_usage": True}, **self.sampling(request, "max_tokens")}
+        fields: Json = {} if USAGE in self.dropped else {"stream_options": {"include_usage": True}}
+        fields |= self.sampling(request, "max_tokens")
         if self.model.thinking and THINKING not in self.dropped:
             fields |= self.preset.thinking.get(self.model.thinking, {})
         if request.schema and SCHEMA not in self.dropped:
@@ -40,7 +51,7 @@ class ChatWire(Wire):
     def assistant(self, message: Message, setup: Setup) -> list[Json]:
         item: Json = {"role": "assistant", "content": message.text}
         kept = self.kept(message)
-        if self.preset.resends_reasoning and setup.tools:
+        if (self.preset.resends_reasoning or TRIMMING in self.dropped) and setup.tools:
             item["reasoning_content"] = message.reasoning
         if details := kept.get("reasoning_details"):
             item["reasoning_details"] = details
@@ -139,12 +150,13 @@ def _read_finish(reason: str | None, reply: Reply) -> None:
 
 
 def _usage(usage: Json, timings: Json) -> Usage:
-    details = usage.get("prompt_tokens_details") or {}
+    """Gemini bills thinking as output, but counts it only in the total."""
+    details, read = usage.get("prompt_tokens_details") or {}, int(usage.get("prompt_tokens") or 0)
     return Usage(
-        input=int(usage.get("prompt_tokens") or 0),
+        input=read,
         cached=int(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or timings.get("cache_n") or 0),
         cache_written=int(details.get("cache_write_tokens") or 0),
-        output=int(usage.get("completion_tokens") or 0),
+        output=max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - read),
     )
 
 

@@ -53,7 +53,8 @@ class OllamaWire(Wire):
             call = reply.start_call(None, whole.get("id") or "", whole["function"]["name"])
             reply.add_arguments(call, as_text(whole["function"].get("arguments") or {}))
         if event.get("done"):
-            reply.usage = Usage(input=event.get("prompt_eval_count") or 0, output=event.get("eval_count") or 0)
+            read, cached = event.get("prompt_eval_count") or 0, event.get("prompt_eval_cached_count") or 0
+            reply.usage = Usage(read, cached, output=event.get("eval_count") or 0)
             reply.finish(cut=event.get("done_reason") == "length")
 
     def _content(self, message: Message) -> Json:

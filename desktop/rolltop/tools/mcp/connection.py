@@ -88,13 +88,16 @@ async def over_http(config: ServerConfig, route: Route) -> AsyncIterator[Transpo
         if response.status_code in (401, 403) and response.request.method == "POST":
             raise RolltopError(f"It answered HTTP {response.status_code}. Give it a token in its headers.")
 
+    async def leave(request: httpx2.Request) -> None:
+        await route.leave(str(request.url), int(request.headers.get("content-length", 0)))
+
     client = httpx2.AsyncClient(
         headers=config.headers,
         timeout=httpx2.Timeout(30, read=None),
         verify=route.trust,
         proxy=route.proxy,
         trust_env=False,
-        event_hooks={"response": [check]},
+        event_hooks={"request": [leave], "response": [check]},
     )
     async with (
         client,

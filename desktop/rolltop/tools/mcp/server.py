@@ -60,6 +60,7 @@ class Server:
         self.fault = ""
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.secrets: dict[str, str] = {}  # its own variables and headers, as it was given them
+        self.reached = ""  # its address, with the variables filled in
         self.offer: Offer | None = None
         self._around = around
         self._task: asyncio.Task[None] | None = None
@@ -90,6 +91,8 @@ class Server:
 
     async def call(self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
         """A call that is lost is not repeated, since it may have had its effect."""
+        if self.reached:  # refused any later, a call would end the connection for other sessions too
+            self._around.web.admit(self.reached)
         connection, seconds = await self.ready(), self._around.seconds()
         try:
             async with asyncio.timeout(seconds):
@@ -165,6 +168,7 @@ class Server:
         from rolltop.tools.mcp.connection import over_http, over_stdio
 
         if config.url:
+            self.reached = config.url
             yield over_http(config, await self._around.web.route(config.url))
             return
         supervisor = self._around.supervisor

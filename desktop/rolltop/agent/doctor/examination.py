@@ -1,0 +1,72 @@
+"""All checks, the quick ones first."""
+
+import asyncio
+import shutil
+import sys
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from pathlib import Path
+
+from rolltop.agent.doctor.finding import Finding
+from rolltop.agent.doctor.server import examine_model
+from rolltop.agent.services import Services
+from rolltop.core.models import ModelChoice
+from rolltop.providers.connections import Connections
+from rolltop.store.database import Database, StoreError
+from rolltop.workspace.layout import too_wide
+from rolltop.workspace.sandbox import Sandbox
+
+LEAST_ROOM = 200_000_000  # bytes
+RESTORE = (
+    "Quit Rolltop, and put a copy from `rolltop backup` in its place. Or export what still opens, and move it aside."
+)
+ALLOW_SANDBOX = (
+    "Install bubblewrap and util-linux, and let it use user namespaces (AppArmor or a container may forbid it)."
+)
+
+
+async def examine(services: Services, choice: ModelChoice, workspace: Path | None) -> AsyncGenerator[Finding, None]:
+    yield await asyncio.to_thread(_store, services.store.database)
+    yield await _sandbox(services, workspace)
+    assert isinstance(services.providers, Connections)
+    async with aclosing(examine_model(services.providers, choice, str(workspace or ""))) as findings:
+        async for finding in findings:
+            yield finding
+
+
+def store_fault(error: StoreError) -> Finding:
+    return Finding("Store", "fault", str(error))
+
+
+def _store(database: Database) -> Finding:
+    try:
+        verdict = database.rows("PRAGMA integrity_check(1)")[0][0]
+        database.change("DELETE FROM in_flight WHERE 0")  # fails if it cannot be written
+    except StoreError as error:
+        return store_fault(error)
+    if verdict != "ok":
+        return Finding("Store", "fault", f"{database.path} is damaged: {verdict.splitlines()[-1]}.", RESTORE)
+    if (free := shutil.disk_usage(database.path.parent).free) < LEAST_ROOM:
+        return Finding("Store", "fault", f"Its disk has only {free // 10**6} MB free.", "Free some space.")
+    return Finding("Store", "ok", f"{database.path} is intact.")
+
+
+async def _sandbox(services: Services, workspace: Path | None) -> Finding:
+    settings, supervisor = services.settings.current.safety, services.supervisor
+    scratch = supervisor.scratch()
+    root = workspace if workspace and not too_wide(workspace) else scratch
+    sandbox = Sandbox(root, services.home, supervisor, settings, scratch.name)
+    try:
+        obstacle = await sandbox.obstacle()
+    finally:
+        await sandbox.aclose()
+        await supervisor.dismiss(scratch.name)
+        shutil.rmtree(scratch, ignore_errors=True)
+    if not obstacle:
+        return Finding("Sandbox", "ok", "It starts, and runs a command.")
+    text = f"There is none, so auto mode asks before each command: {obstacle}."
+    if not settings.sandbox or sys.platform == "win32":
+        return Finding("Sandbox", "note", text)
+    return Finding(
+        "Sandbox", "fault", text, ALLOW_SANDBOX if sys.platform == "linux" and "user;" not in obstacle else ""
+    )

@@ -1,0 +1,103 @@
+"""A task of two steps, which shows whether a model calls tools, whether its cache is reused, and how fast it is."""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from rolltop.agent.doctor.finding import Finding
+from rolltop.agent.prompt import system_prompt
+from rolltop.agent.toolbox import TOOLS
+from rolltop.core.entries import Assistant, Setup, ToolCall
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Activity, ReasoningDelta, Retrying, TextDelta
+from rolltop.core.models import Model
+from rolltop.core.record import Record
+from rolltop.core.requests import Message, Provider, Request
+from rolltop.providers.connections import Connections
+from rolltop.providers.line import OFFLINE, Patience
+
+QUESTION = "Read the file notes.txt, and repeat its text in full."
+NOTES = "The ferry leaves the north pier at nine, stops at both islands for an hour each, and is back by four."
+READ = ToolCall("call_doctor", "read", '{"paths": ["notes.txt"]}')
+# Hosted providers cache nothing shorter than some thousand tokens.
+PADDING = "\n\nThese numbers mean nothing: " + " ".join(map(str, range(1000, 2500)))
+SECONDS = 600
+LEAST_SPEED, LEAST_TOKENS = 3, 8  # a second; and to measure by
+NOTICEABLE_WAIT = 2  # seconds
+TOOLS_FIX = "Turn tool calls on in the server (llama.cpp: --jinja), use --profile small, or choose another model."
+CACHE_FIX = (
+    "Turn on the server's prompt cache (vLLM: --enable-prefix-caching), and let no other program use it meanwhile."
+)
+SPEED_FIX = "Close other busy programs, use a GPU, or choose a smaller model or a hosted one."
+
+
+class Timed(Record, frozen=True):
+    """`wait` is until the first token, and `writing` from then on, in seconds."""
+
+    reply: Assistant
+    wait: float
+    writing: float
+
+
+async def try_out(connections: Connections, model: Model) -> list[Finding]:
+    provider = connections.connect(model, Patience(attempts=2, longest_delay=10))
+    prompt = system_prompt("system", []) + ("" if model.local or model.window < 32_000 else PADDING)
+    setup = Setup(text=prompt, model=model, tools=tuple(tool.spec for tool in TOOLS))
+    request = Request("doctor", setup, [Message(1, "user", QUESTION)])
+    first = await _timed(provider, request)
+    called = Message(2, "assistant", "", calls=(READ,))
+    if len(first.reply.calls) == 1:
+        called = replace(called, reasoning=first.reply.reasoning, opaque=first.reply.opaque)
+    messages = [*request.messages, called, Message(3, "tool", NOTES, answers=READ)]
+    second = await _timed(provider, replace(request, messages=messages))
+    return [_tools(first.reply, model), _cache(first, second, model), _speed(second)]
+
+
+async def _timed(provider: Provider, request: Request) -> Timed:
+    reply, started, begun = Assistant(), time.monotonic(), 0.0
+    try:
+        async with asyncio.timeout(SECONDS), aclosing(provider.stream(request)) as events:
+            async for event in events:
+                match event:
+                    case TextDelta() | ReasoningDelta():
+                        begun = begun or time.monotonic()
+                    case Retrying():
+                        started, begun = time.monotonic() + event.delay, 0.0
+                    case Activity() if event == OFFLINE:
+                        raise RolltopError("The server cannot be reached. Check the network and the proxy settings.")
+                    case Assistant():
+                        reply = event
+    except TimeoutError:
+        raise RolltopError(f"A short request took over {SECONDS // 60} minutes. {SPEED_FIX}") from None
+    ended = time.monotonic()
+    return Timed(reply, max(0, (begun or ended) - started), ended - (begun or ended))
+
+
+def _tools(reply: Assistant, model: Model) -> Finding:
+    names = {tool.spec.name for tool in TOOLS}
+    if any(call.name in names and "notes.txt" in call.arguments for call in reply.calls):
+        how = ", through the small profile" if model.profile == "small" else ""
+        return Finding("Tool calls", "ok", f"Asked to read a file, it called a tool{how}.")
+    fix = "Choose a larger model." if model.profile == "small" else TOOLS_FIX
+    return Finding("Tool calls", "fault", "Asked to read a file, it called no tool for it.", fix)
+
+
+def _cache(first: Timed, second: Timed, model: Model) -> Finding:
+    usage = second.reply.usage
+    if usage and usage.cached > usage.input / 2:
+        return Finding("Cache", "ok", f"The second request reused {usage.cached:,} of its {usage.input:,} tokens.")
+    waits = f"The second reply began after {second.wait:.1f} s, and the first after {first.wait:.1f} s."
+    if model.local and second.wait > max(NOTICEABLE_WAIT, first.wait / 2):
+        return Finding("Cache", "fault", f"The server reads the whole prompt again at each step. {waits}", CACHE_FIX)
+    return Finding("Cache", "note", f"The server reports little or no reuse. {waits}")
+
+
+def _speed(timed: Timed) -> Finding:
+    text, written = f"First token after {timed.wait:.1f} s", timed.reply.usage.output if timed.reply.usage else 0
+    if written < LEAST_TOKENS or timed.writing < 0.05:
+        return Finding("Speed", "note", f"{text}. The reply was too short to time.")
+    speed = written / timed.writing
+    text += f", then about {speed:.{1 if speed < 10 else 0}f} tokens a second."
+    return Finding("Speed", "fault", text, SPEED_FIX) if speed < LEAST_SPEED else Finding("Speed", "ok", text)

@@ -1,0 +1,99 @@
+"""A session's spending limit. Money that is spent stays spent, so every branch and every sub-agent counts."""
+
+import asyncio
+from collections.abc import Iterator
+
+from rolltop.agent.folding import Folding
+from rolltop.agent.journal import Journal
+from rolltop.agent.services import Services
+from rolltop.core.entries import Assistant, Fold, Notice, Setup
+from rolltop.core.errors import RolltopError
+from rolltop.core.models import Model, Usage
+from rolltop.core.prices import dollars
+from rolltop.providers.prices import is_free
+from rolltop.store.store import Store
+
+
+class Bills:
+    """The requests of one log, read on from where the last reading ended. A reply may have come with no usage."""
+
+    def __init__(self, store: Store, session: str) -> None:
+        self._log = store.log(session)
+        self._models: dict[int, Model | None] = {}  # in force at each entry
+
+    def new(self) -> Iterator[tuple[Model, Usage | None]]:
+        for id, parent, role in self._log.outline(after=next(reversed(self._models), 0)):
+            entry = self._log.entry(id) if role in ("setup", "assistant", "fold") else None
+            body, model = entry and entry.body, self._models.get(parent)
+            if isinstance(body, Setup):
+                model = body.model if body.choice.provider else None  # one that was imported ran elsewhere
+            self._models[id] = model
+            if model and isinstance(body, Assistant | Fold) and body.usage:
+                yield model, body.usage
+            elif model and isinstance(body, Assistant) and not body.cut:
+                yield model, None
+
+
+class Spending:
+    """A sub-agent's is about the session that owns it. Nothing is read unless there is a limit."""
+
+    def __init__(self, journal: Journal, folding: Folding, services: Services) -> None:
+        self._journal, self._folding, self._services = journal, folding, services
+        self._session = journal.sender.session
+        self._bills: dict[str, Bills] = {}
+        self._uncharged: list[tuple[Model, Usage | None]] = []
+        self._spent = 0.0
+        self._counting = asyncio.Lock()
+        self._blind: set[str] = set()
+        self._told: set[str] = set()
+
+    @property
+    def limit(self) -> float | None:
+        """In US dollars. A script's flag comes first, then the session's own limit, then the settings'."""
+        settings, record = self._services.settings, self._services.store.sessions.get(self._session)
+        flagged = not self._services.attended and "spending_limit" in settings.overrides
+        own = record.spending_limit if record and not flagged else None
+        return (settings.current.spending_limit if own is None else own) or None
+
+    async def spent(self) -> float:
+        return await asyncio.shield(self._count())
+
+    async def check(self, ahead: bool) -> None:
+        """Before each step. What a request costs is known only afterwards, so the last can go past the limit."""
+        model = self._journal.projection.model
+        if model is None or is_free(model) or (limit := self.limit) is None:
+            return
+        if (spent := await self.spent()) >= limit:
+            raise RolltopError(
+                f"Stopped: the session has spent {dollars(spent)}, and its limit is {dollars(limit)}. "
+                "Raise it with /limit in the window or with --spending-limit, and continue."
+            )
+        await self._charge(model, Usage())
+        for cause in sorted(self._blind - self._told):
+            self._told.add(cause)
+            title = f"The spending limit of {dollars(limit)} cannot hold: {cause}, so its requests are not counted."
+            await self._journal.append(Notice(topic="warning", title=title))
+
+    async def _count(self) -> float:
+        async with self._counting:
+            await asyncio.to_thread(self._read)
+            while self._uncharged:
+                await self._charge(*self._uncharged.pop())
+            return self._spent
+
+    def _read(self) -> None:
+        store = self._services.store
+        for id in (self._session, *(owned.id for owned in store.sessions.owned_by(self._session))):
+            self._uncharged.extend(self._bills.setdefault(id, Bills(store, id)).new())
+
+    async def _charge(self, model: Model, usage: Usage | None) -> None:
+        if is_free(model):
+            return
+        if self._folding.prices.known(model) is None:
+            await asyncio.wait([self._folding.look_up(model)])
+        if not (tiers := self._folding.prices.known(model)):
+            self._blind.add(f"the price of {model.name} is unknown")
+        elif usage is None:
+            self._blind.add(f"the server of {model.name} reports no usage")
+        else:
+            self._spent += [rates for rates in tiers if rates.above < max(1, usage.input)][-1].charge(usage)

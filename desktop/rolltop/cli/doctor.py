@@ -1,0 +1,43 @@
+"""`rolltop doctor`"""
+
+import argparse
+from contextlib import aclosing
+from pathlib import Path
+
+from rolltop.agent.doctor.examination import examine, store_fault
+from rolltop.agent.doctor.finding import Finding
+from rolltop.cli.options import add_model_flags, load_settings
+from rolltop.cli.parts import Parts
+from rolltop.cli.terminal import plain
+from rolltop.store.database import StoreError
+from rolltop.workspace.roots import workspace_at
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
+    add_model_flags(parser)
+    parser.epilog = "The model is sent two short requests, with nothing of yours in them. It exits 1 on a fault."
+
+
+async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+    load_settings(parts)
+    workspace = workspace_at(arguments.workspace) if arguments.workspace else Path.cwd().resolve()
+    try:
+        desk = parts.desk(attended=False)
+    except StoreError as error:
+        _show(store_fault(error))
+        return 1
+    faulty = False
+    try:
+        async with aclosing(examine(desk.services, parts.settings.current.choice, workspace)) as findings:
+            async for finding in findings:
+                _show(finding)
+                faulty |= finding.state == "fault"
+    finally:
+        await desk.aclose()
+    return int(faulty)
+
+
+def _show(finding: Finding) -> None:
+    fix = f"\n{'':<20}Fix: {finding.fix}" if finding.fix else ""
+    print(plain(f"{finding.state:<7}{finding.subject:<13}{finding.text}{fix}"), flush=True)

@@ -1,0 +1,72 @@
+"""A few models that are good at calling tools, one for each size of machine."""
+
+from rolltop.core.record import Record
+from rolltop.providers.local.memory import SHARE, WORKING_BYTES
+from rolltop.providers.local.starter import STARTER
+
+LICENCE = "Apache-2.0"  # of all
+_WINDOW_BYTES = 1_100_000_000  # about what 32,768 tokens take in these
+
+
+class Listed(Record, frozen=True):
+    """`name` is the one it has once installed. The starter, which has a way of its own, has no `repository`."""
+
+    title: str
+    name: str
+    repository: str
+    size: int
+    about: str
+
+    @property
+    def source(self) -> str:
+        return f"{self.repository}/{self.name}.gguf" if self.repository else ""
+
+    @property
+    def memory(self) -> int:
+        """What a machine should have, to run it beside other programs."""
+        return round((self.size + _WINDOW_BYTES + WORKING_BYTES) / SHARE)
+
+    def runs_in(self, memory: int) -> bool:
+        return self.size + WORKING_BYTES <= memory
+
+
+# From the weakest to the strongest.
+CATALOGUE = (
+    Listed(STARTER.name, STARTER.name, "", STARTER.size, "The starter. Simple edits only."),
+    Listed("Qwen3.5-4B", "Qwen3.5-4B-Q4_K_M", "unsloth/Qwen3.5-4B-GGUF", 2_740_000_000, "Short tasks, on a laptop."),
+    Listed(
+        "Qwen3.5-9B",
+        "Qwen3.5-9B-Q4_K_M",
+        "unsloth/Qwen3.5-9B-GGUF",
+        5_680_000_000,
+        "Tasks of several steps. Slow without a GPU.",
+    ),
+    Listed(
+        "gpt-oss-20b",
+        "gpt-oss-20b-Q4_K_M",
+        "unsloth/gpt-oss-20b-GGUF",
+        11_620_000_000,
+        "Steady with tools, and quick for its size.",
+    ),
+    Listed(
+        "Qwen3.6-35B-A3B",
+        "Qwen3.6-35B-A3B-UD-Q4_K_M",
+        "unsloth/Qwen3.6-35B-A3B-GGUF",
+        22_130_000_000,
+        "The best coder here, and quick for its size.",
+    ),
+)
+
+
+def recommended(memory: int) -> Listed:
+    return next((listed for listed in reversed(CATALOGUE) if listed.memory <= memory), CATALOGUE[0])
+
+
+def verdict(listed: Listed, memory: int) -> str:
+    if not listed.runs_in(memory):
+        return "Too large for this machine"
+    return "Recommended" if listed is recommended(memory) else "A tight fit" if listed.memory > memory else ""
+
+
+def listed_as(typed: str) -> Listed | None:
+    return next((one for one in CATALOGUE if typed.strip().lower() in (one.title.lower(), one.name.lower())), None)

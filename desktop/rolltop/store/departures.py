@@ -1,0 +1,43 @@
+"""The ledger of what left the machine. It outlives the sessions that it names."""
+
+import msgspec
+
+from rolltop.core.departures import Departure, Purpose
+from rolltop.core.record import Record
+from rolltop.store.database import Database
+
+_OF_SESSION = "WHERE ?1 IN ('', session)"
+
+
+class Total(Record, frozen=True):
+    destination: str
+    purpose: Purpose
+    requests: int
+    size: int
+    last: float
+
+
+class Departures:
+    """With no `session`, a query is about all."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, departure: Departure) -> None:
+        self._database.change("INSERT INTO departures VALUES (?, ?, ?, ?, ?)", msgspec.structs.astuple(departure))
+
+    def latest(self, most: int, session: str = "") -> list[Departure]:
+        """Newest first."""
+        rows = self._database.rows(
+            f"SELECT * FROM departures {_OF_SESSION} ORDER BY rowid DESC LIMIT ?2", [session, most]
+        )
+        return [Departure(*row) for row in rows]
+
+    def totals(self, session: str = "") -> list[Total]:
+        """By destination and purpose, the latest first."""
+        rows = self._database.rows(
+            f"""SELECT destination, purpose, count(*), sum(size), max(ts) FROM departures {_OF_SESSION}
+            GROUP BY 1, 2 ORDER BY 5 DESC""",
+            [session],
+        )
+        return [Total(*row) for row in rows]
