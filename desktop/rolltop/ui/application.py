@@ -29,7 +29,7 @@ class Application(QApplication):
     given = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__(["rolltop"])
+        super().__init__(["rolltop", "-style", "Fusion"])
         self.setApplicationName("Rolltop")
         self.setDesktopFileName("rolltop")
         self.setQuitOnLastWindowClosed(False)

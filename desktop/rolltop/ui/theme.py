@@ -37,7 +37,6 @@ class Theme(QObject):
     def __init__(self, name: ThemeName = "system", text_size: int = DEFAULT_TEXT_SIZE) -> None:
         super().__init__()
         self._applied: tuple[Shade, int] | None = None
-        QApplication.setStyle("Fusion")
         self.apply(name, text_size)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
