@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from rolltop.agent.toolbox import TOOLS
 from rolltop.core.entries import Assistant
 from rolltop.core.events import TextDelta
 from rolltop.providers.small_reply import SmallReply
@@ -33,11 +34,9 @@ async def test_calls_and_answers_look_ordinary(provider, talk_to):
 
 
 async def test_the_schema_admits_the_tools_the_answer_and_every_example(talk_to):
-    from rolltop.tools import edit, read, search, write
-
     with Scripted(say("Hi")) as server:
         talk = await talk_to(server, profile="small")
-        talk.setup = replace(talk.setup, tools=tuple(module.TOOL.spec for module in (read, write, edit, search)))
+        talk.setup = replace(talk.setup, tools=tuple(tool.spec for tool in TOOLS))
         await talk.ask()
     request = server.requests[0]
     schema = jsonschema.Draft202012Validator(request["response_format"]["json_schema"]["schema"])

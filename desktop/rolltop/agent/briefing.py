@@ -1,79 +1,120 @@
-"""The files that matter to a prompt, sent along with it: a small model guesses sooner than it looks."""
+"""The code that matters to a prompt, sent along with it: a small model guesses sooner than it looks. Blocks."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 
+from rolltop.agent.excerpts import Excerpts
 from rolltop.core.entries import Notice
 from rolltop.core.models import Model
-from rolltop.workspace.decoding import decode
-from rolltop.workspace.listing import list_files
-from rolltop.workspace.relevance import LARGEST_FILE, Match, rank
-from rolltop.workspace.secrets import is_secret
-from rolltop.workspace.versions import digest
+from rolltop.workspace import suites
+from rolltop.workspace.corpus import Corpus, Line
+from rolltop.workspace.mentions import Mentions, mentions
+from rolltop.workspace.outline import block, declared, exported
+from rolltop.workspace.relevance import rank
 from rolltop.workspace.workspace import Workspace
 
-# Characters. On a slow machine, a model takes about 25 seconds to read this many.
-BUDGET = 3000
-MOST_FILES, MOST_SHOWN, MOST_NAMES = 20_000, 4, 30
-AROUND = 4  # lines before a match; twice as many follow it
-WORTH_SHOWING = 0.5  # of the best score
+# In characters. On a slow machine, a model reads about 120 a second.
+BUDGET, TINY_PROJECT, SHORT_FILE, PASSAGE, GLIMPSE = 2800, 1500, 900, 1100, 260
+MOST_NAMES, MOST_PASSAGES, MOST_USES, FEW_TESTS = 20, 5, 24, 2
+WORTH_SHOWING = 0.62  # of the best score
 
 
 def briefing(workspace: Workspace, prompt: str, model: Model, seen: Mapping[str, str]) -> Notice | None:
-    """Leaves out secrets, links, and files that the model has `seen` as they are. Blocks."""
-    root = workspace.root
-    files = [
-        name for name in list_files(root, MOST_FILES) if not (is_secret(root / name) or (root / name).is_symlink())
+    """Leaves out secrets, links, and short files that the model has `seen` as they are."""
+    corpus, root = Corpus(workspace), workspace.root
+    said, excerpts = mentions(prompt, corpus.files), Excerpts(corpus, min(BUDGET, model.window // 2))
+    tests = suites.meant(corpus, prompt, said)
+    _gather(corpus, said, tests, excerpts)
+    for path in list(excerpts.kept):
+        if excerpts.is_whole(path) and seen.get(str(root / path)) == corpus.versions[path]:
+            del excerpts.kept[path]
+    command = tests and suites.command(corpus, tests)
+    parts = [
+        "" if seen else f"Files in the workspace: {_names(corpus.files)}",
+        excerpts.text(),
+        f"The tests run with: {command}" if command else "",
     ]
-    chosen = _choose(rank(root, files, prompt[:4000]), files)
-    sections, versions, left = [], {}, min(BUDGET, model.window // 2)
-    for place, match in enumerate(chosen):
-        with suppress(OSError), (root / match.path).open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-            decoded = decode(data, workspace.settings.legacy_encoding)
-            if decoded is None or seen.get(str(root / match.path)) == digest(data):
-                continue
-            text, room = decoded.text.replace("\r\n", "\n"), left if place == len(chosen) - 1 else left * 2 // 3
-            if len(text) <= room:
-                versions[str(root / match.path)] = digest(data)
-                sections.append(f"==> {match.path} <==\n{text.rstrip()}")
-            else:
-                sections.append(f"==> {match.path} (parts) <==\n{_excerpts(text, match, room)}")
-            left -= len(sections[-1])
-    if seen and not sections:
+    if not any(parts):
         return None
-    workspace.survey()
-    text = workspace.masks.apply("\n\n".join([f"Files in the workspace: {_names(files)}", *sections]))
-    title = f"Showed the model {', '.join(match.path for match in chosen) if sections else 'the list of files'}"
-    return Notice(text=text, topic="files", title=title, ahead=True, versions=versions)
+    return Notice(
+        text="\n\n".join(filter(None, parts)),
+        topic="files",
+        title=f"Showed the model {', '.join(excerpts.kept) or 'the list of files'}",
+        ahead=True,
+        versions={str(root / path): corpus.versions[path] for path in excerpts.kept if excerpts.is_whole(path)},
+    )
 
 
-def _choose(matches: list[Match], files: list[str]) -> list[Match]:
-    if len(files) <= MOST_SHOWN:
-        ranked = {match.path for match in matches}
-        return matches + [Match(name, 0, {}) for name in files if name not in ranked]
-    named, others = [m for m in matches if m.named], [m for m in matches if not m.named]
-    if named:
-        return [match for match in named if match.score >= named[0].score * WORTH_SHOWING][:MOST_SHOWN]
-    return [match for match in others if match.score >= others[0].score * WORTH_SHOWING][:MOST_SHOWN]
+def add_best(corpus: Corpus, said: Mentions, excerpts: Excerpts, within: Sequence[str] = ()) -> None:
+    ranked = rank(corpus, said, within)[:MOST_PASSAGES]
+    for place, (score, line) in enumerate(ranked):
+        if score >= ranked[0][0] * WORTH_SHOWING:
+            excerpts.add_passage(line, GLIMPSE if place else PASSAGE)
+
+
+def add_tried(corpus: Corpus, test: str, text: str, excerpts: Excerpts) -> None:
+    """The code under test. Of a class, that is only the methods that the test names, if it is long."""
+    for line in suites.tried_by(corpus, test, text):
+        lines = corpus.lines(line.path)
+        body = block(lines, line.number)
+        is_long_class = sum(len(lines[n]) for n in body) > PASSAGE and any(declared(lines[n]) for n in body[1:])
+        excerpts.add(line.path, body[:1] if is_long_class else body, PASSAGE * 2)
+
+
+def _gather(corpus: Corpus, said: Mentions, tests: Sequence[str], excerpts: Excerpts) -> None:
+    is_tiny = len(corpus.files) <= MOST_NAMES and sum(map(len, corpus.lowered.values())) <= TINY_PROJECT
+    if said.absent and not said.files:  # What is still to be written needs only the code that it is to use.
+        _add_definitions(corpus, [*said.names, *(said.words if is_tiny else ())], excerpts)
+    elif is_tiny:
+        for path in [*said.files, *corpus.lowered]:
+            excerpts.add_file(path, BUDGET)
+    elif tests and len(tests) <= FEW_TESTS and all(excerpts.add_file(test, SHORT_FILE) for test in tests):
+        for test in tests:
+            add_tried(corpus, test, "\n".join(corpus.lines(test)), excerpts)
+        _add_named(corpus, said, [path for path in said.files if path not in tests], excerpts)
+    elif uses := _uses_to_rename(corpus, said):
+        for line in uses:
+            excerpts.add(line.path, [line.number], GLIMPSE)
+    elif said.files:
+        _add_named(corpus, said, said.files, excerpts)
+    elif said.names or not tests:  # Which of many tests fails shows only when they run.
+        add_best(corpus, said, excerpts)
+
+
+def _add_named(corpus: Corpus, said: Mentions, paths: Sequence[str], excerpts: Excerpts) -> None:
+    if len(paths) > MOST_PASSAGES:  # They only share a name.
+        add_best(corpus, said, excerpts, paths)
+        return
+    is_all_new = said.names and not any(map(corpus.holding, said.names))
+    for path in paths:
+        if excerpts.add_file(path, SHORT_FILE):
+            continue
+        if is_all_new:  # It will go at the end.
+            excerpts.add(path, reversed(range(len(corpus.lines(path)))), GLIMPSE)
+        else:
+            add_best(corpus, said, excerpts, [path])
+        if path not in excerpts.kept and not excerpts.add_file(path, BUDGET // len(paths)):
+            excerpts.add(path, range(len(corpus.lines(path))), SHORT_FILE)
+
+
+def _add_definitions(corpus: Corpus, names: Sequence[str], excerpts: Excerpts) -> None:
+    for name in names:
+        definitions = [line for line in corpus.uses(name, most_files=40) if exported(line.text) == name]
+        if len(definitions) == 1:
+            excerpts.add_passage(definitions[0], GLIMPSE)
+
+
+def _uses_to_rename(corpus: Corpus, said: Mentions) -> list[Line]:
+    """A rename shows in any language: of two names from code, only one is in the project."""
+    names = [name for name in said.names if name.isidentifier()]
+    if len(names) != 2:
+        return []
+    old, new = sorted((corpus.uses(name) for name in names), key=len, reverse=True)
+    if new or len(old) > MOST_USES:
+        return []
+    return sorted(old, key=lambda line: exported(line.text) not in names)
 
 
 def _names(files: list[str]) -> str:
     if len(files) > MOST_NAMES:
         files = list(dict.fromkeys("".join(name.partition("/")[:2]) for name in files))
     return ", ".join(files[:MOST_NAMES]) + (", ..." if len(files) > MOST_NAMES else "") or "none"
-
-
-def _excerpts(text: str, match: Match, room: int) -> str:
-    """The lines around the best matches, or with none the start of the file."""
-    lines = text.split("\n")
-    scores = [sum(weight for term, weight in match.terms.items() if term in line.lower()) for line in lines]
-    best = sorted((n for n, score in enumerate(scores) if score * 2 > max(scores)), key=lambda n: -scores[n])
-    wanted = [n for centre in best for n in range(max(centre - AROUND, 0), min(centre + 2 * AROUND, len(lines)))]
-    kept = []
-    for n in dict.fromkeys(wanted or range(len(lines))):
-        room -= len(lines[n]) + 1
-        if room < 0:
-            break
-        kept.append(n)
-    return "\n".join(("...\n" if n and n - 1 not in kept else "") + lines[n] for n in sorted(kept)) + "\n..."

@@ -44,19 +44,21 @@ class Turn:
         """`prompt` is the one that has just been appended; a turn that is taken up again has none."""
         self._folding.begin_turn()
         await self._orientation.begin_turn(prompt)
+        coach = self._orientation.coach_for(prompt)
         for step in count(1):
             model, provider = await self._orientation.begin_step()
             while steering := self._inbox.steering:
                 await self._inbox.deliver(steering[0], steering=True)
+                coach = None  # it would hold the model to what the user may just have taken back
             if reason := self._folding.due(model):
                 if reason == "window":
                     await self._orientation.renew_setup()
                 await self._folding.fold(reason)
             reply = await self._ask_within_window(provider)
-            if reply.calls:
-                nudge = self._progress.after_calls(await self._run_calls(reply.calls))
-            else:
-                nudge = self._progress.after_answer(reply)
+            done = await self._run_calls(reply.calls)
+            nudge = self._progress.after_calls(done) if done else self._progress.after_answer(reply)
+            if coach and (done or not nudge):
+                nudge = await asyncio.to_thread(coach.after, reply, done) or nudge
             if nudge:
                 await self._journal.append(nudge)
             elif not reply.calls and not self._inbox.steering:

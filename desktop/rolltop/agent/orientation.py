@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -9,11 +10,14 @@ from rolltop.agent.host import Host
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import Fact, changes, environment, system_prompt
 from rolltop.agent.toolbox import Toolbox
-from rolltop.core.entries import Setup, ToolSpec
+from rolltop.core.entries import Notice, Setup, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, ModelChoice
-from rolltop.core.requests import Provider, Providers
+from rolltop.core.requests import Message, Provider, Providers, Request
 from rolltop.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rolltop.agent.coach import Coach
 
 NO_MODEL = "No model is set up. Pick one in the window, run `rolltop model get`, or pass --base-url or --provider."
 
@@ -37,15 +41,36 @@ class Orientation:
     async def begin_turn(self, prompt: str | None) -> None:
         if self._line and self._line[1].local:
             self._line = None  # a local server may have loaded another model since
-        if self._workspace:
-            self._standing = await asyncio.to_thread(self._read_facts, self._workspace)
-        self._further = await asyncio.to_thread(lambda: [source() for source in self.sources])
+        await self._refresh_facts()
         model, _ = await self.begin_step(ahead=prompt is not None)
-        if prompt and self._workspace and model.profile == "small":
-            from rolltop.agent.briefing import briefing
+        if prompt and (notice := await self.files_for(prompt, model)):
+            await self._journal.append(notice)
 
-            if notice := await asyncio.to_thread(briefing, self._workspace, prompt, model, self._journal.versions):
-                await self._journal.append(notice)
+    async def files_for(self, prompt: str, model: Model) -> Notice | None:
+        if self._workspace is None or model.profile != "small":
+            return None
+        from rolltop.agent.briefing import briefing
+
+        return await asyncio.to_thread(briefing, self._workspace, prompt, model, self._journal.versions)
+
+    def coach_for(self, prompt: str | None) -> "Coach | None":
+        """Once the turn has begun."""
+        small = self._line and self._line[1].profile == "small"
+        if not (small and prompt and self._workspace) or self._host.mode == "read-only":
+            return None
+        from rolltop.agent.coach import Coach
+
+        return Coach(self._workspace, prompt)
+
+    async def coming_request(self) -> Request:
+        """What the next turn will send before its prompt and its files. The log stays as it is."""
+        await self._refresh_facts()
+        choice, state = self.choice, self._journal.projection
+        model = self._as_learnt(await self._providers.resolve(choice))
+        self._found = [fact for find in self.findings for fact in await find(model)]
+        setup = self._setup_for(choice, model)
+        news = [Message(0, "notice", told.text) for told in changes(self._facts(), setup.told | state.noticed, True)]
+        return Request(self._journal.session, setup, [*state.messages, *news])
 
     async def begin_step(self, ahead: bool = False) -> tuple[Model, Provider]:
         if not self.choice.provider:
@@ -111,6 +136,11 @@ class Orientation:
             return setup
         claimed = setup.claimed_window if model.window == setup.model.window else None
         return msgspec.structs.replace(setup, model=model, choice=choice, claimed_window=claimed)
+
+    async def _refresh_facts(self) -> None:
+        if self._workspace:
+            self._standing = await asyncio.to_thread(self._read_facts, self._workspace)
+        self._further = await asyncio.to_thread(lambda: [source() for source in self.sources])
 
     def _read_facts(self, workspace: Workspace) -> list[Fact]:
         if not workspace.root.is_dir():

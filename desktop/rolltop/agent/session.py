@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from rolltop.agent.anticipation import Anticipation
 from rolltop.agent.changed_files import ChangedFiles
 from rolltop.agent.checkpoints import Checkpoints
 from rolltop.agent.extensions import Extensions
@@ -21,11 +22,13 @@ from rolltop.agent.recollection import Recollection
 from rolltop.agent.reminders import remembered, running_jobs
 from rolltop.agent.runs import Runs
 from rolltop.agent.services import Services
+from rolltop.agent.spending import Spending
 from rolltop.agent.subagents import BorrowedHost, Loan, Subagents
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.approvals import Approval, Mode
 from rolltop.core.commands import (
     Answer,
+    Anticipate,
     ApprovePlan,
     Clear,
     Command,
@@ -44,6 +47,7 @@ from rolltop.core.entries import Entry, Setup, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Pending, Trouble
 from rolltop.core.models import Model, ModelChoice
+from rolltop.providers.presets import LOCAL
 from rolltop.store.branch import Branch
 from rolltop.store.sessions import Changes, SessionRecord
 from rolltop.tools.check import Check
@@ -81,7 +85,10 @@ class Session:
             self._toolbox = Toolbox(self.workspace, lambda: settings.current, self._host, self.blobs, store.rules)
         self._orientation = Orientation(self._journal, services.providers, self._host, self.workspace, self._toolbox)
         self._orientation.sources.append(partial(remembered, store.memories, record.workspace))
+        self.spending = Spending(self._journal, self._folding, services)
+        self._orientation.news.append(self.spending.check)
         self._runs = Runs(self._journal, self._inbox, store, self._new_turn)
+        self._anticipation = Anticipation(self._journal, self._orientation, services.providers)
         self._picked: ModelChoice | None = None
         self._chores: set[asyncio.Task[None]] = set()
         self._checkpoints: Checkpoints | None = None
@@ -188,6 +195,7 @@ class Session:
     async def aclose(self) -> None:
         self._runs.stop()
         await self.settled()
+        await self._anticipation.aclose()
         await self._folding.aclose()
         if self._check and self._checkpoints:
             await asyncio.gather(self._check.aclose(), self._checkpoints.aclose())
@@ -221,6 +229,8 @@ class Session:
         match command:
             case Send():
                 return self._send(command)
+            case Anticipate(draft):
+                self._anticipate(draft)
             case EditPending(id, text):
                 self._inbox.edit(id, text)
                 return self._inbox_changed()
@@ -237,6 +247,12 @@ class Session:
                 return self._approve_plan()
             case SetModel(choice):
                 self._picked = self._orientation.choice = choice
+            case _:
+                return self._change_history(command)
+        return None
+
+    def _change_history(self, command: Command) -> Coroutine[Any, Any, None] | None:
+        match command:
             case _ if isinstance(command, GoBack):
                 self._require_rest()
                 return self._go_back(command)
@@ -245,6 +261,11 @@ class Session:
             case _ if isinstance(command, ContextCommand):
                 return self._rearrange(command)
         return None
+
+    def _anticipate(self, draft: str) -> None:
+        if draft.strip() and not self.running and (choice := self.choice).provider == LOCAL:
+            self._orientation.choice = choice
+            self._anticipation.follow(draft)
 
     def _require_rest(self) -> None:
         if self.running:
@@ -305,6 +326,7 @@ class Session:
         return entry.body if entry and isinstance(entry.body, Setup) else None
 
     def _new_turn(self) -> Turn:
+        self._anticipation.stop()
         self._orientation.choice = self.choice
         return Turn(
             self._journal,

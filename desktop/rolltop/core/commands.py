@@ -14,6 +14,12 @@ class Send(Record, frozen=True):
     queue: bool = False
 
 
+class Anticipate(Record, frozen=True):
+    """The user is typing this. The built-in model loads and reads ahead; nothing is stored, and no other is asked."""
+
+    draft: str
+
+
 class EditPending(Record, frozen=True):
     """Rewrites a message that the model has not seen yet. No text withdraws it."""
 
@@ -125,6 +131,5 @@ class Revert(Record, frozen=True):
 
 GoBack = Rewind | Resend | Fork | SwitchBranch | UndoRewind | Revert
 ContextCommand = Compact | Clear | Drop | BringBack | Unfold
-Command = (
-    Send | EditPending | Stop | Continue | Answer | ApprovePlan | SetMode | SetModel | SetPin | ContextCommand | GoBack
-)
+TurnCommand = Send | Anticipate | EditPending | Stop | Continue | Answer | ApprovePlan
+Command = TurnCommand | SetMode | SetModel | SetPin | ContextCommand | GoBack

@@ -16,9 +16,8 @@ from msgspec.structs import replace
 from rolltop.core.entries import Assistant, Setup, ToolSpec
 from rolltop.core.events import Retrying, TextDelta
 from rolltop.core.requests import Message, Provider, Request, Streamed
-from rolltop.providers.small_reply import ANSWER, SmallReply
-
-_ANSWER_TOOL = ToolSpec(ANSWER, "", {"properties": {"text": {"type": "string"}}, "required": ["text"]})
+from rolltop.providers.small_reply import ANSWER, TASK, SmallReply, task_of
+from rolltop.providers.small_schema import reply_schema
 
 
 class SmallProfile:
@@ -46,8 +45,8 @@ def _as_text(request: Request) -> Request:
     """With no tools, as for a summary, there is nothing to choose between."""
     if not request.setup.tools:
         return request
-    schema = {"anyOf": [_call_schema(tool) for tool in (*request.setup.tools, _ANSWER_TOOL)]}
-    return replace(request, setup=_setup(request.setup), messages=list(map(_message, request.messages)), schema=schema)
+    messages = list(map(_message, request.messages))
+    return replace(request, setup=_setup(request.setup), messages=messages, schema=reply_schema(request))
 
 
 @cache
@@ -66,23 +65,16 @@ def _signature(tool: ToolSpec) -> str:
     return f"{tool.name}({', '.join(names)}): {tool.description}"
 
 
-def _call_schema(tool: ToolSpec) -> dict[str, Any]:
-    arguments = {"type": "object", "additionalProperties": False, **tool.parameters}
-    if '"$ref"' in json.dumps(arguments):  # A reference would not be found from inside our schema.
-        arguments = {"type": "object"}
-    properties = {"name": {"const": tool.name}, "arguments": arguments}
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 def _message(message: Message) -> Message:
     if message.role == "tool":
         return Message(message.entry, "user", f"Result: {message.text}", message.images)
     if message.role != "assistant":
         return message
-    calls = [_written(call.name, json.loads(call.arguments)) for call in message.calls]
-    lines = [message.text, *calls] if calls else [_written(ANSWER, {"text": message.text})]
+    task = task_of(message)
+    calls = [_written(task, call.name, json.loads(call.arguments)) for call in message.calls]
+    lines = [message.text, *calls] if calls else [_written(task, ANSWER, {"text": message.text})]
     return Message(message.entry, "assistant", "\n".join(filter(None, lines)))
 
 
-def _written(name: str, arguments: Any) -> str:
-    return json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False)
+def _written(task: str, name: str, arguments: Any) -> str:
+    return json.dumps(({TASK: task} if task else {}) | {"name": name, "arguments": arguments}, ensure_ascii=False)

@@ -8,17 +8,25 @@ from msgspec.structs import replace
 
 from rolltop.core.entries import Assistant, ToolCall
 from rolltop.core.events import Activity, TextDelta
+from rolltop.core.requests import Message
 from rolltop.providers.reply import call_activity, mended, new_call_id
 from rolltop.providers.written_calls import written_calls
 
-ANSWER = "answer"
-_NAME = re.compile(r'\s*\{\s*"name"\s*:\s*"([\w-]+)"')
-_ANSWER_START = re.compile(rf'\s*\{{\s*"name"\s*:\s*"{ANSWER}"\s*,\s*"arguments"\s*:\s*\{{\s*"text"\s*:\s*"')
+ANSWER, TASK = "answer", "task"
+TASKS = ("question", "change", "rename", "failing test")
+_START = rf'\s*\{{\s*(?:"{TASK}"\s*:\s*"(?P<task>[\w ]*)"\s*,\s*)?"name"\s*:\s*'
+_NAME = re.compile(rf'{_START}"(?P<name>[\w-]+)"')
+_ANSWER_START = re.compile(rf'{_START}"{ANSWER}"\s*,\s*"arguments"\s*:\s*\{{\s*"text"\s*:\s*"')
 # Whole characters of a JSON string. The first half of an escaped pair waits for what follows it.
 _CHARACTERS = re.compile(
     r'(?:[^"\\]|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}|\\u[dD][89abAB][0-9a-fA-F]{2}'
     r"(?:\\u[dD][c-fC-F][0-9a-fA-F]{2}|(?=[^\\]|\\[^u]|\\u[^dD]|\\u[dD][^c-fC-F])))+"
 )
+
+
+def task_of(reply: Assistant | Message) -> str:
+    """Which of `TASKS` the model took the prompt for, if this reply says."""
+    return str(reply.opaque.get(TASK, "")) if isinstance(reply.opaque, dict) else ""
 
 
 class SmallReply:
@@ -40,9 +48,9 @@ class SmallReply:
         if start := _ANSWER_START.match(self._raw):
             return self._more_answer(self._read or start.end())
         name = _NAME.match(self._raw)
-        if name and name[1] != ANSWER and not _NAME.match(before):
-            return Activity(f"Preparing {name[1]}")
-        return call_activity(name[1] if name else "", len(before), len(self._raw))
+        if name and name["name"] != ANSWER and not _NAME.match(before):
+            return Activity(f"Preparing {name['name']}")
+        return call_activity(name["name"] if name else "", len(before), len(self._raw))
 
     def whole(self, reply: Assistant) -> Assistant:
         if reply.cut:
@@ -52,7 +60,9 @@ class SmallReply:
         calls = [ToolCall(new_call_id(), name, mended(arguments)) for name, arguments in written] + list(reply.calls)
         said = [text, *(_answer_in(call.arguments) for call in calls if call.name == ANSWER)]
         calls = [call for call in calls if call.name != ANSWER]
-        return replace(reply, text="\n".join(filter(None, said)), calls=tuple(calls))
+        start = _NAME.match(reply.text)
+        opaque = {TASK: start["task"]} if start and start["task"] in TASKS else reply.opaque
+        return replace(reply, text="\n".join(filter(None, said)), calls=tuple(calls), opaque=opaque)
 
     def _more_answer(self, at: int) -> TextDelta | None:
         characters = _CHARACTERS.match(self._raw, at)

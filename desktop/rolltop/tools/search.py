@@ -19,7 +19,7 @@ from rolltop.workspace.decoding import decode
 from rolltop.workspace.listing import SKIPPED, walk
 from rolltop.workspace.supervisor import module_command, module_environment
 
-_MOST = 1000
+_MOST, _MOST_FOR_SMALL = 1000, 20
 _MOST_WALKED = 200_000
 _WIDTH = 240
 _SECONDS = 30
@@ -64,11 +64,15 @@ async def search(arguments: Search, call: Call) -> Output:
                 await _collect(hits, re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", arguments.pattern), target, chosen, call)
     except TimeoutError:
         note = f"[Stopped after {_SECONDS} s. Narrow the path.]"
-    if len(hits) >= _MOST:
-        note = f"[Stopped at {_MOST} matches. Narrow the pattern, path or glob.]"
+    if len(hits) >= _most(call):
+        note = f"[Stopped at {_most(call)} matches. Narrow the pattern, path or glob.]"
     listing = await asyncio.to_thread(_listing, hits, arguments.pattern, call)
     text = listing or "No matches. Ignored, binary and secret files were not searched."
     return Output(f"{text}\n{note}".rstrip("\n"), counted(len(hits), "match", "matches"))
+
+
+def _most(call: Call) -> int:
+    return _MOST_FOR_SMALL if call.host.model.profile == "small" else _MOST
 
 
 def _chooser(glob: str, target: Path, call: Call) -> Callable[[str], bool]:
@@ -114,7 +118,7 @@ async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[str
                 async for file, number, line in records:
                     if chosen(file):
                         hits.setdefault((file, number), line)
-                    if len(hits) >= _MOST:
+                    if len(hits) >= _most(call):
                         return
             if child.code == 2 and child.errors and re.search(rb"regex|not allowed", await child.errors.read_all()):
                 raise _PatternError

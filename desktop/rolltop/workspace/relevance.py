@@ -1,81 +1,116 @@
-"""Ranks a project's files by how much they have to do with a request, by name and by content."""
+"""Ranks a project's lines by how much they have to do with a request. Blocks."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
 
-from rolltop.core.record import Record
+from rolltop.workspace.corpus import Corpus, Line
+from rolltop.workspace.mentions import Mentions
+from rolltop.workspace.outline import declared, defined, indent
+from rolltop.workspace.suites import is_test
 
-MOST_TERMS = 24
-LARGEST_FILE = 300_000
-MOST_BYTES = 60_000_000
-NAMED, STEM_NAMED = 100.0, 4.0
-QUOTED = re.compile(r"""(?<!\w)(["'`])([^"'`\n]{3,80})\1(?!\w)""")
-PATH = re.compile(r"[\w./-]*\w", re.ASCII)
-WORD = re.compile(r"[A-Za-z0-9_]{3,}|[^\W\d]{4,}")
-CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{3}|\d")
-DEFINITIONS = (b"def %b(", b"class %b", b"function %b(", b"func %b(", b"fn %b(", b"%b =")
-
-
-class Match(Record, frozen=True):
-    """`terms` gives the weight of each of the request's terms that the file holds, in lower case."""
-
-    path: str
-    score: float
-    terms: dict[str, float]
-
-    @property
-    def named(self) -> bool:
-        return self.score >= NAMED
+_MOST_BYTES = 1_200_000  # of the likeliest files, whose lines are then looked at
+_LONGEST_LINE = 400
+_STEM = 5
+_EXACT, _IN_NAME, _NEARBY = 3.0, 2.5, 0.7
+_TOKEN = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
+_LITERAL = re.compile(r"""[=:]\s*(?:[\w.]+\()?(?:\w+=)?[-\d"']|[=:]\s*(?:[Tt]rue|[Ff]alse)""")
+_PROSE = (".md", ".rst", ".txt", ".lock", ".po")
 
 
-def rank(root: Path, files: Sequence[str], request: str) -> list[Match]:
-    """Best first, and only those that have something in common with the request. Blocks."""
-    terms, mentioned = _terms(request), {word.removeprefix("./").lower() for word in PATH.findall(request)}
-    counts = dict(_count(root, files, terms))
-    spread = Counter(term for found in counts.values() for term in found)
-    # A word that most files hold says nothing, in whatever language the request is.
-    weights = {term: terms[term] * math.log(1 + len(files) / n) ** 2 for term, n in spread.items()}
-    scale = max(weights.values(), default=1)
-    matches = []
-    for path in files:
-        found = counts.get(path, {})
-        content = sum(weights[term] / scale * strength for term, strength in found.items())
-        if score := content + _name_score(PurePosixPath(path.lower()), mentioned):
-            matches.append(Match(path, score, {term: weights[term] for term in found}))
-    return sorted(matches, key=lambda match: -match.score)
+def rank(corpus: Corpus, said: Mentions, within: Sequence[str] = ()) -> list[tuple[float, Line]]:
+    """Best first, and only lines that have something in common with the request."""
+    terms, likely = _Terms(corpus, said), Counter[str]()
+    for term, files in terms.files.items():
+        likely.update(dict.fromkeys(files, terms.weights[term]))
+    sizes = {name: len(corpus.lowered.get(name, b"")) for name in within or likely}
+
+    def promise(name: str) -> float:
+        return (likely[name] + terms.weight(terms.found(name))) / math.log(20 + sizes[name] / 2000)
+
+    scored: list[tuple[float, Line]] = []
+    left = _MOST_BYTES
+    for name in sorted(sizes, key=promise, reverse=True):
+        if left > 0:
+            scored += _scored(name, corpus.lines(name), terms)
+            left -= sizes[name]
+    return sorted(scored, key=lambda pair: -pair[0])
 
 
-def _terms(request: str) -> dict[str, float]:
-    terms = {word.lower(): 4.0 if CODE_LIKE.search(word) else 1.0 for word in WORD.findall(request)}
-    terms |= {name.lower(): 4.0 for name in re.findall(r"(\w{2,})\(", request)}
-    terms |= {text.lower(): 4.0 for _, text in QUOTED.findall(request)}
-    return dict(sorted(terms.items(), key=lambda item: (-item[1], -len(item[0])))[:MOST_TERMS])
+class _Terms:
+    """A word matches its other forms and its abbreviations, as `maximum` does in MAX_SIZE. A name matches itself."""
+
+    def __init__(self, corpus: Corpus, said: Mentions) -> None:
+        self.files = {name: corpus.holding(name) for name in said.names}
+        self._phrases = [name for name in said.names if not _TOKEN.fullmatch(name)]
+        misspelt = [part.lower() for name in said.names if not self.files[name] for part in _PART.findall(name)]
+        self._words = [*said.words, *(part for part in misspelt if len(part) > 2 and not any(self.files.values()))]
+        self.files |= {word: corpus.holding(word[:_STEM]) or corpus.holding(f"{word[:3]}_") for word in self._words}
+        self._names = {name.lower(): name for name in said.names}
+        self._known: dict[str, frozenset[str]] = {}
+        self.weights = {
+            term: math.log(2 + len(corpus.files) / max(len(files), 1)) * (_EXACT if term in said.names else 1)
+            for term, files in self.files.items()
+        }
+
+    def weight(self, terms: set[str]) -> float:
+        return math.fsum(self.weights[term] for term in terms)
+
+    def found(self, text: str) -> set[str]:
+        found = {phrase for phrase in self._phrases if phrase in text}
+        for token in _TOKEN.findall(text):
+            if token not in self._known:
+                self._known[token] = frozenset(self._matching(token))
+            found |= self._known[token]
+        return found
+
+    def share(self, name: str) -> float:
+        """How much of a name the request has."""
+        parts = _PART.findall(name)
+        return 1 if name.lower() in self._names else sum(bool(self.found(p)) for p in parts) / max(len(parts), 1)
+
+    def _matching(self, token: str) -> Iterator[str]:
+        if token.lower() in self._names:
+            yield self._names[token.lower()]
+        for part in map(str.lower, _PART.findall(token)):
+            yield from (word for word in self._words if _alike(word, part))
 
 
-def _name_score(path: PurePosixPath, mentioned: set[str]) -> float:
-    tails = ["/".join(path.parts[start:]) for start in range(len(path.parts))]
-    if path.suffix and (tail := next((tail for tail in tails if tail in mentioned), None)):
-        return NAMED * (1 + (tail == tails[0]))
-    return STEM_NAMED / len(path.parts) if path.stem in mentioned else 0
+def _alike(word: str, part: str) -> bool:
+    shortened = len(part) > 2 and word.startswith(part)
+    inside = len(word) > 3 and (part.startswith(word) or part.endswith(word))
+    return shortened or inside or word[:_STEM] == part[:_STEM] or part in (f"{word}s", f"{word[:-1]}ies")
 
 
-def _count(root: Path, files: Sequence[str], terms: dict[str, float]) -> Iterator[tuple[str, dict[str, float]]]:
-    needles, left = {term: term.encode(errors="replace") for term in terms}, MOST_BYTES
-    for path in files:
-        with suppress(OSError), (root / path).open("rb") as file:
-            data = file.read(LARGEST_FILE).lower()
-            left -= len(data)
-            if b"\0" not in data:
-                yield path, {term: _strength(needle, data) for term, needle in needles.items() if needle in data}
-        if left < 0:
-            return
+def _scored(path: str, lines: list[str], terms: _Terms) -> Iterator[tuple[float, Line]]:
+    """A line also has some of the credit for its file's name, for what it is inside, and for the line before."""
+    worth = 0.4 if is_test(path) or path.endswith(_PROSE) else 1
+    around, before = [(-1, terms.found(path))], set[str]()
+    for number, text in enumerate(lines):
+        found = terms.found(text) if len(text) < _LONGEST_LINE else set()
+        while text.strip()[:1] not in ("", ")") and around[-1][0] >= indent(text):
+            around.pop()
+        if found:
+            nearby = (around[-1][1] | before) - found
+            yield worth * (_own_score(text, found, terms) + _NEARBY * terms.weight(nearby)), Line(path, number, text)
+            if declared(text) or text.endswith(("{", "(", "[", ":")):
+                around.append((indent(text), around[-1][1] | found))
+        before = found
 
 
-def _strength(needle: bytes, data: bytes) -> float:
-    """Most where the file defines the term, and less the longer the file is."""
-    defined = any(form % needle in data for form in DEFINITIONS)
-    return (2 if defined else 1) / math.log(math.e + len(data) / 2000)
+def _own_score(text: str, found: set[str], terms: _Terms) -> float:
+    """Most where the line defines the very thing, and gives it a plain value."""
+    name = defined(text)
+    named = terms.found(name)
+    if not named:
+        return terms.weight(found) * (1 if name else 0.7)
+    own = terms.weight(named) * _IN_NAME * _firmness(text, name) * (1 + terms.share(name)) / 2
+    return own + terms.weight(found - named)
+
+
+def _firmness(text: str, name: str) -> float:
+    if declared(text):
+        return 0.9
+    return 0.5 + 0.6 * bool(_LITERAL.search(text)) + 0.4 * name.isupper() + 0.2 * (not indent(text))

@@ -18,6 +18,7 @@ from rolltop.agent.desk import Desk
 from rolltop.app import App
 from rolltop.core.commands import Send, Stop
 from rolltop.core.entries import Assistant, Notice, ToolResult
+from rolltop.providers.small_reply import task_of
 from rolltop.store.home import find_home
 from tests.bench.tasks import held_out, tuning
 
@@ -66,12 +67,16 @@ async def trial(task, desk, folder, options):
     await desk.close(session.id)
     for body in bodies if options.verbose else ():
         if isinstance(body, Assistant | Notice | ToolResult):
-            print(f"    {type(body).__name__}: {body.text[:700]!r}", *getattr(body, "calls", ()))
+            print(f"    {type(body).__name__}: {body.text[:700]!r}", task_said(body), *getattr(body, "calls", ()))
     replies = [body for body in bodies if isinstance(body, Assistant)]
     tokens = sum(reply.usage.input + reply.usage.output for reply in replies if reply.usage)
     passed = task.check(folder, replies[-1].text if replies else "")
     shutil.rmtree(folder)
     return Counter(trials=1, passes=int(passed), steps=len(replies), tokens=tokens, seconds=round(seconds))
+
+
+def task_said(body):
+    return task_of(body) if isinstance(body, Assistant) else ""
 
 
 def show(label, score):

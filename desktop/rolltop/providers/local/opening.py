@@ -23,7 +23,8 @@ _SECONDS = 30
 
 def read_ahead(request: Request) -> Request:
     """A request whose only use is that the server has then read all before the next prompt."""
-    return replace(request, messages=[*request.messages, Message(0, "user", "Hi")], limit=1)
+    has_prompt = request.messages and request.messages[-1].role == "user"
+    return replace(request, messages=[*request.messages, *([] if has_prompt else [Message(0, "user", "Hi")])], limit=1)
 
 
 class Opened:

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, QTimer
 
 from rolltop.agent.session import Session
+from rolltop.core.commands import Anticipate
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.composer.message import Draft
 
@@ -19,6 +20,7 @@ class Drafts(QObject):
         self._left: dict[str, Draft] = {}
         self._stored = ""
         self._timer = QTimer(self, singleShot=True, interval=SAVE_MS)
+        self._timer.timeout.connect(self._anticipate)
         self._timer.timeout.connect(self.save)
         composer.edited.connect(self._save_soon)
 
@@ -41,6 +43,11 @@ class Drafts(QObject):
         if self._session and (text := self._composer.draft.text) != self._stored:
             self._stored = text
             self._session.keep(draft=text)
+
+    def _anticipate(self) -> None:
+        """Only for what was typed: to open a session that has a draft is no reason to load a model."""
+        if self._session and (text := self._composer.draft.text) != self._stored:
+            self._session.tell(Anticipate(text))
 
     def _save_soon(self) -> None:
         if not self._timer.isActive():

@@ -1,0 +1,133 @@
+"""Checks a small model's work after each step. Left alone, it stops halfway and says that it is done."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rolltop.agent import slips
+from rolltop.agent.advice import Advice
+from rolltop.agent.briefing import PASSAGE, add_best
+from rolltop.agent.excerpts import Excerpts
+from rolltop.agent.renaming import Renaming
+from rolltop.agent.retesting import Retesting
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
+from rolltop.core.nudges import Expected
+from rolltop.providers.small_reply import task_of
+from rolltop.workspace import suites
+from rolltop.workspace.corpus import Corpus
+from rolltop.workspace.mentions import mentions
+from rolltop.workspace.workspace import Workspace
+
+Done = Sequence[tuple[ToolCall, ToolResult]]
+SAVE = (Expected("edit"), Expected("write"))
+MOST_REPEATS = 4  # of advice that names the next call; any other is given once
+QUESTION_MARKS = ("?", "\uff1f", "\u061f")
+
+
+class Coach:
+    """Lasts one turn, and blocks. Whether the prompt asks for a change is the model's own word, in its first reply."""
+
+    def __init__(self, workspace: Workspace, prompt: str) -> None:
+        self._workspace, self._prompt = workspace, prompt
+        self._task = ""
+        self._renaming = Renaming(prompt)
+        self._retesting: Retesting | None = None
+        self._told: Counter[str] = Counter()
+        self._tried = self._changed = self._refused = self._reminded = False
+
+    def after(self, reply: Assistant, done: Done) -> Notice | None:
+        corpus = Corpus(self._workspace)
+        self._task = self._task or task_of(reply)
+        if self._task == "failing test" and self._retesting is None:
+            self._retesting = Retesting(
+                corpus, suites.meant(corpus, self._prompt, mentions(self._prompt, corpus.files))
+            )
+        for call, result in done:
+            self._note(corpus, call, result)
+        if self._refused:  # What the user or the mode has ruled out is not to be pressed for.
+            return None
+        for advice in filter(None, self._after_calls(corpus, done) if done else self._before_finishing(corpus, reply)):
+            self._told[advice.text] += 1
+            if self._told[advice.text] <= (MOST_REPEATS if advice.expected and done else 1):
+                return advice.notice()
+        return None
+
+    def _note(self, corpus: Corpus, call: ToolCall, result: ToolResult) -> None:
+        arguments, is_rename = _arguments(call), self._task == "rename"
+        self._refused |= result.status == "refused"
+        self._tried |= call.name in ("edit", "write")
+        if call.name == "edit":
+            self._renaming.note(str(arguments.get("old")), str(arguments.get("new")), is_rename)
+        for diff in _changes(result):
+            self._changed = True
+            self._renaming.note("\n".join(slips.side(diff, "-")), "\n".join(slips.side(diff, "+")), is_rename)
+            if self._retesting:
+                self._retesting.note_change()
+        if call.name == "shell":
+            self._changed |= result.status == "ok"  # For all that we know.
+            if self._retesting:
+                self._retesting.note_command(corpus, str(arguments.get("command")), result)
+
+    def _after_calls(self, corpus: Corpus, done: Done) -> Iterator[Advice | None]:
+        for call, result in done:
+            for diff in _changes(result):
+                yield from self._slips(corpus, call, diff)
+        yield self._renaming.advice(corpus)
+        if self._retesting:
+            yield self._retesting.advice(corpus)
+        call, result = done[-1]
+        if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
+            yield self._nearest(corpus, str(_arguments(call).get("pattern", "")))
+        if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
+            yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
+
+    def _slips(self, corpus: Corpus, call: ToolCall, diff: FileDiff) -> Iterator[Advice]:
+        if error := slips.syntax_error(corpus, diff):
+            yield Advice(f"Showed the model a syntax error in {diff.path}", f"{error}\nCorrect it.")
+        if self._task != "rename" and (names := slips.dropped(corpus, diff, self._prompt)):
+            removed = "\n".join(slips.side(diff, "-"))[:PASSAGE]
+            text = f"That removed {', '.join(names)} from {diff.path}:\n{removed}\nUnless that was asked, put it back."
+            yield Advice(f"Showed the model what it removed from {diff.path}", text)
+
+    def _nearest(self, corpus: Corpus, pattern: str) -> Advice | None:
+        """The pattern is often the request in the code's own language."""
+        excerpts = Excerpts(corpus, PASSAGE)
+        add_best(corpus, mentions(f"{pattern} {self._prompt}", corpus.files), excerpts)
+        text = f"The nearest code is:\n{excerpts.text()}\n"
+        return Advice("Showed the model the code nearest to its search", text) if excerpts.kept else None
+
+    def _before_finishing(self, corpus: Corpus, reply: Assistant) -> Iterator[Advice | None]:
+        yield self._renaming.advice(corpus)
+        if self._reminded or self._task == "question":
+            return
+        said, asks = mentions(self._prompt, corpus.files), self._prompt.rstrip().endswith(QUESTION_MARKS)
+        absent = [name for name in said.absent if not (self._workspace.root / name).exists()]
+        printed = "```" in reply.text and bool(said.files or absent) and not asks
+        self._reminded = True
+        if not self._changed and (printed or self._tried or self._wants_change()):
+            text = "No file has changed: code in an answer is not saved. Make the change that was asked for."
+            yield Advice("Told the model that nothing has changed", text, () if asks else SAVE)
+        elif absent and self._task == "change":
+            text = f"There is no {absent[0]}. If the request asks for it, write it. If not, answer."
+            yield Advice(f"Told the model that {absent[0]} does not exist", text)
+
+    def _wants_change(self) -> bool:
+        return self._task not in ("", "question")
+
+
+def _changes(result: ToolResult) -> list[FileDiff]:
+    return [diff for diff in result.diffs if diff.change != "unchanged"]
+
+
+def _is_cut(search: ToolResult) -> bool:
+    return search.text.rpartition("\n")[2].startswith("[Stopped")
+
+
+def _arguments(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments)
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}

@@ -1,0 +1,64 @@
+"""Takes a small model from a failing test to the code under it, and back to the test. Blocks."""
+
+from collections.abc import Sequence
+
+from rolltop.agent.advice import Advice
+from rolltop.agent.briefing import BUDGET, PASSAGE, add_tried
+from rolltop.agent.excerpts import Excerpts
+from rolltop.core.entries import ToolResult
+from rolltop.core.nudges import Expected
+from rolltop.workspace import suites
+from rolltop.workspace.corpus import Corpus
+from rolltop.workspace.outline import block
+
+MOST_FAILURES = 4
+NOT_FOUND = 127  # a shell's exit code
+
+
+class Retesting:
+    """The tests are run by the model's own calls, so the mode and the rules apply as ever."""
+
+    def __init__(self, corpus: Corpus, tests: Sequence[str]) -> None:
+        self._tests = tests
+        self._command = suites.command(corpus, tests) if tests else ""
+        self._failure = ""  # that the model has not been helped with yet
+        self._failures = 0
+        self._is_due = True
+
+    def note_change(self) -> None:
+        self._is_due = True
+
+    def note_command(self, corpus: Corpus, command: str, result: ToolResult) -> None:
+        output, ours = result.disclosed, command.strip() == self._command
+        if result.status == "refused" or (ours and result.summary == f"exit {NOT_FOUND}"):
+            self._command = ""
+        elif self._command and "No module named pytest" in output:
+            self._command = suites.command(corpus, self._tests, with_pytest=False)
+        elif ours or (result.status == "error" and "AssertionError" in output):
+            self._is_due, self._failure = False, output if result.status == "error" else ""
+            self._failures += bool(self._failure)
+
+    def advice(self, corpus: Corpus) -> Advice | None:
+        failure, self._failure = self._failure, ""
+        if not self._command or self._failures > MOST_FAILURES:
+            return None
+        if self._is_due:
+            call = Expected("shell", {"command": self._command})
+            return Advice("Asked the model to run the tests", "See whether the tests pass.", (call,))
+        return self._toward_the_bug(corpus, failure) if failure else None
+
+    def _toward_the_bug(self, corpus: Corpus, failure: str) -> Advice | None:
+        excerpts, trail = Excerpts(corpus, BUDGET), suites.failing(corpus, failure)
+        for line in reversed(trail):
+            if not suites.is_test(line.path):
+                excerpts.add_passage(suites.case_at(corpus, line), PASSAGE)
+        failed = next((line for line in trail if suites.is_test(line.path)), None)
+        test = failed.path if failed else self._tests[0]
+        lines = corpus.lines(test)
+        case = block(lines, suites.case_at(corpus, failed).number) if failed else range(len(lines))
+        add_tried(corpus, test, "\n".join(lines[n] for n in case), excerpts)
+        if not excerpts.kept:
+            return None
+        text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nCorrect the line that is wrong."
+        calls = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
+        return Advice("Showed the model the code under test", text, calls)

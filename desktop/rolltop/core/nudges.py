@@ -1,0 +1,29 @@
+"""The wording of a nudge that names the calls which may follow it. The agent writes it, and a provider reads it."""
+
+import json
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
+
+from rolltop.core.record import Record
+
+_START, _NEXT = "[Rolltop: ", "Next: "
+
+
+class Expected(Record, frozen=True):
+    """A call, with those of its arguments that are settled."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+
+
+def nudge_text(text: str, expected: Iterable[Expected] = ()) -> str:
+    """The brackets keep whatever `text` quotes from being read as a call."""
+    calls = (f"{_NEXT}{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}" for call in expected)
+    return "\n".join([f"{_START}{text}]", *calls])
+
+
+def expected_after(notice: str) -> list[Expected]:
+    lines = notice.split("\n") if notice.startswith(_START) and notice.endswith("}") else []
+    calls = (line.split(" ", 2) for line in takewhile(lambda line: line.startswith(_NEXT), reversed(lines)))
+    return [Expected(tool, json.loads(arguments)) for _, tool, arguments in calls][::-1]

@@ -1,0 +1,58 @@
+"""What a small model's next reply may be. Its first in a turn starts by saying what kind of task it was given."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rolltop.core.entries import ToolSpec
+from rolltop.core.nudges import expected_after
+from rolltop.core.requests import Message, Request
+from rolltop.providers.presets import LOCAL
+from rolltop.providers.small_reply import ANSWER, TASK, TASKS
+
+Schema = dict[str, Any]
+_ANSWER_TOOL = ToolSpec(ANSWER, "", {"properties": {"text": {"type": "string"}}, "required": ["text"]})
+# These take the schema apart from the prompt. Elsewhere, one that changes from step to step may cost the cache.
+_STEP_BY_STEP = (LOCAL, "llama.cpp")
+_NOT_FIRST = {"change": (ANSWER,), "rename": (ANSWER, "write"), "failing test": (ANSWER, "write", "edit")}
+# Out of the sandbox. They wait until a failure has suggested them: it would fill them in for no reason.
+_WAYS_OUT = ("outside", "port")
+
+
+def reply_schema(request: Request) -> Schema:
+    tools = {tool.name: tool for tool in (*request.setup.tools, _ANSWER_TOOL)}
+    if request.setup.model.provider not in _STEP_BY_STEP or not request.messages:
+        return {"anyOf": [_call(tool, tasks=TASKS, required=False) for tool in tools.values()]}
+    if "shell" in tools and not any(message.failed and "outside=" in message.text for message in request.messages):
+        tools["shell"] = _without(tools["shell"], _WAYS_OUT)
+    return {"anyOf": _after(request.messages[-1], tools) or [_call(tool) for tool in tools.values()]}
+
+
+def _after(last: Message, tools: Mapping[str, ToolSpec]) -> list[Schema]:
+    if last.role == "user":
+        return [_call(tool, [t for t in TASKS if name not in _NOT_FIRST.get(t, ())]) for name, tool in tools.items()]
+    expected = expected_after(last.text) if last.role == "notice" else []
+    return [_call(_settled(tools[call.tool], call.arguments)) for call in expected if call.tool in tools]
+
+
+def _without(tool: ToolSpec, names: Sequence[str]) -> ToolSpec:
+    properties = {name: kind for name, kind in tool.parameters["properties"].items() if name not in names}
+    return ToolSpec(tool.name, "", {**tool.parameters, "properties": properties})
+
+
+def _settled(tool: ToolSpec, arguments: Mapping[str, Any]) -> ToolSpec:
+    if not arguments:
+        return tool
+    properties = {name: tool.parameters["properties"][name] for name in tool.parameters["required"]}
+    properties |= {name: {"const": value} for name, value in arguments.items()}
+    return ToolSpec(tool.name, "", {"properties": properties, "required": list(properties)})
+
+
+def _call(tool: ToolSpec, tasks: Sequence[str] = (), required: bool = True) -> Schema:
+    arguments = {"type": "object", "additionalProperties": False, **tool.parameters}
+    if '"$ref"' in json.dumps(arguments):  # A reference would not be found from inside our schema.
+        arguments = {"type": "object"}
+    task = {TASK: {"enum": list(tasks)}} if tasks else {}
+    properties = task | {"name": {"const": tool.name}, "arguments": arguments}
+    names = [name for name in properties if required or name != TASK]
+    return {"type": "object", "properties": properties, "required": names, "additionalProperties": False}

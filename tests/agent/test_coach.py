@@ -1,0 +1,139 @@
+"""What a small model is told between its steps, through the real loop and tools."""
+
+import json
+
+import pytest
+
+from rolltop.core.entries import Notice
+from rolltop.core.nudges import Expected, expected_after
+from rolltop.workspace.suites import PYTHON
+from tests.support.desk import ask, bodies
+from tests.support.scripted import say
+
+CALC = "def add(a, b):\n    return a - b\n\n\ndef mul(a, b):\n    return a * b\n"
+
+
+def reply(name, task=None, **arguments):
+    return say(json.dumps(({"task": task} if task else {}) | {"name": name, "arguments": arguments}))
+
+
+def answer(text="Done.", task=None):
+    return reply("answer", task, text=text)
+
+
+@pytest.fixture
+def nudges(open_desk, server, project):
+    """Plays a turn in a project of these files."""
+
+    async def play(prompt, files, *replies, **flags):
+        for name, text in files.items():
+            (project / name).write_bytes(text.encode())
+        server.script(*replies)
+        session = open_desk(attended=False, **{"profile": "small"} | flags).create(project)
+        assert (await ask(session, prompt)).outcome == "finished" and not server.unplayed
+        return [notice.text for notice in bodies(session, Notice) if notice.topic == "nudge"]
+
+    return play
+
+
+async def test_code_that_is_only_printed_gets_one_nudge(nudges):
+    printed = say("```python\nprint('hi')\n```")
+    [nudge] = await nudges("hello.py を作って", {}, printed, printed)
+    assert expected_after(nudge) == [Expected("edit"), Expected("write")]
+
+
+async def test_a_large_model_gets_none(nudges):
+    assert await nudges("Create hello.py", {}, say("```python\nprint('hi')\n```"), profile="standard") == []
+
+
+@pytest.mark.parametrize(("task", "count"), [("change", 1), ("question", 0), (None, 0)])
+async def test_the_model_s_own_word_says_whether_a_change_is_owed(nudges, task, count):
+    told = await nudges("Поправь сложение", {"calc.py": CALC}, answer(task=task), *[answer()] * count)
+    assert ["No file has changed" in nudge for nudge in told] == [True] * count
+
+
+@pytest.mark.parametrize("mode", ["read-only", "ask"])
+async def test_what_was_refused_is_not_pressed_for(nudges, mode):
+    assert await nudges("Make a.py", {}, reply("write", "change", path="a.py", content="1"), answer(), mode=mode) == []
+
+
+async def test_a_read_for_a_change_is_followed_by_a_push_to_edit(nudges):
+    replies = reply("read", "change", paths=["calc.py"]), reply("edit", path="calc.py", old="a - b", new="a + b")
+    [nudge] = await nudges("add is wrong", {"calc.py": CALC}, *replies, answer())
+    assert "make the edit now" in nudge
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.py", "x = (1\n"), ("a.json", '{"a": 1,}'), ("a.toml", "a = \n")])
+async def test_a_syntax_error_is_shown(nudges, name, text):
+    [nudge] = await nudges(f"Make {name}", {}, reply("write", "change", path=name, content=text), answer())
+    assert f"{name} has a syntax error at line 1" in nudge
+
+
+async def test_an_error_far_from_the_change_is_not_its_fault(nudges):
+    files = {"a.py": "print 'old'\n" + "\n" * 20 + "size = 1\n"}
+    assert await nudges("size 2", files, reply("edit", "change", path="a.py", old="= 1", new="= 2"), answer()) == []
+
+
+async def test_code_that_a_write_dropped_is_shown(nudges):
+    rewrite = reply("write", "change", path="calc.py", content="def add(a, b):\n    return a + b\n")
+    [nudge] = await nudges("Fix add", {"calc.py": CALC}, rewrite, answer())
+    assert "removed mul" in nudge and "return a * b" in nudge
+
+
+async def test_a_second_file_that_was_asked_for_is_missed(nudges):
+    [nudge] = await nudges(
+        "Make a.txt and b.txt", {}, reply("write", "change", path="a.txt", content="a"), *[answer()] * 2
+    )
+    assert "There is no b.txt" in nudge
+
+
+async def test_a_rename_is_followed_to_every_use_and_spares_longer_names(nudges, project):
+    files = {"db.py": "def user():\r\n    return users\r\n", "app.py": "import db\ndb.user()\n", "NEWS.md": "user\n"}
+    first, second = ({"path": path, "old": "user", "new": "user_row", "all": True} for path in ("db.py", "app.py"))
+    [nudge] = await nudges(
+        "把user改成user_row", files, reply("edit", "rename", **first), reply("edit", **second), answer()
+    )
+    assert expected_after(nudge) == [Expected("edit", second)]
+    assert (project / "db.py").read_bytes() == b"def user_row():\r\n    return users\r\n"
+
+
+async def test_a_name_with_another_definition_is_shown_but_not_demanded(nudges):
+    files = {"a.py": "def run():\n    pass\n", "b.py": "def run():\n    pass\n"}
+    edit = reply("edit", "rename", path="a.py", old="run", new="start", all=True)
+    [nudge] = await nudges("Rename run to start in a.py", files, edit, answer())
+    assert "run is still in b.py" in nudge and expected_after(nudge) == []
+
+
+async def test_a_changed_value_is_no_rename(nudges):
+    files = {"a.py": "level = debug\n", "b.py": "debug = 1\n"}
+    edit = reply("edit", "change", path="a.py", old="debug", new="info")
+    assert await nudges("Use info, not debug", files, edit, answer()) == []
+
+
+async def test_a_failing_test_leads_to_the_code_and_back(nudges, server, project):
+    files = {"calc.py": CALC, "test_calc.py": "from calc import add\n\nassert add(2, 3) == 5\n"}
+    run, fix = {"command": f"{PYTHON} test_calc.py"}, reply("edit", path="calc.py", old="a - b", new="a + b")
+    replies = reply("read", "failing test", paths=["."]), reply("shell", **run), fix, reply("shell", **run), answer()
+    told = await nudges("La prueba falla", files, *replies)
+    rerun = [Expected("shell", run)]
+    assert list(map(expected_after, told)) == [rerun, [Expected("edit", {"path": "calc.py"})], rerun]
+    assert "return a - b" in told[1] and "mul" not in told[1]
+
+
+async def test_a_search_that_finds_nothing_brings_the_nearest_code(nudges):
+    search = reply("search", "question", pattern="maximum size")
+    [nudge] = await nudges("最大は?", {"limits.py": "MAX_SIZE = 41\n"}, search, answer())
+    assert "MAX_SIZE = 41" in nudge
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "after"),
+    [
+        ("", "b = 2", "def a():\r\n    pass\r\nb = 2\r\n"),
+        ("def a():", "def a():\n    pass\n\nb = 2", "def a():\r\n    pass\r\n\r\nb = 2\r\n"),
+    ],
+)
+async def test_what_is_added_goes_after_a_function_and_not_into_it(nudges, project, old, new, after):
+    edit = reply("edit", "change", path="a.py", old=old, new=new)
+    assert await nudges("Add b", {"a.py": "def a():\r\n    pass\r\n"}, edit, answer()) == []
+    assert (project / "a.py").read_bytes() == after.encode()
