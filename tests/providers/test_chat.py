@@ -12,7 +12,7 @@ from rolltop.core.events import Activity, Retrying, TextDelta
 from rolltop.providers.framing import DONE, Framing
 from rolltop.providers.think_tags import ThinkTags
 from rolltop.providers.written_calls import written_calls
-from tests.support.scripted import Scripted, delta, event, raw, say
+from tests.support.scripted import Scripted, delta, event, fail, raw, say
 
 A, B = '{"path": "a"}', '{"path": "b"}'
 READ_A = f'{{"name": "read", "arguments": {A}}}'
@@ -159,3 +159,24 @@ def test_a_call_written_as_text_is_a_call(text, left):
 )
 def test_a_quoted_or_broken_call_stays_text(text):
     assert written_calls(text, ["read"]) == (text, [])
+
+
+async def test_a_gateway_that_demands_reasoning_back_gets_it_from_then_on(talk_to):
+    demand = fail(400, "The `reasoning_content` in the thinking mode must be passed back to the API.")
+    with Scripted(say("One", "Hmm"), demand, say("Two")) as server:
+        talk = await talk_to(server)
+        await talk.ask()
+        await talk.ask()
+    assert [request["messages"][2].get("reasoning_content") for request in server.requests[1:]] == [None, "Hmm"]
+
+
+async def test_a_server_that_refuses_stream_options_is_asked_without(talk_to):
+    with Scripted(fail(422, "Extra inputs are not permitted: stream_options"), say("One")) as server:
+        assert (await (await talk_to(server)).ask()).text == "One"
+    assert ["stream_options" in request for request in server.requests] == [True, False]
+
+
+async def test_thinking_that_is_counted_only_in_the_total_is_output(talk_to):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 905}
+    with Scripted(raw(delta("stop", content="One") | {"usage": usage})) as server:
+        assert (await (await talk_to(server, "gemini")).ask()).usage.output == 805

@@ -14,6 +14,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity
 from rolltop.core.models import ModelChoice
 from rolltop.providers.local import fetcher
+from rolltop.providers.local.catalogue import CATALOGUE, recommended
 from rolltop.providers.local.embedded import Embedded
 from rolltop.providers.local.header import Shape, read_shape
 from rolltop.providers.local.memory import Memory, check_room, fitting_window
@@ -142,6 +143,22 @@ def test_models_are_got_added_listed_and_removed(rolltop, hub, converted, projec
     assert sorted(rows) == [["local", STARTER.name], ["local", "mine.v2"], ["openai-compatible", "scripted"]]
     assert rolltop("model", "remove", "mine.v2").returncode == 0
     assert mine.exists() and list(Shelf(home.models).sizes()) == [STARTER.name]
+
+
+@pytest.mark.parametrize(
+    ("gibibytes", "best"),
+    [(4, "SmolLM3-3B"), (8, "Qwen3.5-4B"), (16, "Qwen3.5-9B"), (32, "gpt-oss-20b"), (64, "Qwen3.6-35B-A3B")],
+)
+def test_the_recommendation_follows_the_memory(gibibytes, best):
+    assert recommended(gibibytes << 30).title == best
+
+
+def test_a_model_of_the_catalogue_is_got_by_its_title(rolltop, hub, converted):
+    hub.files[CATALOGUE[1].source] = converted.read_bytes()
+    hub.checksums[CATALOGUE[1].source] = hub.checksums[STARTER.ready]
+    assert "(2.7 GB" in rolltop("model", "get", "qwen3.5-4b").stderr
+    listed = rolltop("model", "list")
+    assert listed.stdout.startswith(f"local\t{CATALOGUE[1].name}\t") and "recommended" in listed.stderr
 
 
 def test_only_a_model_can_be_added(home, project):

@@ -1,14 +1,16 @@
 """A real session that changes its wire, against servers that refuse each other's reasoning."""
 
+import base64
 from itertools import permutations
 
 import pytest
 
-from rolltop.core.commands import SetModel
+from rolltop.core.commands import Compact, Send, SetMode, SetModel, Unfold
+from rolltop.core.entries import Fold, Image
 from rolltop.core.models import ModelChoice
 from tests.support.desk import ask, do
-from tests.support.scripted import call, calls, say
-from tests.support.scripted_wires import SERVERS
+from tests.support.scripted import Scripted, call, calls, require, say
+from tests.support.scripted_wires import SERVERS, ScriptedMessages
 
 
 def turn(name):
@@ -25,3 +27,63 @@ async def test_the_model_changes_between_any_two_wires(first, second, open_desk,
             assert (await ask(session, "What is in a.txt?")).outcome == "finished"
     assert b"one answers" in two.bodies[0] and b"pelican" in two.bodies[0] and b"one ponders" not in two.bodies[0]
     assert b"two answers" in one.bodies[-1] and b"two ponders" not in one.bodies[-1]
+
+
+class BindingMessages(ScriptedMessages):
+    """Refuses thinking behind any other prefix than the one that it was written for."""
+
+    def __init__(self):
+        super().__init__()
+        self.prefixes, self.accepted = {}, 0
+
+    def thinking(self, reply):
+        def play(request):
+            thought = f"Thought {len(self.prefixes)}"
+            self.prefixes[thought] = request["system"], request["tools"], request["messages"]
+            return calls(say("", thought), reply)
+
+        return play
+
+    def check(self, request):
+        super().check(request)
+        self.accepted = 0
+        for at, message in enumerate(request["messages"]):
+            for block in (block for block in message["content"] if block["type"] == "thinking"):
+                prefix = request["system"], request["tools"], request["messages"][:at]
+                require(self.prefixes[block["thinking"]] == prefix, "bound to a different conversation")
+                self.accepted += 1
+
+
+async def test_signed_thinking_stays_valid_through_a_fold_and_its_undoing(open_desk, project):
+    with BindingMessages() as server:
+        session = open_desk(provider="anthropic", base_url=server.url).create(project)
+
+        async def work(name):
+            (project / name).write_text("\n".join(f"{name} line {n}" for n in range(400)))
+            server.script(server.thinking(call("read", paths=[name])), server.thinking(say("Read")))
+            assert (await ask(session, f"Read {name}")).outcome == "finished"
+
+        for name in "abcd":
+            await work(name)
+        assert server.accepted == 7
+        await do(session, Compact())
+        fold = next(session.branch().entries_of(Fold)).id
+        await work("e")
+        assert server.accepted == 1
+        for name, command in zip("fg", (Unfold(fold), SetMode("ask")), strict=True):
+            await do(session, command)
+            await work(name)
+        assert server.accepted == 3
+
+
+@pytest.mark.parametrize("provider", SERVERS)
+async def test_an_image_outlasts_a_model_that_cannot_see(provider, open_desk, project):
+    session = open_desk().create(project)
+    image = Image(session.blobs.put(b"picture"), "image/png")
+    blind = {"/v1/models": {"data": [{"id": "blind", "input_modalities": ["text"]}]}}
+    with SERVERS[provider](say("A cat"), say("Still a cat")) as seeing, Scripted(say("Dark"), pages=blind) as unseeing:
+        for name, server, images in ((provider, seeing, (image,)), ("vllm", unseeing, ()), (provider, seeing, ())):
+            await do(session, SetModel(ModelChoice(name, base_url=server.url)))
+            await do(session, Send("What is it?", images))
+    sent = [base64.b64encode(b"picture") in body for body in (*seeing.bodies, *unseeing.bodies)]
+    assert sent == [True, True, False] and b"cannot see" in unseeing.bodies[0]

@@ -46,7 +46,7 @@ async def test_a_reply_streams_and_arrives_whole(provider, talk_to):
         reply = await talk.ask()
     assert (reply.text, reply.reasoning) == (AWKWARD, "Let me see")
     assert (talk.streamed(TextDelta), talk.streamed(ReasoningDelta)) == (AWKWARD, "Let me see")
-    assert reply.usage == Usage(len(server.bodies[0]) // 4, cached=0 if provider == "ollama" else 7, output=6)
+    assert reply.usage == Usage(len(server.bodies[0]) // 4, cached=7, output=6)
 
 
 @every_wire

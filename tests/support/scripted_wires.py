@@ -146,6 +146,7 @@ class ScriptedOllama(Scripted):
         ]
         counts = {"prompt_eval_count": tokens, "eval_count": len(words(reply.text)) + len(reply.calls)}
         end = {"done": True, "done_reason": "length" if reply.cut else "stop", **counts}
+        end["prompt_eval_cached_count"] = reply.cached
         for line in (*({"message": message, "done": False} for message in messages), end):
             yield json.dumps(line, ensure_ascii=False).encode() + b"\n"
 

@@ -25,7 +25,7 @@ class Settings(Record, frozen=True):
     mode: Annotated[Mode, Meta(description="What a new session may do without asking")] = "auto"
     allow: Annotated[tuple[str, ...], Meta(description="Rules for all workspaces, such as shell:git status*")] = ()
     max_steps: Annotated[int, Meta(ge=1, description="Replies in one turn; unset has no limit")] | None = None
-    spending_limit: Annotated[float, Meta(ge=0, description="US dollars a session; unset or 0 has none")] | None = None
+    spending_limit: Annotated[float, Meta(gt=0, description="US dollars a session; unset has no limit")] | None = None
     local_only: Annotated[bool, Meta(description="Models, fetch, MCP and downloads reach only this machine")] = False
     privacy: PrivacySettings = PrivacySettings()
     safety: SafetySettings = SafetySettings()

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from rolltop.agent.session import Session
 from rolltop.core.approvals import Mode
 from rolltop.core.commands import SetMode, SetModel
+from rolltop.core.departures import Sender, sending_for
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import ModelChoice, Thinking
 from rolltop.providers.accounts import Accounts
@@ -83,6 +84,7 @@ class Pickers(QObject):
     """Each `pick_` takes what was typed after its command, and with nothing typed it asks."""
 
     setup_requested = Signal()
+    refreshed = Signal()
 
     def __init__(self, conversation: Conversation, chooser: Chooser, models: Models) -> None:
         super().__init__(conversation)
@@ -104,6 +106,7 @@ class Pickers(QObject):
         name = model.name if model else model_name(choice)
         self._model.say(f"{name} (small)" if small else name, "\n".join(about))
         self._model.show()
+        self.refreshed.emit()
         self._thinking.say(f"Thinking {choice.thinking or ''}".strip())
         self._thinking.setVisible(bool(choice.provider))
         self._mode.say(*MODES[session.mode])
@@ -143,7 +146,8 @@ class Pickers(QObject):
     async def _ask_model(self, now: ModelChoice) -> ModelChoice | str | None:
         known = [now, *self._models.recent()]
         answer = self._chooser.ask("Model", _model_choices(known), self._model)
-        listing = spawn(self._list_models(known, answer))
+        with sending_for(Sender(workspace=self._conversation.session.record.workspace)):
+            listing = spawn(self._list_models(known, answer))
         picked: ModelChoice | str | None = await answer
         listing.cancel()
         return picked

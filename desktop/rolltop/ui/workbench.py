@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
@@ -10,9 +11,12 @@ from rolltop.providers.accounts import USUAL_PORTS
 from rolltop.providers.connections import Connections
 from rolltop.ui.choices import Choice
 from rolltop.ui.chooser import Chooser
+from rolltop.ui.commands.accounts import models_dialog, show_local_only
 from rolltop.ui.commands.built_in import BUILT_IN
+from rolltop.ui.commands.extensions import SERVERS_PAGE
 from rolltop.ui.commands.registry import Registry
 from rolltop.ui.composer.message import Draft
+from rolltop.ui.context.gauges import Gauges
 from rolltop.ui.conversation import Conversation
 from rolltop.ui.desktop.editor import open_in_editor
 from rolltop.ui.desktop.instance import Handover
@@ -24,6 +28,7 @@ from rolltop.ui.frame import bring_forward
 from rolltop.ui.launches import apply_flags
 from rolltop.ui.navigator import Navigator, folder_of, is_blank
 from rolltop.ui.opening import Opening
+from rolltop.ui.outlook import Outlook
 from rolltop.ui.panels.dock import Dock
 from rolltop.ui.pickers import Models, Pickers
 from rolltop.ui.settings.dialog import SettingsDialog
@@ -33,11 +38,16 @@ from rolltop.ui.setup.page import SetupPage
 from rolltop.ui.setup.server import Ports
 from rolltop.ui.sidebar.roster import Roster
 from rolltop.ui.sidebar.sidebar import Sidebar
+from rolltop.ui.signs import Signs
 from rolltop.ui.submissions import Submissions
 from rolltop.ui.tasks import cancel_all, spawn
 from rolltop.ui.welcome import Welcome
 from rolltop.ui.wiring import wire, wire_quick
 from rolltop.ui.wording import short_path, workspace_name
+from rolltop.ui.work_wiring import wire_work
+
+if TYPE_CHECKING:
+    from rolltop.ui.accounts.models import ModelsDialog
 
 
 class Workbench:
@@ -45,7 +55,7 @@ class Workbench:
 
     def __init__(self, opening: Opening, desk: Desk, ports: Ports = USUAL_PORTS) -> None:
         assert isinstance(desk.services.providers, Connections)
-        accounts = desk.services.providers.accounts
+        accounts = self._accounts = desk.services.providers.accounts
         theme, frame, preferences = opening.theme, opening.frame, opening.preferences
         self._opening, self.desk = opening, desk
         self.theme, self.frame, self.preferences = theme, frame, preferences
@@ -62,12 +72,17 @@ class Workbench:
         self.pickers = Pickers(self.conversation, self.chooser, self.models)
         self.guide = Guide(self.conversation, preferences, self.models, partial(SetupPage, theme, accounts, ports))
         self.dock = Dock(theme, desk)
+        self.gauges = Gauges(theme, lambda: preferences.current.context.saves)
         self.tray = Tray()
         self.presence = Presence(desk, frame, self.tray, preferences, self._in_view)
         self.effects = Effects(preferences, theme, desk, frame.pane.notices, partial(self.commands.run, "config"))
         self.submissions = Submissions(self.conversation, self.commands, self.guide, self.effects.settings_known)
         self.quick: QuickPrompt | None = None
+        self.signs = Signs(desk, frame.pane.notices, opening.memory, self.commands.run)
+        self.outlook = Outlook(theme, frame.pane, desk)
         wire(self)
+        wire_work(self)
+        show_local_only(self)
 
     @property
     def session(self) -> Session:
@@ -75,21 +90,31 @@ class Workbench:
 
     @cached_property
     def settings_dialog(self) -> SettingsDialog:
+        from rolltop.ui.settings.servers import ServersPage
+
         dialog = SettingsDialog(self.theme, self.preferences, self.desk.services.store.rules, self.frame)
+        dialog.add_page(SERVERS_PAGE, ServersPage(self.theme, self.desk.services, lambda: folder_of(self.session)))
         dialog.file_requested.connect(dialog.accept)
         dialog.file_requested.connect(partial(self.commands.run, "config"))
         return dialog
+
+    @cached_property
+    def models_dialog(self) -> "ModelsDialog":
+        return models_dialog(self, self._accounts)
 
     def begin(self, first: Handover, given: list[Path]) -> None:
         """Shows what the launch asked for, and then does what the user did while waiting."""
         dropped, sent = self._opening.hand_over()
         self.navigator.show(self._asked_for(first) or self._opened(self.navigator.last) or self.desk.create(None))
+        self.effects.starts_at_login = first.launch.tray
         self.effects.apply()
         self._arrive(first)
         self.take_paths(given + dropped)
         for draft in sent:
             self.submissions.take(draft)
         spawn(self.roster.reload())
+        if not first.launch.quick:
+            spawn(self.signs.offer_import())
         if self._opening.closed:
             self.frame.close_requested.emit()
 
@@ -99,7 +124,7 @@ class Workbench:
         if session := self._asked_for(later):
             self.navigator.show(session)
         self._arrive(later)
-        if not later.launch.quick:
+        if not (later.launch.quick or later.launch.tray):
             bring_forward(self.frame)
 
     async def aclose(self) -> None:
@@ -107,6 +132,7 @@ class Workbench:
         self._opening.memory.flush()
         self.effects.hotkey.bind("")
         self.roster.close()
+        self.gauges.close_down()
         for conversation in self.conversations():
             conversation.detach()
             conversation.pane.window().hide()
@@ -137,6 +163,9 @@ class Workbench:
     def take_paths(self, paths: list[Path]) -> None:
         if folder := next(filter(Path.is_dir, paths), None):
             self.open_folder(folder)
+        elif models := [path for path in paths if path.suffix.lower() == ".gguf"]:
+            self.models_dialog.enter()
+            self.models_dialog.add(models)
         elif paths:
             self.conversation.attach(paths)
 

@@ -52,7 +52,7 @@ async def try_out(connections: Connections, model: Model) -> list[Finding]:
         called = replace(called, reasoning=first.reply.reasoning, opaque=first.reply.opaque)
     messages = [*request.messages, called, Message(3, "tool", NOTES, answers=READ)]
     second = await _timed(provider, replace(request, messages=messages))
-    return [_tools(first.reply, model), _cache(first, second, model), _speed(second)]
+    return [tools_finding(first.reply, model), cache_finding(first, second, model), speed_finding(second)]
 
 
 async def _timed(provider: Provider, request: Request) -> Timed:
@@ -75,7 +75,7 @@ async def _timed(provider: Provider, request: Request) -> Timed:
     return Timed(reply, max(0, (begun or ended) - started), ended - (begun or ended))
 
 
-def _tools(reply: Assistant, model: Model) -> Finding:
+def tools_finding(reply: Assistant, model: Model) -> Finding:
     names = {tool.spec.name for tool in TOOLS}
     if any(call.name in names and "notes.txt" in call.arguments for call in reply.calls):
         how = ", through the small profile" if model.profile == "small" else ""
@@ -84,7 +84,7 @@ def _tools(reply: Assistant, model: Model) -> Finding:
     return Finding("Tool calls", "fault", "Asked to read a file, it called no tool for it.", fix)
 
 
-def _cache(first: Timed, second: Timed, model: Model) -> Finding:
+def cache_finding(first: Timed, second: Timed, model: Model) -> Finding:
     usage = second.reply.usage
     if usage and usage.cached > usage.input / 2:
         return Finding("Cache", "ok", f"The second request reused {usage.cached:,} of its {usage.input:,} tokens.")
@@ -94,7 +94,7 @@ def _cache(first: Timed, second: Timed, model: Model) -> Finding:
     return Finding("Cache", "note", f"The server reports little or no reuse. {waits}")
 
 
-def _speed(timed: Timed) -> Finding:
+def speed_finding(timed: Timed) -> Finding:
     text, written = f"First token after {timed.wait:.1f} s", timed.reply.usage.output if timed.reply.usage else 0
     if written < LEAST_TOKENS or timed.writing < 0.05:
         return Finding("Speed", "note", f"{text}. The reply was too short to time.")

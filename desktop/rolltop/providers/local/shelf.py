@@ -20,6 +20,10 @@ class Shelf:
         """The installed models, by name."""
         return {path.stem: path.stat().st_size for path in sorted(self.folder.glob(f"*{SUFFIX}")) if path.is_file()}
 
+    def unfinished(self) -> dict[str, int]:
+        """How much has arrived of each download that was stopped."""
+        return {part.name.rsplit(".", 2)[0]: part.stat().st_size for part in sorted(self.folder.glob("*.part"))}
+
     def path(self, name: str = "") -> Path:
         """With no name, the starter, else the first that there is."""
         names = list(self.sizes())

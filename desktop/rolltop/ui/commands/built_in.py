@@ -1,11 +1,15 @@
 """Every module of commands, in the palette's order."""
 
-from rolltop.ui.commands import files, reading, runs, sessions, view
+from rolltop.ui.commands import accounts, extensions, files, past, reading, runs, sessions, view
 
 BUILT_IN = (
     *files.COMMANDS,
     *sessions.COMMANDS,
     *runs.COMMANDS,
+    *accounts.COMMANDS,
+    *past.COMMANDS,
+    *extensions.COMMANDS,
+    *context.COMMANDS,
     *reading.COMMANDS,
     *view.COMMANDS,
 )

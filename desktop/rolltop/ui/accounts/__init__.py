@@ -1,0 +1,1 @@
+"""The local models, the doctor, and what may leave the machine."""
