@@ -163,3 +163,10 @@ async def test_stale_signed_reasoning_is_left_out_for_good(provider, refusal, ta
         for _ in range(3):
             await talk.ask()
     assert [b"ponder" in body for body in server.bodies] == [False, True, False, False]
+
+
+async def test_an_account_that_gets_no_summaries_keeps_its_thinking_level(talk_to):
+    refusal = fail(400, "Your organization must be verified to generate reasoning summaries.")
+    with SERVERS["openai"](refusal, say("Hi")) as server:
+        await (await talk_to(server, "openai", thinking="high")).ask()
+    assert server.requests[1]["reasoning"] == {"effort": "high"}

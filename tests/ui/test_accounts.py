@@ -30,7 +30,9 @@ def gguf(tmp_path, monkeypatch):
 
 async def test_a_listed_model_is_downloaded_cancelled_resumed_used_and_removed(window, gguf, home, monkeypatch):
     monkeypatch.setattr("rolltop.ui.accounts.models.machine_memory", lambda: Memory(8 << 30, 8 << 30))
-    window.send("/models")
+    window.send("/setup")
+    await until(window.guide.page.isVisible)
+    window.click("Stronger ones…")
     dialog = await window.dialog()
     await until(lambda: "Qwen3.5-4B\nRecommended" in words(dialog) and "Too large" in words(dialog))
     with ScriptedHub({QWEN.source: gguf.read_bytes()}) as hub:
@@ -65,7 +67,7 @@ async def test_a_dropped_model_is_added_and_a_false_one_is_named(window, gguf, t
 async def test_local_only_is_shown_and_obeyed_and_the_ledger_has_what_left(open_window, project, home):
     with afar(Scripted(say("Hi"))) as far:
         window = await open_window(Launch(str(project)), base_url=far.url)
-        await window.choose("Shift+F6", "this folder")
+        await window.choose("Ctrl+Shift+Y", "this folder")
         await until(lambda: "outside the sandbox" in window.notices)
         assert tomllib.loads(home.settings.read_text())["privacy"] == {"local_only_folders": [str(project)]}
         await window.ask("First try")

@@ -9,7 +9,7 @@ from rolltop.providers.failures import streamed_error
 from rolltop.providers.framing import Event
 from rolltop.providers.reply import Reply
 from rolltop.providers.wires.layout import laid_out, layout_of, mark_call, mark_reasoning, mark_text
-from rolltop.providers.wires.wire import SCHEMA, THINKING, Json, Wire
+from rolltop.providers.wires.wire import SCHEMA, SUMMARY, THINKING, Json, Wire
 
 _EFFORTS = {"off": "none", "low": "low", "high": "high", "max": "xhigh"}
 _REASONING_FIELDS = ("type", "id", "summary", "encrypted_content")
@@ -24,7 +24,8 @@ class ResponsesWire(Wire):
         fields: Json = {"store": False}
         if THINKING not in self.dropped:
             effort = {"effort": _EFFORTS[self.model.thinking]} if self.model.thinking else {}
-            fields |= {"reasoning": {**effort, "summary": "auto"}, "include": ["reasoning.encrypted_content"]}
+            summary = {} if SUMMARY in self.dropped else {"summary": "auto"}
+            fields |= {"reasoning": effort | summary, "include": ["reasoning.encrypted_content"]}
         if request.schema and SCHEMA not in self.dropped:
             fields["text"] = {
                 "format": {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": False}

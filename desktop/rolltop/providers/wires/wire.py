@@ -21,15 +21,17 @@ IMAGES = "images"
 THINKING = "the thinking level"
 OLD_REASONING = "earlier reasoning"
 SCHEMA = "the reply's schema"
+SUMMARY = "a summary of its thinking"  # OpenAI gives one only to organisations that it has verified
 USAGE = "a count of tokens"
 TRIMMING = "trimming earlier reasoning"  # a model behind a gateway may demand it back, as DeepSeek does
 _REFUSED_WITH = {
     TRIMMING: r"reasoning_content.{0,60}(must be passed back|is missing)",
     USAGE: r"stream_options|include_usage",
     OLD_REASONING: r"invalid_encrypted_content|bound to a different conversation|invalid .?signature"
-    r"|corrupted thought signature|thought signature is not valid",
+    r"|corrupted thought signature|thought signature is not valid|without its required following item",
     IMAGES: r"\bimages?\b|image_url|multi-?modal|\bvision\b",
-    THINKING: r"reasoning[_. ](effort|summar|is mandatory)|support thinking|thinking\.(type|adaptive)|block_binding"
+    SUMMARY: r"reasoning[. ]summar",
+    THINKING: r"reasoning[_. ](effort|is mandatory)|support thinking|thinking\.(type|adaptive)|block_binding"
     r"|chat_template_kwargs|encrypted content is not|start with a thinking block",
     SCHEMA: r"response_format|json_schema",
 }
@@ -100,6 +102,7 @@ class Wire(ABC):
         """Names what the server objects to, if a request can go without. Else one image would end a session."""
         sent = {
             TRIMMING: self.preset.wire == "chat" and not self.preset.resends_reasoning,
+            SUMMARY: self.preset.wire == "responses",
             USAGE: self.preset.wire == "chat",
             OLD_REASONING: any(message.opaque for message in request.messages),
             IMAGES: any(message.images for message in request.messages),

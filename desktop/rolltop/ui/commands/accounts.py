@@ -141,9 +141,9 @@ def _amount(typed: str) -> float:
 
 
 COMMANDS = (
-    Command("models", "Local models…", lambda bench: bench.models_dialog.enter(), "Model", "Shift+F5"),
-    Command("doctor", "Doctor: check the model, the sandbox and the store…", doctor, "Model", "Shift+F1"),
-    Command("local-only", "Local-only…", pick_local_only, "Model", "Shift+F6", "scope"),
-    Command("ledger", "What left this machine…", ledger, "Model", "Shift+F7"),
-    Command("limit", "Spending limit…", set_limit, "Model", "Shift+F4", "dollars"),
+    Command("models", "Local models…", lambda bench: bench.models_dialog.enter(), "Model", "Ctrl+Shift+G"),
+    Command("doctor", "Doctor: check the model, the sandbox and the store…", doctor, "Model", "Ctrl+Shift+H"),
+    Command("local-only", "Local-only…", pick_local_only, "Model", "Ctrl+Shift+Y", "scope"),
+    Command("ledger", "What left this machine…", ledger, "Model", "Ctrl+Shift+J"),
+    Command("limit", "Spending limit…", set_limit, "Model", "Ctrl+Shift+B", "dollars"),
 )

@@ -19,6 +19,7 @@ KEPT = "Choose a model first. Your prompt is kept below."
 
 class Guide(QObject):
     toggled = Signal(bool)
+    models_requested = Signal()
 
     def __init__(
         self, conversation: Conversation, preferences: Preferences, models: Models, make_page: Callable[[], SetupPage]
@@ -34,6 +35,7 @@ class Guide(QObject):
         page = self._make_page()
         page.chosen.connect(lambda choice: spawn(self._adopt(choice)))
         page.dismissed.connect(self.hide)
+        page.starter.more_requested.connect(self.models_requested)
         return page
 
     def follow_session(self) -> None:

@@ -2,18 +2,21 @@
 
 from contextlib import aclosing
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar
 
 from rolltop.providers.accounts import STARTER_CHOICE, Accounts
 from rolltop.providers.local.starter import gigabytes
-from rolltop.ui.controls import button, label
+from rolltop.ui.controls import button, column, label
 from rolltop.ui.setup.way import Way, relabel
 from rolltop.ui.theme import Theme
 
-CAUTION = "A small model: it manages simple edits and gets harder work wrong. For a strong one, use a server or a key."
+CAUTION = "A small model: it manages simple edits and gets harder work wrong."
 
 
 class StarterWay(Way):
+    more_requested = Signal()
+
     def __init__(self, theme: Theme, accounts: Accounts) -> None:
         about = f"{accounts.starter.name}, {gigabytes(accounts.starter.size)}. Runs here, with no account."
         super().__init__(theme, "download", "The starter", about)
@@ -22,7 +25,8 @@ class StarterWay(Way):
         self.progress.setAccessibleName("Download")
         self.progress.hide()
         self.action = button("Download", self._act)
-        self.lay_out([label(CAUTION, "small", wrap=True), self.progress], self.action)
+        more = button("Stronger ones…", self.more_requested.emit, "quiet")
+        self.lay_out([label(CAUTION, "small", wrap=True), self.progress], column(more, self.action, gap=4))
 
     def enter(self) -> None:
         if self.progress.isHidden() and self._accounts.has_starter:
