@@ -20,10 +20,12 @@ class ShowVersion(argparse.Action):
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER", help="the project to open")
     parser.add_argument("--version", action=ShowVersion, nargs=0, help="print the version")
+    parser.add_argument("--tray", action="store_true", help="start in the tray, where there is one")
     add_session_flags(parser)
 
 
 def run(arguments: argparse.Namespace, parts: Parts) -> int:
     folder = arguments.folder or (Path() if arguments.latest else None)
     session = parts.store.sessions.find(arguments.session).id if arguments.session else ""
-    return parts.show_window(Launch(str(workspace_at(folder)) if folder else "", session, arguments.latest))
+    workspace = str(workspace_at(folder)) if folder else ""
+    return parts.show_window(Launch(workspace, session, arguments.latest, tray=arguments.tray))

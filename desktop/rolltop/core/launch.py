@@ -10,3 +10,4 @@ class Launch(Record, frozen=True):
     session: str = ""
     latest: bool = False
     quick: bool = False
+    tray: bool = False

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from rolltop.core.home import Home
 from rolltop.core.launch import Launch
@@ -55,7 +55,7 @@ def open_window(launch: Launch, home: Home, settings: SettingsFile, open_desk: C
         return 0
     try:
         opening = Opening(home, settings)
-        if not launch.quick:
+        if not (launch.quick or (launch.tray and QSystemTrayIcon.isSystemTrayAvailable())):
             _paint(opening)
         from rolltop.ui.lifetime import run
 

@@ -33,6 +33,7 @@ class Frame(DropWindow):
         super().__init__()
         self._memory = memory
         self._sidebar_wanted, self._room_needed = memory.recall("sidebar") != "hidden", False
+        self._breadth = 0
         self.pane = Pane(theme)
         self.sidebar_button = IconButton(theme, "sidebar", "Show or hide the sidebar")
         self.workspace_picker = Pill(theme, "folder", "Workspace")
@@ -62,6 +63,13 @@ class Frame(DropWindow):
         self.right.hide()  # never three columns at once, which would widen a narrow window
         self.make_room(shown)
         self.right.setVisible(shown)
+
+    def fit_panel(self, breadth: int) -> None:
+        """The width that the user dragged it to holds until a panel of another breadth is shown."""
+        if breadth != self._breadth:
+            self._breadth, left = breadth, self._splitter.sizes()[0]
+            right = min(max(breadth, self.width() // 3), self.width() - left - 382) if breadth else PANEL_WIDTH
+            self._splitter.setSizes([left or SIDEBAR_WIDTH, self.width() - left - right, right])
 
     def make_room(self, needed: bool) -> None:
         """In a narrow window the sidebar gives way meanwhile."""

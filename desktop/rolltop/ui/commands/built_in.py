@@ -1,6 +1,6 @@
 """Every module of commands, in the palette's order."""
 
-from rolltop.ui.commands import accounts, extensions, files, past, reading, runs, sessions, view
+from rolltop.ui.commands import accounts, context, extensions, files, past, reading, runs, sessions, view
 
 BUILT_IN = (
     *files.COMMANDS,

@@ -11,6 +11,8 @@ from PySide6.QtGui import QGuiApplication
 from rolltop.core.commands import SetPin
 from rolltop.core.entries import Assistant, ToolResult, User
 from rolltop.ui.choices import Choice
+from rolltop.ui.commands import past
+from rolltop.ui.commands.context import menu_items
 from rolltop.ui.commands.registry import Command
 from rolltop.ui.dialogs import pop_up
 from rolltop.ui.transcript import Transcript
@@ -36,6 +38,8 @@ def show_menu(bench: Workbench, id: int, place: QPoint) -> None:
         pinned = id in session.pins()
         items["Copy the message"] = lambda: QGuiApplication.clipboard().setText(entry.body.text)
         items["Unpin" if pinned else "Pin"] = lambda: session.tell(SetPin(id, not pinned))
+        items |= {} if pinned else menu_items(bench, id)
+        items |= past.menu_items(bench, entry)
     pop_up(bench.frame, place, items | {"Find…": transcript.open_find})
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
@@ -37,6 +37,8 @@ class Completion(Floating):
         self._root: Path | None = None
         self._files: list[str] = []
         self._word = ""
+        self._skills: list[Choice] = []
+        self.find_skills: Callable[[], Awaitable[list[Choice]]] | None = None
         self._listing, self._matching = Latest(), Latest()
         self.list = ChoiceList(theme, "Completions")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -50,7 +52,7 @@ class Completion(Floating):
     def set_root(self, root: Path | None) -> None:
         if root != self._root:
             self._listing.cancel()
-            self._root, self._files = root, []
+            self._root, self._files, self._skills = root, [], []
         self._dismiss()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -93,12 +95,22 @@ class Completion(Floating):
                 self._listing.start(self._list_files(self._root))
             self._matching.start(self._match_files())
         elif self._word:
-            commands = self._commands()
-            places = best_matches(self._word[1:], (choice.value for choice in commands), MOST_CHOICES)
-            # Enter runs the first, so a loose match would turn "/etc" into some command.
-            self._offer([commands[place] for place in places if commands[place].value.startswith(self._word)])
+            if not before.startswith("/"):
+                self._listing.start(self._list_skills())
+            self._match_commands()
         else:
             self._dismiss()
+
+    def _match_commands(self) -> None:
+        # Enter runs the first, so a loose match would turn "/etc" into some command.
+        commands = [one for one in self._commands() + self._skills if one.value.lstrip().startswith(self._word)]
+        places = best_matches(self._word[1:], (choice.value.strip() for choice in commands), len(commands))
+        self._offer([commands[place] for place in places])
+
+    async def _list_skills(self) -> None:
+        self._skills = await self.find_skills() if self.find_skills else []
+        if self._word.startswith("/"):
+            self._match_commands()
 
     async def _list_files(self, root: Path) -> None:
         """The last listing serves until this one is in."""

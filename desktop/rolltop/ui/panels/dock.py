@@ -9,22 +9,26 @@ from rolltop.agent.session import Session
 from rolltop.core.events import Event
 from rolltop.ui.controls import IconButton, Line, column, framed, key_name, row
 from rolltop.ui.frame import HEADER_HEIGHT
+from rolltop.ui.panels.deferred import DEFERRED
 from rolltop.ui.panels.drawer import Drawer
 from rolltop.ui.panels.panel import Panel
 from rolltop.ui.theme import Theme
 
-PANELS: tuple[type[Panel], ...] = (Drawer,)
+PANELS: tuple[type[Panel], ...] = (*DEFERRED, Drawer,)
 
 
 class Dock(QWidget):
     toggled = Signal(bool)
     entry_requested = Signal(int)
+    open_path = Signal(str, int)
+    text_offered = Signal(str)
+    skill_chosen = Signal(str)
 
     def __init__(self, theme: Theme, desk: Desk) -> None:
         super().__init__()
-        self._theme, self._services = theme, desk.services
+        self._theme, self._desk = theme, desk
         self.panel: Panel | None = None
-        self.buttons = {kind: self._button(kind) for kind in PANELS}
+        self.buttons = {kind: self._button(kind) for kind in PANELS if kind.in_header}
         self._panels: dict[type[Panel], Panel] = {}
         self._session: Session | None = None
         self._title, self._stack = Line(look="strong"), QStackedWidget()
@@ -41,7 +45,7 @@ class Dock(QWidget):
             self.panel.show_session(session)
 
     def toggle(self, kind: type[Panel]) -> None:
-        self.show_panel(None if type(self.panel) is kind else kind)
+        self.show_panel(None if isinstance(self.panel, kind) else kind)
 
     def show_panel(self, kind: type[Panel] | None) -> None:
         self.panel = self._made(kind) if kind else None
@@ -60,9 +64,12 @@ class Dock(QWidget):
 
     def _made(self, kind: type[Panel]) -> Panel:
         if kind not in self._panels:
-            panel = self._panels[kind] = kind(self._theme, self._services)
+            panel = self._panels[kind] = kind.make(self._theme, self._desk)
             panel.setAccessibleName(kind.title)
             panel.entry_requested.connect(self.entry_requested)
+            panel.open_path.connect(self.open_path)
+            panel.text_offered.connect(self.text_offered)
+            panel.skill_chosen.connect(self.skill_chosen)
             self._stack.addWidget(panel)
         return self._panels[kind]
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from rolltop.agent.desk import Desk
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
 from rolltop.core.events import Event
@@ -21,15 +22,27 @@ class Panel(QWidget):
     title: ClassVar[str]
     icon: ClassVar[str]
     keys: ClassVar[str]
+    in_header: ClassVar[bool] = True
+    breadth: ClassVar[int] = 0  # in pixels, if it needs more than the usual
 
     entry_requested = Signal(int)
+    open_path = Signal(str, int)
+    text_offered = Signal(str)  # for the composer
+    skill_chosen = Signal(str)
 
     def __init__(self, theme: Theme, services: Services) -> None:
         super().__init__()
         self.theme, self.services = theme, services
 
+    @classmethod
+    def make(cls, theme: Theme, desk: Desk) -> "Panel":
+        return cls(theme, desk.services)
+
     def show_session(self, session: Session) -> None:
         raise NotImplementedError
+
+    def point_at(self, about: str) -> None:
+        """Brings into view what a row of the transcript has asked for."""
 
     def hear(self, event: Event) -> None:
         pass

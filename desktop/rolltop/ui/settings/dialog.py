@@ -46,11 +46,18 @@ class SettingsDialog(QDialog):
         self._show_values()
         self.open()
 
+    def add_page(self, name: str, page: QWidget) -> None:
+        self._stack.addWidget(page)
+        self.contents.offer([*self.contents.choices, Choice(name)])
+
+    def turn_to(self, name: str) -> None:
+        self.contents.setCurrentRow([choice.title for choice in self.contents.choices].index(name))
+
     def hideEvent(self, event: QHideEvent) -> None:
         self.contents.setFocus()  # so that the field being edited is saved
 
     def _lay_out(self, theme: Theme, pages: dict[str, QWidget]) -> None:
-        stack = QStackedWidget()
+        stack = self._stack = QStackedWidget()
         for page in pages.values():
             stack.addWidget(page)
         self.contents.offer([Choice(name) for name in pages])

@@ -1,5 +1,6 @@
 """Puts the settings into effect, and says what is wrong with them."""
 
+import asyncio
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject
@@ -11,6 +12,7 @@ from rolltop.ui.desktop.hotkey import Hotkey
 from rolltop.ui.navigator import is_blank
 from rolltop.ui.notices import Notices
 from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
 
 
@@ -23,6 +25,8 @@ class Effects(QObject):
         self._remedy = ("Open the file", open_file)
         self._was_read, self._mode = preferences.read, preferences.current.mode
         self._fault = self._warning = ""
+        self.starts_at_login = False  # as far as is known
+        self._login_order = asyncio.Lock()
         self.hotkey = Hotkey()
         preferences.changed.connect(self.apply)
 
@@ -31,6 +35,9 @@ class Effects(QObject):
         self._theme.apply(window.theme, window.text_size)
         self._report()
         self._follow_mode()
+        if self._preferences.read and window.start_at_login != self.starts_at_login:
+            self.starts_at_login = window.start_at_login
+            spawn(self._follow_login())
         try:
             self.hotkey.bind(window.hotkey)
         except RolltopError as error:
@@ -56,6 +63,12 @@ class Effects(QObject):
             self._warning = warning
             if warning:
                 self._notices.inform(warning, self._remedy)
+
+    async def _follow_login(self) -> None:
+        from rolltop.ui.desktop.login import start_at_login
+
+        async with self._login_order:
+            await asyncio.to_thread(start_at_login, self.starts_at_login)
 
     def _follow_mode(self) -> None:
         """A new default is for sessions that have not begun, and for those opened while the file was broken."""

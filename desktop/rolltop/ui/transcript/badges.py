@@ -1,15 +1,15 @@
 """What floats beside the messages: their pin badges, and the time of the one under the mouse."""
 
-from PySide6.QtCore import QEasingCurve, QObject, QPointF, QRectF, Qt, QVariantAnimation, Signal
+from PySide6.QtCore import QEasingCurve, QObject, QPoint, QPointF, QRectF, Qt, QVariantAnimation, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QRadialGradient
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
 from rolltop.ui import icons
 from rolltop.ui.transcript.outline import Outline
 from rolltop.ui.transcript.reader import Reader
-from rolltop.ui.transcript.row_widget import RowWidget
+from rolltop.ui.transcript.row_widget import UNSEEN, RowWidget
 from rolltop.ui.transcript.style import Style
-from rolltop.ui.transcript.wording import clock
+from rolltop.ui.transcript.wording import clock, listed
 
 SIZE, DISC, TACK = 30, 10.5, 14
 FADE_MS = 130
@@ -85,6 +85,7 @@ class Badges(QObject):
     """Keeps a badge at the outer corner of each message in sight. A long message's stays in sight with it."""
 
     pin_asked = Signal(int, bool)
+    attended = Signal(object, QPoint)  # the message that has the time over it, if any, and the place beside that
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(reader)
@@ -111,8 +112,10 @@ class Badges(QObject):
         stamped = next((section for section in attended if section in corners), None)
         if stamped is not None and isinstance(outline, Outline):
             self._put_stamp(outline.pages[stamped].ts, corners[stamped][1])
+            self.attended.emit(outline.pages[stamped], QPoint(self._stamp.x() - 8, corners[stamped][1].y()))
         else:
             self._stamp.hide()
+            self.attended.emit(None, QPoint())
 
     def _corners(self, outline: Outline) -> dict[int, tuple[int, RowWidget]]:
         """Each message's id and first row in sight."""
@@ -150,7 +153,7 @@ class Badges(QObject):
         badge.set_state(badge.entry in self.pins, attended)
 
     def _put_stamp(self, ts: float, widget: RowWidget) -> None:
-        self._stamp.setText(clock(ts))
+        self._stamp.setText(listed(UNSEEN.get(widget.marks.unseen, ""), clock(ts)))
         self._stamp.adjustSize()
         right = self._reader.box(widget).right() - 12 * (widget.row.look == "prompt")
         self._stamp.move(right - self._stamp.width(), widget.y() - self._stamp.height() - 1)

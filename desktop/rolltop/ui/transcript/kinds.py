@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from rolltop.core.entries import Assistant, Entry, Notice, ToolCall, ToolResult, TurnEnd, Unreadable, User
+from rolltop.core.entries import Assistant, Entry, Notice, Rewound, ToolCall, ToolResult, TurnEnd, Unreadable, User
 from rolltop.core.record import Record
 from rolltop.render.blocks import split_blocks
 from rolltop.ui.transcript.expansion import Expansion, Parts
@@ -15,7 +15,7 @@ from rolltop.ui.transcript.message_rows import (
     reply_rows,
     typed_rows,
 )
-from rolltop.ui.transcript.rows import Line, Pictures, Rows
+from rolltop.ui.transcript.rows import Ask, Line, Pictures, Rows
 from rolltop.ui.transcript.tool_rows import result_rows
 
 ENDINGS = {"failed": "This turn failed", "crashed": "This turn was interrupted"}
@@ -62,6 +62,15 @@ def _turn_end(body: TurnEnd, setting: Setting) -> Rows:
     return _fault(ENDINGS[body.outcome], body.text, setting.ts)
 
 
+def _rewound(body: Rewound, setting: Setting) -> Rows:
+    """The first sentence says what was done, and any others what was not."""
+    done, _, caveats = body.text.partition(". ")
+    undo = Ask("Undo", "undo", setting.parts.entry)
+    files = ", ".join(body.restored[:20])
+    line = Line(icon="undo", title=done.rstrip("."), text=files, button=undo, ts=setting.ts, gap=MESSAGE_GAP)
+    return Rows(line).extend(typed_rows(caveats, "aside")) if caveats else Rows(line)
+
+
 def _unreadable(body: Unreadable, setting: Setting) -> Rows:
     return _fault("This entry is damaged", f"{body.fault}\n{body.text}".strip(), setting.ts)
 
@@ -77,5 +86,6 @@ MAKERS: dict[type, Callable[[Any, Setting], Rows]] = {
     ToolResult: _tool,
     Notice: _notice,
     TurnEnd: _turn_end,
+    Rewound: _rewound,
     Unreadable: _unreadable,
 }

@@ -1,18 +1,24 @@
 """Shows a row of one line: a tool card, a summary, or the header of code or of a diff."""
 
 from PySide6.QtCore import QEvent, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QFont, QFontMetrics, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFont, QFontMetrics, QIcon, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from rolltop.render.text import escape
 from rolltop.ui import icons
+from rolltop.ui.controls import restyle
 from rolltop.ui.transcript.row_widget import RowWidget
-from rolltop.ui.transcript.rows import Action, Copy, Line
+from rolltop.ui.transcript.rows import Action, Ask, Copy, Line, Open, UndoFold
 from rolltop.ui.transcript.style import PADDING, Style
 from rolltop.ui.transcript.wording import clock, listed
 
 ICON, SPACE, BUTTON = 16, 8, 24
 TONES = {"calm": "dim", "busy": "accent", "failed": "error"}
+BUTTONS: dict[type, tuple[str, str]] = {
+    Copy: ("copy", "Copy"),
+    Open: ("external", "Open in your editor"),
+    UndoFold: ("undo", "Undo the fold"),
+}
 TICK_MS = 1200
 
 
@@ -27,20 +33,20 @@ class LineWidget(RowWidget):
     def fill(self) -> None:
         row = self.row
         super().fill()
-        state = (
-            "" if row.click is None else "Collapsed; Enter expands" if row.click.open else "Expanded; Enter collapses"
-        )
-        self.setAccessibleDescription(state)
         self.setCursor(Qt.CursorShape.PointingHandCursor if row.click else Qt.CursorShape.ArrowCursor)
         if row.button:
             self._dress_button()
         if self._button:
             self._button.setVisible(row.button is not None)
 
+    def state(self) -> str:
+        click = self.row.click
+        return "" if click is None else "Collapsed; Enter expands" if click.open else "Expanded; Enter collapses"
+
     def height_at(self, width: int) -> int:
         height = self.look.size + (12 if self.row.look == "plain" else 18)
         if self._button:
-            self._button.move(width - BUTTON - (0 if self.row.look == "plain" else 5), (height - BUTTON) // 2)
+            self._button.move(width - self._button.width() - 5 * (self.row.look != "plain"), (height - BUTTON) // 2)
         cut = self.look.mono_metrics.horizontalAdvance(self.row.plain()) > width - 80
         self.setToolTip(f"<p>{escape(self.row.plain())}</p>" if cut else "")
         return height
@@ -62,19 +68,22 @@ class LineWidget(RowWidget):
     def paintEvent(self, event: QPaintEvent | QEvent) -> None:
         row, look = self.row, self.look
         inset = 0 if row.look == "plain" else PADDING
-        room = self.rect().adjusted(inset, 0, -(BUTTON + SPACE if row.button else inset), 0)
+        room = self.rect().adjusted(
+            inset, 0, -(self._button.width() + SPACE if row.button and self._button else inset), 0
+        )
         with QPainter(self) as painter:
             self.paint_ground(painter)
             if row.look == "box" and row.counts and not row.bottom:
                 painter.fillRect(1, self.height() - 1, self.width() - 2, 1, look.colour("border"))
             self._paint_detail(painter, room)
             if row.icon:
-                self._paint_icon(painter, room, row.icon, TONES[row.tone])
+                self._paint_icon(painter, room, row.icon, "accent" if row.look == "fold" else TONES[row.tone])
             self._paint_words(painter, room)
 
     def _paint_detail(self, painter: QPainter, room: QRect) -> None:
         row, look = self.row, self.look
-        detail = listed(clock(row.ts) if row.ts and self.underMouse() else "", row.detail)
+        shortened = "shortened" if self.marks.unseen == "shortened" and row.ts else ""
+        detail = listed(clock(row.ts) if row.ts and self.underMouse() else "", shortened, row.detail)
         detail = look.small_metrics.elidedText(detail, Qt.TextElideMode.ElideRight, room.width() // 2)
         painter.setFont(look.small)
         painter.setPen(look.colour(TONES[row.tone]))
@@ -89,7 +98,7 @@ class LineWidget(RowWidget):
         after = sum(look.mono_metrics.horizontalAdvance(text) + SPACE for text, _ in counts) + ICON * bool(row.click)
         room.adjust(0, 0, -after, 0)
         self._paint_text(painter, room, row.title, look.small, "error" if row.look == "fault" else lit)
-        self._paint_text(painter, room, row.text, look.mono, "text")
+        self._paint_text(painter, room, row.text, look.mono, "dim" if self.marks.unseen else "text")
         room.adjust(0, 0, after + SPACE, 0)
         for text, ink in counts:
             self._paint_text(painter, room, text, look.mono, ink)
@@ -125,15 +134,18 @@ class LineWidget(RowWidget):
     def _dress_button(self, icon: str = "") -> None:
         if self._button is None:
             self._button = QToolButton(self)
-            self._button.setFixedSize(BUTTON, BUTTON)
             self._button.setIconSize(QSize(14, 14))
             self._button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self._button.setCursor(Qt.CursorShape.PointingHandCursor)
             self._button.clicked.connect(self._press)
-        usual, name = ("copy", "Copy") if isinstance(self.row.button, Copy) else ("external", "Open in your editor")
-        self._button.setIcon(icons.icon(icon or usual, self.look.palette.dim, 14))
-        self._button.setToolTip(name)
-        self._button.setAccessibleName(name)
+        word = self.row.button.word if isinstance(self.row.button, Ask) else ""
+        restyle(self._button, "look", "word" if word else "")
+        self._button.setText(word)
+        self._button.setFixedSize(self.look.small_metrics.horizontalAdvance(word) + 20 if word else BUTTON, BUTTON)
+        usual, name = BUTTONS.get(type(self.row.button), ("", ""))
+        self._button.setIcon(QIcon() if word else icons.icon(icon or usual, self.look.palette.dim, 14))
+        self._button.setToolTip("" if word else name)
+        self._button.setAccessibleName(word or name)
 
     def _press(self) -> None:
         if isinstance(self.row.button, Copy):

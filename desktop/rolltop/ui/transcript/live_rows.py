@@ -35,7 +35,8 @@ class LiveRows:
         """Once the turn is `answered` it only winds up, and a line that said so would just flash."""
         session, live = self._session, self._session.live
         if not session.running:
-            return Rows(Offer(text="Continue", action=Resume(), gap=10)) if outcome in UNFINISHED else Rows()
+            resumable = outcome in UNFINISHED and not session.record.owner  # a sub-agent runs only for its parent
+            return Rows(Offer(text="Continue", action=Resume(), gap=10)) if resumable else Rows()
         rows = self._reply_rows(live.reasoning, live.text)
         asked = {approval.call for approval in session.approvals}
         for call in live.calls.values():

@@ -13,7 +13,7 @@ from rolltop.render.palette import Palette
 from rolltop.render.terminal import plain, terminal_html
 from rolltop.render.text import linked
 
-Look = Literal["plain", "aside", "prompt", "box", "fault"]
+Look = Literal["plain", "aside", "prompt", "box", "fault", "fold"]
 LINE_CHARACTERS = 100
 RECENT_ROWS = 64
 
@@ -112,6 +112,18 @@ class Resume(Record, frozen=True):
     pass
 
 
+class Ask(Record, frozen=True):
+    """Has the window do `name`, `about` an entry's id or a sub-agent. `word` is on its button."""
+
+    word: str
+    name: str
+    about: int | str
+
+
+class UndoFold(Record, frozen=True):
+    fold: int
+
+
 class Toggle(Record, frozen=True):
     """Opens or closes the part of an entry that has this name."""
 
@@ -120,7 +132,7 @@ class Toggle(Record, frozen=True):
     open: bool
 
 
-Action = Copy | Open | Resume | Toggle
+Action = Ask | Copy | Open | Resume | Toggle | UndoFold
 
 
 class Line(Row, frozen=True, kw_only=True):
@@ -132,7 +144,7 @@ class Line(Row, frozen=True, kw_only=True):
     counts: tuple[int, int] | None = None
     tone: Literal["calm", "busy", "failed"] = "calm"
     click: Toggle | None = None
-    button: Copy | Open | None = None
+    button: Ask | Copy | Open | UndoFold | None = None
     ts: float = 0
 
     def size(self) -> float:

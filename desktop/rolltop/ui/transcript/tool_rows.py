@@ -3,15 +3,15 @@
 from rolltop.core.entries import ToolCall, ToolResult
 from rolltop.core.text import one_line
 from rolltop.render.slices import Slices
+from rolltop.ui.transcript.asked_diffs import EDITORS, diffs_of
 from rolltop.ui.transcript.diff_rows import diff_rows
 from rolltop.ui.transcript.expansion import Parts
-from rolltop.ui.transcript.rows import CodeRow, Copy, Line, OutputRow, Pictures, Row, Rows
+from rolltop.ui.transcript.rows import Ask, CodeRow, Copy, Line, Look, OutputRow, Pictures, Row, Rows
 from rolltop.ui.transcript.wording import Headline, duration, headline, listed
 
 SUBJECT_WIDTH = 200
 SHORT_SUBJECT = 60
 TAIL_LINES, TAIL_CHARACTERS = 6, 600
-EDITORS = ("write", "edit")
 
 
 def card_name(call: str) -> str:
@@ -20,10 +20,10 @@ def card_name(call: str) -> str:
 
 def result_rows(result: ToolResult, call: ToolCall | None, parts: Parts, ts: float) -> Rows:
     """An edit that went well is its diff and nothing else."""
-    rows = Rows()
-    if not (result.diffs and result.name in EDITORS and result.status == "ok"):
+    rows, diffs = Rows(), diffs_of(result, call)
+    if not (diffs and result.name.lower() in EDITORS and result.status == "ok"):
         rows = _card(result, headline(call or ToolCall(result.call, result.name, "")), parts, ts)
-    for diff in result.diffs:
+    for diff in diffs:
         rows.extend(diff_rows(diff, parts, ts=ts))
     return rows
 
@@ -35,10 +35,10 @@ def _card(result: ToolResult, head: Headline, parts: Parts, ts: float) -> Rows:
         icon="warning" if result.status == "error" else head.icon,
         title=head.done,
         text=one_line(head.subject, SUBJECT_WIDTH),
-        detail=listed(one_line(outcome, SHORT_SUBJECT), duration(result.seconds)),
+        detail=listed(one_line(outcome.removeprefix(f"{head.subject}: "), SHORT_SUBJECT), duration(result.seconds)),
         tone="failed" if result.status == "error" else "calm",
         click=toggle,
-        button=None if toggle.open else Copy(result.text),
+        button=_subagent(result.session) or (None if toggle.open else Copy(result.text)),
         ts=ts,
         gap=2,
     )
@@ -57,6 +57,7 @@ def running_rows(call: ToolCall, output: str, parts: Parts, waiting: bool) -> Ro
         text=one_line(head.subject, SUBJECT_WIDTH),
         detail="Waiting for your approval" if waiting else "",
         tone="busy",
+        button=_subagent(call.id if call.name == "task" else ""),
         click=toggle,
         gap=2,
     )
@@ -66,22 +67,26 @@ def running_rows(call: ToolCall, output: str, parts: Parts, waiting: bool) -> Ro
     return Rows(line, OutputRow(text=tail, look="box", gap=2)) if tail else Rows(line)
 
 
+def _subagent(about: str) -> Ask | None:
+    return Ask("Open", "subagents", about) if about else None
+
+
 def _inside(head: Headline, tool: str, output: str) -> Rows:
     rows = Rows()
     if len(head.subject) > SHORT_SUBJECT or "\n" in head.subject:
-        rows.extend(_box(head.subject, "bash" if tool == "shell" else ""))
-    return rows.extend(_box(head.arguments, "")).extend(_box(output, None))
+        rows.extend(box_rows(head.subject, "bash" if tool == "shell" else ""))
+    return rows.extend(box_rows(head.arguments, "")).extend(box_rows(output, None))
 
 
-def _box(text: str, language: str | None) -> Rows:
+def box_rows(text: str, language: str | None, look: Look = "box", top: bool = True) -> Rows:
     """With no language at all, the text is a terminal's."""
     slices = Slices(text)
 
     def make(number: int) -> Row:
-        top, bottom, gap = number == 0, number == len(slices) - 1, 4 * (number == 0)
+        first, last = top and number == 0, number == len(slices) - 1
         if language is not None:
-            return CodeRow(text=slices[number], language=language, look="box", top=top, bottom=bottom, gap=gap)
-        before = "" if top else slices[number - 1]
-        return OutputRow(text=slices[number], before=before, look="box", top=top, bottom=bottom, gap=gap)
+            return CodeRow(text=slices[number], language=language, look=look, top=first, bottom=last, gap=4 * first)
+        before = slices[number - 1] if number else ""
+        return OutputRow(text=slices[number], before=before, look=look, top=first, bottom=last, gap=4 * first)
 
     return Rows().add_run(len(slices) if text else 0, make)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Assistant, Entry, ToolResult, TurnEnd, Unreadable, User
+from rolltop.core.entries import Assistant, Entry, Rewound, ToolCall, ToolResult, TurnEnd, Unreadable, User
+from rolltop.ui.transcript.asked_diffs import diffs_of
 from rolltop.ui.transcript.background import Background
 from rolltop.ui.transcript.pages import Pages
 from rolltop.ui.transcript.rows import lines_in
@@ -32,6 +33,7 @@ class Turn:
     kept: list[int] = field(default_factory=list)
     sizes: list[float] = field(default_factory=list)
     diffs: dict[str, list[FileDiff]] = field(default_factory=dict)
+    calls: tuple[ToolCall, ...] = ()  # of the latest reply
     tools: int = 0
     timed: float = 0
     elapsed: float = 0
@@ -44,7 +46,7 @@ class Turn:
         if isinstance(body, User | Assistant | ToolResult | TurnEnd):
             self._take(body, entry.ts)
         answer = isinstance(body, Assistant) and self.answered
-        if self.stop == self.start or self.outcome or answer or isinstance(body, User | Unreadable):
+        if self.stop == self.start or self.outcome or answer or isinstance(body, User | Rewound | Unreadable):
             self.kept.append(self.stop)
         self.sizes.append(lines_in(body.text) if isinstance(body, User | Assistant) else 1.0)
         self.stop += 1
@@ -56,9 +58,11 @@ class Turn:
         self.answered = isinstance(body, Assistant) and not body.calls
         if isinstance(body, TurnEnd):
             self.outcome, self.ended_at, self.timed = body.outcome, self.stop, self.timed + body.seconds
+        elif isinstance(body, Assistant):
+            self.calls = body.calls
         elif isinstance(body, ToolResult):
             self.tools += 1
-            for diff in body.diffs:
+            for diff in diffs_of(body, next((call for call in self.calls if call.id == body.call), None)):
                 self.diffs.setdefault(diff.path, []).append(diff)
 
     def read_on(self, pages: Pages, give_up: Callable[[], bool]) -> bool:

@@ -9,10 +9,11 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QToolButton, QVBoxLayout, QWidget
 
 from rolltop.agent.session import Session
-from rolltop.core.commands import Continue, SetPin
-from rolltop.core.entries import Assistant, Entry, Pin, ToolResult, TurnEnd, User
+from rolltop.core.commands import BringBack, Continue, Drop, SetPin, Unfold
+from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.ui import icons
+from rolltop.ui.tasks import Latest, spawn
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript.badges import Badges
 from rolltop.ui.transcript.column import Anchor
@@ -20,11 +21,12 @@ from rolltop.ui.transcript.empty import EmptyState, empty_words
 from rolltop.ui.transcript.expansion import Expansion
 from rolltop.ui.transcript.find_bar import FindBar
 from rolltop.ui.transcript.finder import Finder
+from rolltop.ui.transcript.folds import read_folds
 from rolltop.ui.transcript.message_rows import REASONING
 from rolltop.ui.transcript.other_widgets import PicturesWidget
 from rolltop.ui.transcript.outline import Outline
 from rolltop.ui.transcript.reader import Reader
-from rolltop.ui.transcript.rows import Action, Copy, Pictures, Resume
+from rolltop.ui.transcript.rows import Action, Ask, Copy, Line, Pictures, Resume, UndoFold
 from rolltop.ui.transcript.scan import Kind
 from rolltop.ui.transcript.source import Place, Source
 from rolltop.ui.transcript.style import Style
@@ -53,6 +55,8 @@ class _Shown:
 class Transcript(QWidget):
     open_path = Signal(str, int)
     menu_requested = Signal(int, QPoint)  # an entry's id, and where on the screen
+    asked = Signal(str, object)  # an `Ask`'s name, and what it is about
+    attended = Signal(object, QPoint)  # as the badges say
 
     def __init__(self, theme: Theme, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -60,6 +64,7 @@ class Transcript(QWidget):
         self._shown: _Shown | None = None
         self._bookmarks: dict[str, _Bookmark] = {}
         self._bar: FindBar | None = None
+        self._folding = Latest()
         self.reader = Reader(self._look, MARGINS, COLUMN_EMS, self)
         self.reader.setAccessibleName("Transcript")
         self.reader.sheet.setAutoFillBackground(True)  # only an opaque widget scrolls without repainting
@@ -69,6 +74,7 @@ class Transcript(QWidget):
         self.reader.arranged.connect(self._arranged)
         self._badges = Badges(self.reader)
         self._badges.pin_asked.connect(self._set_pin)
+        self._badges.attended.connect(self.attended)
         self._empty = EmptyState(self._look, self.reader)
         self._latest = QToolButton(self.reader)
         self._latest.setObjectName("latest")
@@ -166,6 +172,23 @@ class Transcript(QWidget):
         if entry := self.current_entry():
             self._set_pin(entry.id, entry.id not in self._badges.pins)
 
+    def is_unseen(self, entry_id: int) -> bool:
+        outline = self._shown.outline if self._shown else None
+        return outline is not None and outline.pages.branch.index(entry_id) in outline.folds.unseen
+
+    def current_fold(self) -> int | None:
+        """The fold that the keys are on, or else the latest."""
+        widget = self.reader.placed.get(self.reader.focused) if self.reader.focused else None
+        if widget and isinstance(widget.row, Line) and isinstance(widget.row.button, UndoFold):
+            return widget.row.button.fold
+        return self._shown.outline.folds.latest() if self._shown else None
+
+    def propose(self, change: Drop | BringBack | Unfold) -> None:
+        from rolltop.ui.context.changes import propose
+
+        if self._shown:
+            spawn(propose(self, self._shown.session, change))
+
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         reader, point = self.reader, event.globalPos()
         place = reader.place_at(reader.mapFromGlobal(point).y())
@@ -184,12 +207,17 @@ class Transcript(QWidget):
         self.destroyed.connect(self._shown.unsubscribe)
         self._badges.pins = set(session.pins())
         self.reader.show_source(outline, bookmark.anchor)
+        self._folding.start(self._show_folds(self._shown))
+
+    async def _show_folds(self, shown: _Shown) -> None:
+        shown.outline.show_folds(await read_folds(shown.session))
 
     def _leave(self) -> None:
         if shown := self._shown:
             self._bookmarks[shown.session.id].anchor = self.reader.anchor
             self.destroyed.disconnect(shown.unsubscribe)
             shown.unsubscribe()
+            self._folding.cancel()
             shown.finder.close()
             shown.outline.close()
         self._shown = None
@@ -221,6 +249,8 @@ class Transcript(QWidget):
                 outline.expansion.settle(card_name(call), entry.id)
             case TurnEnd() if self.reader.anchor:
                 outline.keep_open(max(self.reader.placed, default=Place(0, 0)).section)
+        if isinstance(entry.body, Fold | Restore | Pin):
+            self._folding.start(self._show_folds(shown))
         outline.note(entry)
         shown.finder.note(entry)
 
@@ -284,6 +314,10 @@ class Transcript(QWidget):
             self._shown.session.tell(SetPin(entry, pinned))
 
     def _act(self, action: Action) -> None:
+        if isinstance(action, UndoFold):
+            self.propose(Unfold(action.fold))
+        if isinstance(action, Ask):
+            self.asked.emit(action.name, action.about)
         if isinstance(action, Resume) and self._shown:
             self._shown.session.tell(Continue())
             self.reader.follow()

@@ -16,6 +16,12 @@ TOOLS = {
     "search": ("search", "Searching", "Search", "pattern"),
     "shell": ("terminal", "Running", "Run", "command"),
     "recall": ("drawer", "Recalling", "Recall", "query"),
+    "lookup": ("book", "Looking up", "Look up", "queries"),
+    "fetch": ("globe", "Fetching", "Fetch", "url"),
+    "plan": ("checklist", "Planning", "Plan", "steps"),
+    "task": ("agent", "Sub-agent", "Sub-agent", "prompt"),
+    "check": ("check", "Checking the project", "Check the project", ""),
+    "mcp": ("server", "Calling", "Call", "tool"),
 }
 
 
@@ -35,9 +41,18 @@ def headline(call: ToolCall) -> Headline:
         values = msgspec.json.decode(call.arguments or "{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):
         return Headline(icon, doing, done, call.arguments, "")
+    if call.name == "plan":  # the result lists the steps
+        return Headline(icon, doing, done, _current_step(values.get(key)), "")
+    if call.name == "mcp" and not values.get(key):
+        doing, done, key = "Finding tools", "Find tools", "find"
     subject = _spelled(values.pop(key if key in values else next(iter(values), ""), ""))
     arguments = "\n".join(f"{name}: {_spelled(value)}" for name, value in values.items())
     return Headline(icon, doing, done, subject, arguments)
+
+
+def _current_step(steps: object) -> str:
+    texts = map(str, steps) if isinstance(steps, list) else ()
+    return next((text.removeprefix("[>]").strip() for text in texts if text.startswith("[>]")), "")
 
 
 def _spelled(value: object) -> str:

@@ -1,0 +1,80 @@
+"""Follows the plan and the jobs of the session in view, for the strip above the composer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from rolltop.agent.desk import Desk
+from rolltop.agent.session import Session
+from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
+from rolltop.tools.plan import Step, steps_of
+from rolltop.ui.pane import Pane
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+
+if TYPE_CHECKING:
+    from rolltop.ui.progress_strip import ProgressStrip
+
+
+class Outlook(QObject):
+    """`planned` says that the session in view has its first plan. `asked` gives the name of a command."""
+
+    planned = Signal()
+    asked = Signal(str)
+
+    def __init__(self, theme: Theme, pane: Pane, desk: Desk) -> None:
+        super().__init__(pane)
+        self._theme, self._pane = theme, pane
+        self.strip: ProgressStrip | None = None
+        self._session: Session | None = None
+        self._plans: dict[str, tuple[Step, ...]] = {}
+        self._unsubscribe: Callable[[], None] | None = None
+        self._loading = Latest()
+        desk.listeners.append(self._hear)
+
+    def show_session(self, session: Session) -> None:
+        if self._unsubscribe:
+            self._unsubscribe()
+        self._session = session
+        self._unsubscribe = session.workspace.jobs.subscribe(self.refresh) if session.workspace else None
+        if session.mode == "read-only" and session.record.head:  # reading the log is worth it where one may wait
+            self._loading.start(self._load(session))
+        self.refresh()
+
+    def refresh(self) -> None:
+        if not (session := self._session):
+            return
+        plan = self._plans.get(session.id, ())
+        steps = plan if any(step.state != "done" for step in plan) else ()
+        jobs = sum(job.running for job in session.workspace.jobs) if session.workspace else 0
+        if steps or jobs or self.strip:
+            approvable = bool(steps) and session.mode == "read-only" and not session.running
+            self._made().show_state(steps, approvable, jobs)
+
+    def _made(self) -> ProgressStrip:
+        if self.strip is None:
+            from rolltop.ui.progress_strip import ProgressStrip
+
+            self.strip = ProgressStrip(self._theme)
+            self.strip.asked.connect(self.asked)
+            self._pane.cards.addWidget(self.strip)
+        return self.strip
+
+    async def _load(self, session: Session) -> None:
+        if session.extensions and ((steps := await session.extensions.plan()) or session.id in self._plans):
+            self._plans[session.id] = steps
+            self.refresh()
+
+    def _hear(self, session: Session, event: Event) -> None:
+        if isinstance(event, Appended) and (steps := steps_of(event.entry.body)) is not None:
+            first, self._plans[session.id] = session.id not in self._plans, steps
+            self.refresh()
+            if first and steps and session is self._session:
+                self.planned.emit()
+        elif isinstance(event, HeadMoved) and (session.id in self._plans or session.mode == "read-only"):
+            self._loading.start(self._load(session))
+        elif isinstance(event, TurnStarted | Idle):
+            self.refresh()

@@ -1,0 +1,66 @@
+"""A sub-agent's own transcript, while it works or afterwards."""
+
+import asyncio
+
+from PySide6.QtCore import Qt
+
+from rolltop.agent.desk import Desk
+from rolltop.agent.session import Session
+from rolltop.core.entries import Entry, ToolResult
+from rolltop.core.events import Appended, Delegated, Event
+from rolltop.ui.controls import column, row
+from rolltop.ui.dropdown import Dropdown
+from rolltop.ui.panels.deferred import Subagents
+from rolltop.ui.panels.hinted import Hinted
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript import Transcript
+
+EMPTY = "No sub-agent has worked here. Ask the model to hand a job to one, and follow it here."
+
+
+class SubagentView(Subagents):
+    def __init__(self, theme: Theme, desk: Desk) -> None:
+        super().__init__(theme, desk.services)
+        self._desk, self._wanted = desk, ""
+        self._session: Session | None = None
+        self.shown: Session | None = None
+        self._loading = Latest()
+        self.picker = Dropdown("Sub-agent")
+        self.transcript = Transcript(theme)
+        self.body = Hinted(column(row(self.picker, margins=(10, 0, 10, 0)), self.transcript, gap=10))
+        self.setLayout(column(self.body))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.picker.activated.connect(lambda _: self.point_at(self.picker.currentData()))
+        self.transcript.open_path.connect(self.open_path)
+
+    def show_session(self, session: Session) -> None:
+        self._session = session
+        self._loading.start(self._load(session))
+
+    def point_at(self, about: str) -> None:
+        """`about` is a sub-agent's session, or the call that it is working on."""
+        if session := self._session:
+            running = (
+                session.extensions.subagents.running if session.extensions and session.extensions.subagents else {}
+            )
+            self._wanted = running[about].id if about in running else about
+            self.show_session(session)
+
+    def hear(self, event: Event) -> None:
+        match event:
+            case Delegated() | Appended(Entry(body=ToolResult(name="task"))) if self._session:
+                self.show_session(self._session)
+
+    async def _load(self, session: Session) -> None:
+        stored = await asyncio.to_thread(self.services.store.sessions.owned_by, session.id)
+        records = {one.id: one for one in (*stored, *(child.record for child in session.subagents))}
+        self.picker.clear()
+        for record in sorted(records.values(), key=lambda one: -one.created):
+            self.picker.addItem(record.name[:80] or "A sub-agent that has just begun", record.id)
+        self.picker.setCurrentIndex(max(0, self.picker.findData(self._wanted)))
+        self._wanted = self.picker.currentData() or ""
+        if not (self.shown and self.shown.id == self._wanted):
+            self.shown = self._desk.open(self._wanted) if self._wanted else None
+            self.transcript.show_session(self.shown)
+        self.body.show_hint("" if records else EMPTY)

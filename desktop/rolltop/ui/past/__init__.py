@@ -1,0 +1,1 @@
+"""Going back in a session: rewind, edit, retry, fork and branches."""

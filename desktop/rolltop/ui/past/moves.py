@@ -1,0 +1,151 @@
+"""Each way of going back, from the user's wish to the session's command."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from rolltop.agent.session import Session
+from rolltop.core.commands import Fork, GoBack, Resend, Rewind, SwitchBranch, UndoRewind
+from rolltop.core.entries import Entry, Rewound, User
+from rolltop.core.errors import RolltopError
+from rolltop.core.text import one_line
+from rolltop.ui.choices import Choice
+from rolltop.ui.composer.message import Attachment, Draft
+from rolltop.ui.dialogs import accepted
+from rolltop.ui.past.dialog import GoBackDialog
+from rolltop.ui.transcript.wording import amount
+from rolltop.ui.wording import age
+
+if TYPE_CHECKING:
+    from rolltop.ui.workbench import Workbench
+
+MOST_PROMPTS = 200
+BOTH, CONVERSATION, FILES = "Conversation and files", "Conversation only", "Files only"
+
+
+class Moves:
+    """For the session in view, which must be at rest. An entry of 0 leaves it to be asked, or to be the latest."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench, self._session = bench, bench.session
+        if self._session.running:
+            raise RolltopError("A turn is running. Stop it first, with Esc.")
+
+    async def rewind(self, entry: int = 0) -> None:
+        if not (prompt := await self._pick_prompt("Rewind to before", entry)):
+            return
+        both = Rewind(prompt.id)
+        ways = {BOTH: both, CONVERSATION: replace(both, files=False), FILES: replace(both, conversation=False)}
+        dialog = await self._dialog("Rewind to before this prompt", "Rewind", ways)
+        dialog.quote(prompt.body.text)
+        if await accepted(dialog):
+            await self._go(dialog.command)
+            if prompt.id not in self._session.branch():
+                await self._hand_back(prompt)
+
+    async def edit(self, entry: int = 0) -> None:
+        if (prompt := await self._pick_prompt("Edit and resend", entry)) and self._bench.submissions.can_run():
+            dialog = await self._dialog("Edit and resend", "Send", _with_or_without_files(Resend(prompt.id)))
+            field = dialog.edit(prompt.body.text)
+            if await accepted(dialog):
+                assert isinstance(dialog.command, Resend)
+                await self._go(replace(dialog.command, text=field.toPlainText()))
+
+    async def retry(self, entry: int = 0) -> None:
+        prompt = self._prompt_of(entry)
+        if self._bench.submissions.can_run():
+            await self._offer("Retry this prompt", "Retry", Resend(prompt.id), prompt.body.text)
+
+    async def fork(self, entry: int = 0) -> None:
+        message = self._session.entry(entry) or self._bench.conversation.transcript.current_entry()
+        if message is None:
+            raise RolltopError("There is no message to fork from yet.")
+        await self._offer("Fork after this message", "Fork", Fork(message.id, files=True), message.body.text)
+
+    async def switch(self) -> None:
+        tips = {tip.entry: tip for tip in reversed(await self._session.past.branches())}
+        if len(tips) < 2:
+            self._bench.frame.pane.notices.inform("There is no other branch. A rewind, an edit or a fork leaves one.")
+            return
+        choices = [
+            Choice(tip.prompt or "The start", id, amount(tip.prompts, "prompt"), age(tip.ts), "branch", tip.current)
+            for id, tip in tips.items()
+        ]
+        if (id := await self._bench.chooser.ask("Switch to a branch", choices)) and not tips[id].current:
+            await self._offer("Switch to this branch", "Switch", SwitchBranch(id), tips[id].prompt or "The start")
+
+    async def undo(self, entry: int = 0) -> None:
+        """It asks only if the conversation has gone on since."""
+        rewound = self._session.entry(entry) or next(self._session.branch().entries_of(Rewound), None)
+        if rewound is None:
+            raise RolltopError("There is no rewind to undo.")
+        command = UndoRewind(rewound.id)
+        preview = await self._session.past.preview(command)
+        if not preview.prompts or await accepted(await self._dialog("Undo the rewind", "Undo", {BOTH: command})):
+            await self._go(command)
+
+    async def _offer(self, title: str, verb: str, command: Resend | Fork | SwitchBranch, about: str) -> None:
+        """It asks only if files are at stake."""
+        bench, preview = self._bench, await self._session.past.preview(command)
+        if not (preview.diffs or preview.left_alone or preview.not_held or preview.dropped):
+            await self._go(command)
+            return
+        dialog = GoBackDialog(bench.theme, bench.frame, title, verb, _with_or_without_files(command), preview)
+        dialog.quote(about)
+        if await accepted(dialog):
+            await self._go(dialog.command)
+
+    async def _dialog(self, title: str, verb: str, ways: Mapping[str, GoBack]) -> GoBackDialog:
+        preview = await self._session.past.preview(ways[BOTH])
+        ways = ways if preview.diffs else {BOTH: ways[BOTH]}
+        return GoBackDialog(self._bench.theme, self._bench.frame, title, verb, ways, preview)
+
+    async def _go(self, command: GoBack) -> None:
+        self._session.tell(command)
+        self._bench.conversation.transcript.scroll_to_end()
+        self._bench.frame.pane.composer.setFocus()
+        await self._session.settled()
+
+    async def _pick_prompt(self, question: str, entry: int) -> Entry | None:
+        if entry:
+            return self._prompt_of(entry)
+        self._prompt_of(0)
+        id = await self._bench.chooser.ask(question, await prompt_choices(self._session))
+        return self._session.entry(id) if id else None
+
+    def _prompt_of(self, entry: int) -> Entry:
+        """The one that the message is, or answers."""
+        ids = [id for id in self._session.branch().ids_of(User) if id <= (entry or id)]
+        if not (prompt := self._session.entry(max(ids, default=0))):
+            raise RolltopError("There is no prompt to go back to yet.")
+        return prompt
+
+    async def _hand_back(self, prompt: Entry) -> None:
+        body, read = prompt.body, self._session.blobs.get
+        assert isinstance(body, User)
+        images = [Attachment(i.name, data=await asyncio.to_thread(read, i.blob), mime=i.mime) for i in body.images]
+        if self._bench.session is self._session:
+            self._bench.frame.pane.composer.put_back(Draft(body.text, tuple(images)))
+
+
+async def prompt_choices(session: Session) -> list[Choice]:
+    """The latest first."""
+
+    def read() -> list[Choice]:
+        prompts = islice(session.branch().entries_of(User), MOST_PROMPTS)
+        return [
+            Choice(one_line(entry.body.text, 200) or "(image)", entry.id, hint=age(entry.ts))
+            for entry in prompts
+            if isinstance(entry.body, User) and not entry.body.steering
+        ]
+
+    return await asyncio.to_thread(read)
+
+
+def _with_or_without_files(command: Resend | Fork | SwitchBranch) -> dict[str, GoBack]:
+    return {BOTH: command, CONVERSATION: replace(command, files=False)}

@@ -1,0 +1,155 @@
+"""MCP servers: their state and their logs, and a place to paste more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QWidget
+
+from rolltop.agent.services import Services
+from rolltop.core.errors import RolltopError
+from rolltop.core.text import one_line
+from rolltop.ui.choices import Choice, ChoiceList
+from rolltop.ui.controls import Line, button, column, framed, label, row, scrolling
+from rolltop.ui.dialogs import confirm
+from rolltop.ui.log_view import LogView
+from rolltop.ui.tasks import Latest, spawn
+from rolltop.ui.theme import Theme
+from rolltop.ui.transcript.wording import amount, listed
+
+if TYPE_CHECKING:
+    from rolltop.tools.mcp.server import Server
+
+ABOUT = "Programs that give the model more tools. Each starts when it is first needed, and works outside the sandbox."
+EXAMPLE = 'Paste the JSON from a server\'s page:\n{"mcpServers": {"name": {"command": "npx", "args": ["…"]}}}'
+STATES = {
+    "untrusted": ("shield", "Not trusted"),
+    "off": ("minus", "Disabled"),
+    "idle": ("circle", "Not started"),
+    "starting": ("running", "Starting"),
+    "ready": ("check", "Running"),
+    "failed": ("warning", "Failed"),
+}
+MOST_ROWS = 5
+
+
+class ServersPage(QWidget):
+    """`root` gives the folder whose own servers are listed too. The client is loaded only once the page is shown."""
+
+    def __init__(self, theme: Theme, services: Services, root: Callable[[], Path | None]) -> None:
+        super().__init__()
+        self._theme, self._services, self._root = theme, services, root
+        self._loading, self._shown = Latest(), ""
+        self.list = ChoiceList(theme, "MCP servers")
+        self.log = LogView(theme, "Log of the server")
+        self.log.setFixedHeight(110)
+        self.pasted = QPlainTextEdit(placeholderText=EXAMPLE, tabChangesFocus=True)
+        self.pasted.setAccessibleName("JSON of the servers to add")
+        self.pasted.setProperty("look", "field")
+        self.pasted.setFixedHeight(84)
+        self.faults, self.refusal, self._fault = (label(look="error", wrap=True) for _ in range(3))
+        self._target = Line(look="small")
+        self._start, self._remove = self._button("Start", self._restart), self._button("Remove…", self._forget)
+        self._trust = self._button("Trust this folder…", self._ask_trust)
+        self._revoke = self._button("Stop trusting this folder", self._end_trust)
+        self._lay_out()
+        self.list.currentRowChanged.connect(self._describe)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._services.servers.listeners.append(self._reload)
+        self.refusal.hide()
+        self._reload()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._services.servers_loaded:
+            listeners = self._services.servers.listeners
+            listeners[:] = [one for one in listeners if one != self._reload]
+
+    def _lay_out(self) -> None:
+        actions = row(self._start, self._trust, self._revoke, self._remove, None)
+        details = framed(column(self._target, self._fault, self.log, actions, gap=8, margins=(12, 12, 12, 12)), "card")
+        self._known = framed(column(self.list, details))
+        self._known.hide()
+        adding = (label("Add servers", "strong"), self.pasted, self.refusal, row(self._button("Add", self._add), None))
+        heading = (label("MCP servers", "large"), label(ABOUT, "small", wrap=True), 4, self.faults)
+        self.setLayout(column(scrolling(column(*heading, self._known, 8, *adding, None, margins=(28, 22, 28, 22)))))
+
+    def _button(self, text: str, work: Callable[[], Coroutine[Any, Any, None]]) -> QPushButton:
+        async def attempt() -> None:
+            self.refusal.hide()
+            try:
+                await work()
+            except RolltopError as error:
+                self.refusal.setText(str(error))
+                self.refusal.show()
+            self._reload()
+
+        return button(text, lambda: spawn(attempt()))
+
+    @property
+    def _selected(self) -> Server | None:
+        return self.list.selected.value if self.list.selected else None
+
+    def _reload(self) -> None:
+        self._loading.start(self._load())
+
+    async def _load(self) -> None:
+        roster = await self._services.servers.roster(self._root())
+        names = [_key(server) for server in roster.servers]
+        self.list.offer([*map(_choice, roster.servers)], names.index(self._shown) if self._shown in names else 0)
+        self.list.fit(MOST_ROWS)
+        self._known.setVisible(bool(names))
+        self.faults.setText("\n".join(roster.faults + roster.warnings))
+        self.faults.setVisible(bool(self.faults.text()))
+
+    def _describe(self) -> None:
+        if server := self._selected:
+            self._target.say(server.config.target)
+            self._fault.setText(one_line(server.fault, 400))
+            self._fault.setVisible(bool(server.fault))
+            self.log.show_output("\n".join(server.log), afresh=_key(server) != self._shown)
+            self._shown, own = _key(server), server.origin == "personal"
+            self._start.setText("Start" if server.state == "idle" else "Restart")
+            self._start.setAccessibleName(self._start.text())
+            self._start.setVisible(server.usable)
+            self._remove.setVisible(own)
+            self._trust.setVisible(server.state == "untrusted")
+            self._revoke.setVisible(server.usable and not own)
+
+    async def _add(self) -> None:
+        if not self.pasted.toPlainText().strip():
+            raise RolltopError("Paste a server's JSON first.")
+        names = await self._services.servers.add(self.pasted.toPlainText())
+        self.pasted.clear()
+        self._shown = f"personal {names[0]}"
+
+    async def _restart(self) -> None:
+        if server := self._selected:
+            await server.restart()
+
+    async def _forget(self) -> None:
+        consequence = "Its entry is taken out of mcp.json, with any token in it."
+        if (server := self._selected) and await confirm(self, f"Remove {server.name}?", consequence, "Remove"):
+            await self._services.servers.remove(server.name)
+
+    async def _ask_trust(self) -> None:
+        from rolltop.ui.settings.trust import ask_trust
+
+        await ask_trust(self._theme, self, self._services.servers, self._root())
+
+    async def _end_trust(self) -> None:
+        if root := self._root():
+            await self._services.servers.trust(root, "")
+
+
+def _key(server: Server) -> str:
+    return f"{server.origin} {server.name}"
+
+
+def _choice(server: Server) -> Choice:
+    icon, state = STATES[server.state]
+    tools = amount(len(server.offer.tools), "tool") if server.offer else ""
+    return Choice(server.name, server, "this folder's" * (server.origin == "project"), listed(tools, state), icon)
