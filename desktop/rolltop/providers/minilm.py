@@ -24,7 +24,11 @@ def get(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in (TOKENIZER, f"onnx/{WEIGHTS}"):
         file = hub.file(REPOSITORY, name)
-        data = b"".join(hub.read(file, 0, file.size))
+        data = bytearray()
+        for chunk in hub.read(file, 0, file.size):
+            data += chunk
+            if name != TOKENIZER:
+                print(f"got {len(data)} of {file.size}", flush=True)
         if file.sha256 and hashlib.sha256(data).hexdigest() != file.sha256:
             raise RolltopError("The download does not match its checksum. Try again.")
         part = folder / f"{os.getpid()}.part"

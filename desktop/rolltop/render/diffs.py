@@ -52,6 +52,10 @@ def _numbered(texts: list[str], headers: bool) -> Iterator[DiffLine]:
             old, new, step = int(hunk[1]), int(hunk[2]), 1
             if number:
                 yield DiffLine("@", _shortened(hunk[3]))
+        elif line == "@@":  # a hunk at an unknown place
+            old = new = step = 0
+            if number:
+                yield DiffLine("@", "")
         elif sign == "+":
             yield DiffLine("+", text, 0, new)
             new += step

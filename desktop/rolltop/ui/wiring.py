@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def wire(bench: Workbench) -> None:
-    for part in (_places, _buttons, _navigation, _conversation, _troubles, _desktop):
+    for part in (_places, _buttons, _navigation, _conversation, _gauges, _troubles, _desktop):
         part(bench)
 
 
@@ -117,12 +117,22 @@ def _conversation(bench: Workbench) -> None:
     transcript.menu_requested.connect(partial(reading.show_menu, bench))
     bench.conversation.approval.diffs.open_path.connect(transcript.open_path)
     bench.pickers.setup_requested.connect(bench.guide.open)
+    bench.guide.models_requested.connect(partial(bench.commands.run, "models"))
     bench.preferences.changed.connect(bench.pickers.refresh)
     bench.preferences.changed.connect(bench.guide.follow_settings)
     bench.dock.toggled.connect(bench.frame.show_panels)
     bench.dock.toggled.connect(lambda shown: shown or composer.setFocus())
     bench.guide.toggled.connect(lambda shown: bench.frame.make_room(shown or bench.dock.panel is not None))
     bench.dock.entry_requested.connect(transcript.jump_to)
+
+
+def _gauges(bench: Workbench) -> None:
+    bench.frame.pane.status.gauges.addWidget(bench.gauges)
+    bench.navigator.shown.connect(bench.gauges.show_session)
+    bench.desk.listeners.append(bench.gauges.hear)
+    bench.preferences.changed.connect(bench.gauges.refresh)
+    bench.gauges.inspect_requested.connect(bench.commands.actions["trace"].trigger)
+    bench.gauges.savings_requested.connect(bench.commands.actions["savings"].trigger)
 
 
 def _troubles(bench: Workbench) -> None:

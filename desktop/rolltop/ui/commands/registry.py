@@ -14,7 +14,7 @@ from rolltop.ui.choices import Choice
 from rolltop.ui.controls import key_name
 from rolltop.ui.tasks import spawn
 
-MENUS = ("File", "Session", "Model", "Transcript", "View")
+MENUS = ("File", "Session", "Model", "Context", "Transcript", "View")
 TYPED = re.compile(r"/(?P<name>[\w:-]+)(?:\s+(?P<argument>.*))?", re.DOTALL)
 
 

@@ -8,11 +8,12 @@ from rolltop.agent.session import Session
 from rolltop.core.entries import Assistant, Entry, TurnEnd
 from rolltop.ui.transcript.background import Background
 from rolltop.ui.transcript.expansion import TURN, Expansion, Parts
+from rolltop.ui.transcript.folds import Folds, fold_rows
 from rolltop.ui.transcript.kinds import entry_rows
 from rolltop.ui.transcript.live_rows import UNFINISHED, LiveRows
 from rolltop.ui.transcript.pages import Pages
 from rolltop.ui.transcript.rows import Rows, Toggle
-from rolltop.ui.transcript.source import UNSEEN_LINES, Source, Weights
+from rolltop.ui.transcript.source import UNSEEN_LINES, Place, Source, Weights
 from rolltop.ui.transcript.turn_rows import summary_rows
 from rolltop.ui.transcript.turns import Turn, Turns
 
@@ -25,6 +26,7 @@ class Outline(Source):
 
     def __init__(self, session: Session, expansion: Expansion, background: Background, changed: Callable[[], None]):
         self.expansion = expansion
+        self.folds = Folds()
         self.pages = Pages(session.branch())
         self.weights = Weights(len(self.pages) + 1)
         self.turns = Turns(self.pages, background, self._surveyed)
@@ -33,6 +35,7 @@ class Outline(Source):
         self._only: list[int] | None = None
         self._made = lru_cache(KEPT_SECTIONS)(self._make)
         self._summary = lru_cache(KEPT_SECTIONS)(self._summarise)
+        self._fold_rows = lru_cache(KEPT_SECTIONS)(self._make_folds)
         self._frame: dict[int, Rows] = {}
         self._weighed: dict[int, tuple[int, bool]] = {}
         self._stale = False
@@ -72,6 +75,21 @@ class Outline(Source):
             shown = set(indexes)
             self.weights.set(0, [UNSEEN_LINES * (index in shown) for index in range(len(self.pages))])
 
+    def show_folds(self, folds: Folds) -> None:
+        self.folds = folds
+        self.forget()
+        self._changed()
+
+    def unseen(self, place: Place) -> str:
+        """A turn's summary is unseen when all of its results are."""
+        index = place.section
+        if not self.folds.unseen or index >= len(self.pages) or self.row(place).look == "fold":
+            return ""
+        if place.row < len(self._made(index)[0]):
+            return self.folds.unseen.get(index, "")
+        turn = self.turns.known(index)
+        return "folded" if turn and self.folds.results_between(turn.start, turn.stop) == turn.tools else ""
+
     def toggle(self, toggle: Toggle) -> None:
         self.expansion.set(toggle)
         self.forget()
@@ -80,6 +98,7 @@ class Outline(Source):
         """The expansion has changed."""
         self._made.cache_clear()
         self._summary.cache_clear()
+        self._fold_rows.cache_clear()
         self._frame.clear()
 
     def light(self, index: int, whole: bool) -> None:
@@ -119,7 +138,10 @@ class Outline(Source):
         if self._only is not None:
             return _next_of(self._only, wanted, step, live)
         turn = self._collapsed(wanted)
-        return _next_of(turn.kept, wanted, step, turn.stop) if turn else wanted
+        if turn is None:
+            return wanted
+        places = (_next_of(kept, wanted, step, turn.stop) for kept in (turn.kept, self.folds.prominent))
+        return min(places) if step > 0 else max(places)
 
     def _read_state(self) -> None:
         self._outcome = self._session.record.outcome
@@ -135,8 +157,11 @@ class Outline(Source):
             rows = self._live.rows(self._outcome, self._answered()) if self._only is None else Rows()
             return rows, rows.size()
         if self.hides(index):
-            return Rows(), 0
+            return self._fold_rows(index) if self._only is None and _has(self.folds.prominent, index) else (Rows(), 0)
         rows, lines = self._made(index)
+        if index in self.folds.after:
+            folds, more = self._fold_rows(index)
+            rows, lines = Rows().extend(rows).extend(folds), lines + more
         turn = self.turns.at(index) if self._only is None else None
         if turn and turn.start == index and self._has_summary(turn):
             summary, more = self._summary(index, turn.stop)
@@ -147,10 +172,18 @@ class Outline(Source):
         rows = entry_rows(self.pages[index], self.expansion, self.pages.call_of(index))
         return rows, rows.size()
 
+    def _make_folds(self, index: int) -> tuple[Rows, float]:
+        rows = Rows()
+        for standing in self.folds.after[index]:
+            rows.extend(fold_rows(standing, Parts(self.expansion, standing.id), self._session))
+        return rows, rows.size()
+
     def _summarise(self, start: int, stop: int) -> tuple[Rows, float]:
         turn = self.turns.known(stop - 1)
         assert turn and turn.start == start
-        rows = summary_rows(turn, self._turn_toggle(turn), Parts(self.expansion, turn.id))
+        rows = summary_rows(
+            turn, self._turn_toggle(turn), Parts(self.expansion, turn.id), self.folds.results_between(start, stop)
+        )
         return rows, rows.size()
 
     def _has_summary(self, turn: Turn) -> bool:

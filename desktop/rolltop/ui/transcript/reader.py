@@ -1,5 +1,7 @@
 """A column that answers the mouse and the keys: selecting, links, and a current row."""
 
+from itertools import groupby
+
 from PySide6.QtCore import QEvent, QMargins, QPoint, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import (
     QDesktopServices,
@@ -10,6 +12,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QPen,
     QTextCursor,
 )
 from PySide6.QtWidgets import QApplication, QWidget
@@ -24,6 +27,7 @@ from rolltop.ui.transcript.style import Style
 from rolltop.ui.transcript.text_widget import TextWidget
 
 Key = Qt.Key
+GUTTER = 16
 
 
 class Reader(Column):
@@ -171,11 +175,20 @@ class Reader(Column):
             self.attention_moved.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if (place := self.focused) and (widget := self.placed.get(place)):
-            with QPainter(self) as painter:
+        with QPainter(self) as painter:
+            self._paint_unseen(painter)
+            if (place := self.focused) and (widget := self.placed.get(place)):
                 painter.fillRect(
                     max(0, self.sheet.x() - 10), widget.y(), 2, widget.height(), self.look.colour("accent")
                 )
+
+    def _paint_unseen(self, painter: QPainter) -> None:
+        """A dotted rule runs beside what the model no longer sees."""
+        painter.setPen(QPen(self.look.colour("outline"), 2, Qt.PenStyle.DotLine, Qt.PenCapStyle.FlatCap))
+        x, widgets = self.sheet.x() - GUTTER + 1, (widget for _, widget in sorted(self.placed.items()))
+        for unseen, (first, *more) in groupby(widgets, lambda widget: bool(widget.marks.unseen)):
+            if unseen:
+                painter.drawLine(x, [first, *more][-1].geometry().bottom(), x, first.y())
 
     def _whole(self, first: Place | None, last: Place | None) -> Selection | None:
         return Selection(Position(first, 0), Position(last, END)) if first and last else None
@@ -265,6 +278,7 @@ class Reader(Column):
     def _mark(self) -> None:
         for place, widget in self.placed.items():
             current = self.match[1] if self.match and self.match[0] == place else -1
-            widget.mark(Marks(self.selection.within(place) if self.selection else None, self.query, current))
-        self.update(max(0, self.sheet.x() - 10), 0, 2, self.height())
+            selected = self.selection.within(place) if self.selection else None
+            widget.mark(Marks(selected, self.query, current, self.source.unseen(place)))
+        self.update(max(0, self.sheet.x() - GUTTER), 0, GUTTER - 8, self.height())
         self.attention_moved.emit()

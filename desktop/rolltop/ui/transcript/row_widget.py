@@ -8,13 +8,16 @@ from rolltop.core.record import Record
 from rolltop.ui.transcript.rows import Action, Row
 from rolltop.ui.transcript.style import Style
 
+UNSEEN = {"folded": "The model no longer sees this", "shortened": "The model sees only a note of this"}
+
 
 class Marks(Record, frozen=True):
-    """The selected characters, the text being found, and which match of it is current."""
+    """The selected characters, the text being found, which match of it is current, and why the model lacks it."""
 
     selected: tuple[int, int] | None = None
     query: str = ""
     current: int = -1
+    unseen: str = ""
 
 
 class RowWidget(QLabel):
@@ -39,6 +42,7 @@ class RowWidget(QLabel):
         if changed:
             self.row, self._version = row, version
             self.fill()
+            self._describe()
             self.update()
         if changed or width != self._width:
             self._width, self.wanted_height = width, self.height_at(width)
@@ -46,6 +50,7 @@ class RowWidget(QLabel):
     def mark(self, marks: Marks) -> None:
         if marks != self.marks:
             self.marks = marks
+            self._describe()
             self.update()
 
     def version_of(self, row: Row) -> object:
@@ -54,6 +59,10 @@ class RowWidget(QLabel):
 
     def fill(self) -> None:
         self.setAccessibleName(self.row.plain())
+
+    def state(self) -> str:
+        """What a screen reader says after the row's text."""
+        return ""
 
     def height_at(self, width: int) -> int:
         raise NotImplementedError
@@ -64,3 +73,6 @@ class RowWidget(QLabel):
 
     def paint_ground(self, painter: QPainter) -> None:
         self.look.paint_ground(painter, self.row, self.width(), self.height())
+
+    def _describe(self) -> None:
+        self.setAccessibleDescription(". ".join(filter(None, (UNSEEN.get(self.marks.unseen), self.state()))))

@@ -8,6 +8,7 @@ from typing import Literal
 
 from rolltop.core.entries import Assistant, Body, Entry, ToolResult, TurnEnd, Unreadable, User
 from rolltop.store.branch import Branch
+from rolltop.ui.transcript.asked_diffs import EDITORS
 from rolltop.ui.transcript.expansion import Expansion
 from rolltop.ui.transcript.kinds import entry_rows
 from rolltop.ui.transcript.pages import Pages
@@ -25,12 +26,16 @@ def _is_error(body: Body) -> bool:
     return isinstance(body, Unreadable) or (isinstance(body, ToolResult) and body.status == "error")
 
 
+def _is_change(body: Body) -> bool:
+    return isinstance(body, ToolResult) and bool(body.diffs or (body.name.lower() in EDITORS and body.status == "ok"))
+
+
 KINDS: dict[Kind, tuple[str, Callable[[Body], bool]]] = {
     "all": ("Everything", lambda body: True),
     "prompts": ("Prompts", lambda body: isinstance(body, User)),
     "answers": ("Answers", lambda body: isinstance(body, Assistant) and bool(body.text.strip())),
     "tools": ("Tool calls", lambda body: isinstance(body, ToolResult)),
-    "changes": ("Changes", lambda body: isinstance(body, ToolResult) and bool(body.diffs)),
+    "changes": ("Changes", _is_change),
     "errors": ("Errors", _is_error),
 }
 

@@ -69,6 +69,10 @@ class Source:
     def toggle(self, toggle: Toggle) -> None:
         """Opens or closes a part."""
 
+    def unseen(self, place: Place) -> str:
+        """Why the model does not see this row: "folded" or "shortened". Nothing, if it does."""
+        return ""
+
     def beside(self, section: int, step: int) -> int:
         """The next section in that direction that may have rows. It may lie past either end."""
         return section + step

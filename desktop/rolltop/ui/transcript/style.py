@@ -13,7 +13,12 @@ from rolltop.ui.transcript.rows import Row
 RADIUS = 8
 PADDING = 12
 ASIDE_INDENT = 24
-GROUNDS = {"prompt": ("hover", "hover"), "box": ("surface", "border"), "fault": ("error_soft", "error_soft")}
+GROUNDS = {
+    "prompt": ("hover", "hover"),
+    "box": ("surface", "border"),
+    "fault": ("error_soft", "error_soft"),
+    "fold": ("accent_soft", "accent_soft"),
+}
 SHEET = """
 p, li, td, th, h1, h2, h3, h4, h5, h6, .title, .heading {{ line-height: {leading}px; -qt-line-height-type: fixed; }}
 p, ul, ol, table {{ margin-top: 6px; margin-bottom: 6px; }}

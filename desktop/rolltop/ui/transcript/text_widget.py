@@ -116,7 +116,8 @@ class TextWidget(RowWidget):
                 self._paint_ornaments(painter)
             context = QAbstractTextDocumentLayout.PaintContext()
             palette = QPalette()
-            palette.setColor(QPalette.ColorRole.Text, self.look.colour("dim" if self.row.look == "aside" else "text"))
+            dimmed = self.row.look in ("aside", "fold") or self.marks.unseen
+            palette.setColor(QPalette.ColorRole.Text, self.look.colour("dim" if dimmed else "text"))
             context.palette = palette
             context.selections = list(self._selections())
             self.document.documentLayout().draw(painter, context)

@@ -11,7 +11,8 @@ OPEN_FILES = 3
 OUTCOMES = {"failed": "Failed", "stopped": "Stopped", "crashed": "Interrupted"}
 
 
-def summary_rows(turn: Turn, toggle: Toggle, parts: Parts) -> Rows:
+def summary_rows(turn: Turn, toggle: Toggle, parts: Parts, unseen: int) -> Rows:
+    """`unseen` counts the results that the model no longer sees."""
     files = [_joined(diffs) for diffs in turn.diffs.values() if any(diff.change != "unchanged" for diff in diffs)]
     took = duration(turn.timed or turn.elapsed)
     if turn.outcome in OUTCOMES:
@@ -23,6 +24,7 @@ def summary_rows(turn: Turn, toggle: Toggle, parts: Parts) -> Rows:
         icon="steps",
         title=listed(outcome, amount(turn.tools, "tool call"), changed),
         counts=(sum(file.added for file in files), sum(file.removed for file in files)) if files else None,
+        detail=f"{unseen:,} folded" if unseen else "",
         click=toggle,
         gap=10,
     )

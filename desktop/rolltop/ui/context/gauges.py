@@ -1,0 +1,190 @@
+"""The meter and the savings indicator, in the status line."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
+
+from rolltop.agent.session import Session
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Appended, Event, HeadMoved
+from rolltop.ui.context.wording import count, dollars, percent
+from rolltop.ui.controls import draw_icon, draw_text, tip
+from rolltop.ui.tasks import Latest
+from rolltop.ui.theme import Theme
+
+if TYPE_CHECKING:
+    from rolltop.context.meter import Meter
+
+SETTLE_MS = 200  # so that stepping through sessions reads none of them
+ICON, LEFT, RIGHT = 14, 27, 9
+OFF = "Tool output is sent whole, and nothing is folded until the window is full. Click to turn savings on."
+EMPTY = "As the session grows, Rolltop shortens tool output and folds old steps. What that saves will show here."
+
+
+class Reading(QToolButton):
+    """An icon, and the longest of its `wordings` for which there is room. With no icon, a ring filled to `share`."""
+
+    def __init__(self, theme: Theme, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._theme = theme
+        self.wordings: Sequence[str] = ("",)
+        self.symbol, self.ink, self.share = "", "dim", 0.0
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def say(self, wordings: Sequence[str], name: str, more: str) -> None:
+        self.wordings = wordings
+        self.setAccessibleName(name)
+        self.setToolTip(tip(more))
+        self.update()
+
+    def fit(self, right: int, room: int) -> None:
+        size = next(
+            (size for size in map(self._size_for, self.wordings) if size.width() <= room), self.minimumSizeHint()
+        )
+        self.setGeometry(right - size.width(), 0, size.width(), size.height())
+
+    def sizeHint(self) -> QSize:
+        return self._size_for(self.wordings[0])
+
+    def minimumSizeHint(self) -> QSize:
+        return self._size_for(self.wordings[-1])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        words = next((words for words in self.wordings if self._size_for(words).width() <= self.width()), "")
+        colour = getattr(self._theme.palette, "text" if self.ink == "dim" and self.underMouse() else self.ink)
+        box = QRect(7, (self.height() - ICON) // 2, ICON, ICON)
+        with QPainter(self) as painter:
+            if self.symbol:
+                draw_icon(painter, box, self.symbol, colour, ICON)
+            else:
+                self._paint_ring(painter, QRectF(box).adjusted(1.5, 1.5, -1.5, -1.5))
+            draw_text(painter, self.rect().adjusted(LEFT, 0, 0, 0), words, colour)
+
+    def _size_for(self, words: str) -> QSize:
+        metrics = self.fontMetrics()
+        return QSize(LEFT + (metrics.horizontalAdvance(words) + RIGHT if words else 1), metrics.height() + 11)
+
+    def _paint_ring(self, painter: QPainter, box: QRectF) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(self._theme.palette.outline), 2))
+        painter.drawEllipse(box)
+        painter.setPen(QPen(QColor(self._theme.palette.accent), 2, c=Qt.PenCapStyle.RoundCap))
+        painter.drawArc(box, 90 * 16, -round(min(1, self.share) * 360 * 16))
+
+
+class Gauges(QWidget):
+    """`saves` says whether the settings let Rolltop save anything."""
+
+    inspect_requested = Signal()
+    savings_requested = Signal()
+
+    def __init__(self, theme: Theme, saves: Callable[[], bool]) -> None:
+        super().__init__()
+        self.meter, self.savings = Reading(theme, self), Reading(theme, self)
+        self._saves = saves
+        self._session: Session | None = None
+        self._reading = Latest()
+        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._timer.timeout.connect(self._start_reading)
+        self.meter.clicked.connect(self.inspect_requested)
+        self.savings.clicked.connect(lambda: (self.inspect_requested if saves() else self.savings_requested).emit())
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self.hide()
+
+    def show_session(self, session: Session) -> None:
+        self._session = session
+        self._reading.cancel()
+        self.hide()
+        self._timer.start()
+
+    def hear(self, session: Session, event: Event) -> None:
+        if session is self._session and isinstance(event, Appended | HeadMoved):
+            self.refresh()
+
+    def refresh(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def close_down(self) -> None:
+        self._session = None
+
+    def sizeHint(self) -> QSize:
+        return self._together(Reading.sizeHint)
+
+    def minimumSizeHint(self) -> QSize:
+        return self._together(Reading.minimumSizeHint)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_room()
+
+    def _together(self, size: Callable[[Reading], QSize]) -> QSize:
+        sizes = [size(reading) for reading in (self.savings, self.meter) if not reading.isHidden()]
+        return QSize(sum(one.width() for one in sizes), size(self.savings).height())
+
+    def _share_room(self) -> None:
+        """The meter is served first."""
+        self.meter.fit(self.width(), self.width() - self.savings.minimumSizeHint().width())
+        left = self.width() if self.meter.isHidden() else self.meter.x()
+        self.savings.fit(left, left)
+
+    def _start_reading(self) -> None:
+        if self._session and self._session.record.head:
+            self._reading.start(self._read(self._session))
+        elif self._session:
+            self._show(None)
+
+    async def _read(self, session: Session) -> None:
+        with suppress(RolltopError):  # the transcript and the next turn say what is wrong with the store
+            self._show(await session.context.meter())
+
+    def _show(self, meter: Meter | None) -> None:
+        self.meter.setVisible(meter is not None)
+        if meter:
+            self.meter.share = meter.share
+            self.meter.say(_wordings(meter), meter.line, _explained(meter))
+        self._show_savings(meter)
+        self.updateGeometry()
+        self._share_room()
+        self.show()
+
+    def _show_savings(self, meter: Meter | None) -> None:
+        state = meter.savings if meter else "empty" if self._saves() else "off"
+        self.savings.symbol = "loss" if state == "loss" else "savings"
+        self.savings.ink = {"gain": "accent", "loss": "error"}.get(state, "dim")
+        if meter and state in ("gain", "loss"):
+            share = percent(abs(meter.saved_share))
+            words = f"{'Saved' if state == 'gain' else 'Lost'} {share}"
+            self.savings.say((words, share), words, _account(meter))
+        else:
+            words, more = ("Turn on savings", OFF) if state == "off" else ("Savings will show here", EMPTY)
+            self.savings.say((words, ""), words, more)
+
+
+def _wordings(meter: Meter) -> list[str]:
+    used = percent(meter.share) if meter.window else count(meter.used)
+    whole = f"{count(meter.used)} of {count(meter.window)}" if meter.window else f"{used} tokens"
+    cost = [] if meter.cost is None else [dollars(meter.cost)]
+    cached = [] if meter.hit_rate is None else [f"{percent(meter.hit_rate)} cached"]
+    return [" · ".join(facts) for facts in ([whole, *cost, *cached], [used, *cost, *cached], [used, *cost], [used])]
+
+
+def _explained(meter: Meter) -> str:
+    window = f" of {meter.window:,} tokens ({percent(meter.share)})" if meter.window else " tokens"
+    cost = "no price is known" if meter.cost is None else f"{dollars(meter.cost)} at list prices"
+    cached = "not reported yet" if meter.hit_rate is None else percent(meter.hit_rate)
+    return f"Context: {meter.used:,}{window}\nCost so far: {cost}\nCache hit rate: {cached}\nClick to inspect it."
+
+
+def _account(meter: Meter) -> str:
+    worth = f", or {dollars(abs(meter.saved_dollars))}," if meter.saved_dollars else ""
+    return (
+        f"About {count(abs(meter.saved))} input tokens{worth} {'less' if meter.saved > 0 else 'more'} than sending "
+        f"everything untouched, after reopens and cache rewrites.\nFolds: {meter.folds:,}. Reopens: {meter.reopens:,}."
+    )

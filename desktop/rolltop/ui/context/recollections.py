@@ -1,0 +1,41 @@
+"""Memories and recall, side by side."""
+
+from PySide6.QtWidgets import QStackedWidget
+
+from rolltop.agent.services import Services
+from rolltop.agent.session import Session
+from rolltop.ui.context.memories import MemoriesPage
+from rolltop.ui.context.recall import RecallPage
+from rolltop.ui.context.tabs import Tabs
+from rolltop.ui.controls import column, row
+from rolltop.ui.panels.deferred import Remembered
+from rolltop.ui.theme import Theme
+
+
+class Recollections(Remembered):
+    def __init__(self, theme: Theme, services: Services) -> None:
+        super().__init__(theme, services)
+        self.tabs, self._pages = Tabs("Memories", "Recall"), QStackedWidget()
+        self.memories, self.recall = MemoriesPage(theme, services.store.memories), RecallPage(theme, services)
+        self._pages.addWidget(self.memories)
+        self._pages.addWidget(self.recall)
+        self.setLayout(column(row(self.tabs, margins=(10, 0, 10, 0)), self._pages, gap=8))
+        self.setFocusProxy(self.memories)
+        self.tabs.chosen.connect(self._turn_to)
+        self.recall.entry_requested.connect(self.entry_requested)
+
+    def show_session(self, session: Session) -> None:
+        self.memories.show_workspace(session.record.workspace)
+        self.recall.show_session(session)
+
+    def show_memories(self) -> None:
+        self.tabs.choose(0)
+
+    def show_recall(self) -> RecallPage:
+        self.tabs.choose(1)
+        return self.recall
+
+    def _turn_to(self, page: int) -> None:
+        self._pages.setCurrentIndex(page)
+        self.setFocusProxy(self._pages.currentWidget())
+        self.setFocus()

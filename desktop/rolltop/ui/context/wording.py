@@ -1,0 +1,47 @@
+"""Tokens, money and prices in a few words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rolltop.context.arranging import Quote
+
+LEAST = 0.00005  # dollars
+
+
+def count(tokens: float) -> str:
+    """At most three digits."""
+    for unit, size in (("M", 1e6), ("k", 1e3)):
+        if tokens >= size * 0.9995:
+            return f"{tokens / size:.{1 if tokens < size * 99.95 else 0}f}".removesuffix(".0") + unit
+    return f"{tokens:.0f}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
+
+
+def percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def growth(quote: Quote) -> str:
+    return f"{'Adds' if quote.tokens >= 0 else 'Frees'} {count(abs(quote.tokens))} tokens"
+
+
+def price(quote: Quote) -> str:
+    """In dollars where the model has a price, and else in plain input tokens."""
+
+    def worth(tokens: float) -> str:
+        if abs(tokens * quote.token_price) < LEAST if quote.token_price else abs(tokens) < 1:
+            return "the same"
+        amount = dollars(abs(tokens) * quote.token_price) if quote.token_price else f"{count(abs(tokens))} tokens"
+        return f"{amount} {'more' if tokens > 0 else 'less'}"
+
+    once, later = worth(quote.once), worth(quote.each_step)
+    if once == later == "the same":
+        return f"{growth(quote)}, too few to change the bill." if quote.tokens else "Costs nothing."
+    if once == later:
+        return f"{growth(quote)}. Each request costs {once}."
+    return f"{growth(quote)}. The next request costs {once}, later ones {later}."

@@ -1,0 +1,45 @@
+"""Diffs for imported edits, of which only the call was recorded."""
+
+import re
+
+from msgspec.structs import replace
+
+from rolltop.context.calls import arguments_of
+from rolltop.core.diffs import FileDiff
+from rolltop.core.entries import ToolCall, ToolResult
+
+EDITORS = ("write", "edit")
+LONGEST = 100_000  # characters of arguments
+OLD, NEW = ("old", "old_string", "old_str", "oldText"), ("new", "new_string", "new_str", "newText")
+# Not every format records that a call failed.
+FAILED = re.compile(r"\s*(<tool_use_error>|error\b|the user doesn't want|no replacement|apply_patch \w+ failed)", re.I)
+NUMBERS = re.compile(r"^@@ .*", re.MULTILINE)
+
+
+def diffs_of(result: ToolResult, call: ToolCall | None) -> tuple[FileDiff, ...]:
+    """The stored ones, or else those that the call asked for."""
+    if result.diffs or call is None or call.name.lower() not in EDITORS or len(call.arguments) > LONGEST:
+        return result.diffs
+    if result.status != "ok" or result.versions or FAILED.match(result.text):
+        return ()
+    return _asked({key: value for key, value in arguments_of(call).items() if isinstance(value, str)})
+
+
+def _asked(given: dict[str, str]) -> tuple[FileDiff, ...]:
+    from rolltop.agent.imports.patches import from_envelope
+    from rolltop.workspace.diffing import file_diff
+
+    def first(*keys: str) -> str | None:
+        return next((given[key] for key in keys if key in given), None)
+
+    path, old, new = first("path", "file_path"), first(*OLD), first(*NEW)
+    if path and old is not None and new is not None:
+        diff = file_diff(path, _ended(old), _ended(new))
+        return (replace(diff, patch=NUMBERS.sub("@@", diff.patch)),)  # where in the file it was is unknown
+    if path and (content := first("content", "file_text")) is not None:
+        return (replace(file_diff(path, None, content), change="modified"),)
+    return tuple(from_envelope(first("input") or "", ""))
+
+
+def _ended(text: str) -> str:
+    return text and text.removesuffix("\n") + "\n"

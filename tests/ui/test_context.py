@@ -1,0 +1,224 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLabel
+
+from rolltop.core.commands import Compact, Drop, SetPin
+from rolltop.core.entries import Assistant, Fold, ToolResult, User
+from rolltop.ui.context.wording import count
+from tests.support.desk import bodies, until
+from tests.support.scripted import Reply, call, say
+
+SECRET = "the lighthouse keeper is called Morwenna"
+NOTES = "\n".join([SECRET, *(f"entry {n}: the tide stood at {n * 7919 % 1000} <b>cm</b>" for n in range(300))])
+
+
+@pytest.fixture
+async def talked(window, server, project):
+    """Two turns, of which the first read a file."""
+    (project / "notes.txt").write_text(NOTES)
+    server.script(call("read", paths=["notes.txt"]), say("I have read it."), Reply("You are welcome.", cached=900))
+    await window.ask("Read the notes")
+    await window.ask("Thanks")
+    return window
+
+
+def rows(window):
+    return [widget for _, widget in sorted(window.conversation.transcript.reader.placed.items())]
+
+
+def row(window, words):
+    return next((widget for widget in rows(window) if words in widget.accessibleName()), None)
+
+
+def result_id(window):
+    return window.session.branch().ids_of(ToolResult)[0]
+
+
+async def next_request(window, server):
+    server.script(say("Noted."))
+    window.composer.setFocus()
+    await window.ask("Go on")
+    return json.dumps(server.requests[-1]["messages"])
+
+
+async def inspector_on_result(window):
+    window.send("/trace")
+    panel = await until(lambda: window.dock.panel)
+    await until(lambda: panel.parts.parts and panel.parts.list.hasFocus())
+    while panel.parts.part.role != "tool":
+        window.press("Up")
+    return panel
+
+
+async def agree(window):
+    dialog = await window.dialog()
+    words = " ".join(label.text() for label in dialog.findChildren(QLabel))
+    dialog.yes.click()
+    await window.come_back()
+    return words
+
+
+@given(st.integers(0, 999_000_000))
+def test_a_count_is_short_and_near(tokens):
+    words = count(tokens)
+    value = float(words.rstrip("kM")) * {"k": 1e3, "M": 1e6}.get(words[-1], 1)
+    assert len(words) <= 5
+    assert value == pytest.approx(tokens, rel=0.05)
+
+
+async def test_the_meter_follows_the_session_and_opens_the_inspector(talked):
+    meter, reading = talked.gauges.meter, await talked.session.context.meter()
+    await until(lambda: meter.isVisible() and f"{count(reading.used)} of 200k" in meter.wordings[0])
+    assert f"{reading.hit_rate:.0%} cached" in meter.wordings[0]
+    talked.click(meter.accessibleName())
+    assert talked.dock.panel.name == "trace"
+    talked.press("Ctrl+N")
+    await until(lambda: talked.gauges.isVisible() and not meter.isVisible())
+    await until(lambda: "Send a message" in talked.dock.panel.message.text())
+
+
+async def test_savings_are_offered_when_off_and_announced_when_empty(window):
+    savings = window.gauges.savings
+    await until(lambda: savings.accessibleName() == "Savings will show here")
+    window.send("/savings")
+    await until(lambda: savings.accessibleName() == "Turn on savings")
+    window.click("Turn on savings")
+    await until(lambda: savings.accessibleName() == "Savings will show here")
+    assert window.preferences.current.context.saves
+
+
+async def test_a_gain_takes_the_accent(talked, server):
+    talked.session.tell(Drop((result_id(talked),)))
+    for _ in range(3):
+        await next_request(talked, server)
+    await until(lambda: talked.gauges.savings.accessibleName().startswith("Saved"))
+    assert talked.gauges.savings.ink == "accent"
+
+
+async def test_a_loss_is_red(window, server):
+    server.script(say("Yes."), say("word " * 3000))
+    await window.ask("One")
+    await window.ask("Two")
+    window.session.tell(Drop((window.session.branch().ids_of(User)[0],)))
+    await next_request(window, server)
+    await until(lambda: window.gauges.savings.accessibleName().startswith("Lost"))
+    assert window.gauges.savings.ink == "error"
+
+
+async def test_a_part_is_dropped_and_restored_with_its_price_shown_first(talked, server):
+    panel = await inspector_on_result(talked)
+    assert panel.parts.text.text == server.requests[1]["messages"][-1]["content"]
+    await until(lambda: panel.parts.change.price.text().startswith("Frees"))
+    talked.click("Drop")
+    await until(lambda: panel.parts.change.price.text().startswith("Adds"))
+    assert SECRET not in await next_request(talked, server)
+    talked.click("Restore")
+    await until(lambda: panel.parts.change.price.text().startswith("Frees"))
+    assert SECRET in await next_request(talked, server)
+
+
+async def test_a_part_is_pinned_and_then_cannot_be_dropped(talked):
+    panel = await inspector_on_result(talked)
+    await until(lambda: panel.parts.pin.price.text() != "…")
+    talked.click("Pin")
+    await until(lambda: panel.parts.part.pinned)
+    assert talked.session.pins() == [result_id(talked)]
+    assert not panel.parts.change.isVisible()
+
+
+async def test_delete_asks_with_the_price_and_cancelling_changes_nothing(talked):
+    await inspector_on_result(talked)
+    talked.press("Del")
+    dialog = await talked.dialog()
+    assert any("Frees" in label.text() for label in dialog.findChildren(QLabel))
+    dialog.no.click()
+    await talked.session.settled()
+    assert bodies(talked.session, Fold) == []
+
+
+async def test_a_past_request_is_shown_as_sent_and_a_miss_has_its_cause(talked, server):
+    talked.send("/compact")
+    await until(lambda: bodies(talked.session, Fold))
+    await next_request(talked, server)
+    talked.send("/trace")
+    panel = talked.dock.panel
+    await until(lambda: panel.parts.parts)
+    talked.click("Steps")
+    await until(lambda: len(panel.steps.steps) == 4)
+    assert "because of a fold" in panel.steps.facts.text()
+    panel.steps.setFocus()
+    for key in ("Up", "Up", "Return"):
+        talked.press(key)
+    await until(lambda: panel.heading.text() == "Step 2")
+    assert not panel.parts.change.isVisible()
+    talked.click("Raw")
+    talked.click("Copy", panel)
+    assert json.loads(QGuiApplication.clipboard().text()) == server.requests[1]
+    talked.click("Earlier request")
+    await until(lambda: json.loads(panel.raw.text) == server.requests[0])
+
+
+async def test_a_fold_stands_in_place_opens_and_is_undone(talked, server):
+    talked.send("/drawer")
+    await until(lambda: talked.dock.panel.fold.price.text().startswith("Frees"))
+    talked.click("Fold now")
+    fold = await until(lambda: row(talked, "Folded"))
+    answer = row(talked, "I have read it.")
+    assert "no longer sees" in answer.accessibleDescription()
+    assert answer.y() < fold.y() < row(talked, "Thanks").y()
+    assert row(talked, "You are welcome.").accessibleDescription() == ""
+    assert SECRET not in await next_request(talked, server)
+    fold = await until(lambda: row(talked, "Folded"))
+    fold.acted.emit(fold.action())
+    await until(lambda: row(talked, bodies(talked.session, Fold)[0].text.split("\n")[0]))
+    talked.click("Undo the fold")
+    assert "Adds" in await agree(talked)
+    await until(lambda: not row(talked, "Folded"))
+    assert not any("no longer" in widget.accessibleDescription() for widget in rows(talked))
+    assert SECRET in await next_request(talked, server)
+
+
+async def test_a_drop_inside_a_collapsed_turn_stays_in_sight_and_after_a_restart(talked, open_window):
+    talked.session.tell(Drop((result_id(talked),)))
+    await until(lambda: row(talked, "Dropped 1 message"))
+    window = await open_window()
+    await until(lambda: row(window, "Dropped 1 message") and row(window, "1 folded"))
+    window.send("/unfold")
+    await agree(window)
+    await until(lambda: not row(window, "Dropped"))
+
+
+async def test_one_folded_message_is_brought_back_by_keyboard(talked, server):
+    talked.session.tell(Compact())
+    await until(lambda: row(talked, "Folded"))
+    talked.conversation.transcript.jump_to(talked.session.branch().ids_of(Assistant)[1])
+    talked.press("Ctrl+Alt+X")
+    await agree(talked)
+    request = await next_request(talked, server)
+    assert "I have read it." in request
+    assert SECRET not in request
+
+
+async def test_clearing_keeps_only_the_pins(talked, server):
+    talked.session.tell(SetPin(talked.session.branch().ids_of(User)[1]))
+    await talked.session.settled()
+    talked.send("/clear")
+    await until(lambda: row(talked, "Cleared"))
+    request = await next_request(talked, server)
+    assert "Thanks" in request
+    assert "Read the notes" not in request
+
+
+async def test_recall_finds_what_was_folded_and_jumps_to_it(talked):
+    talked.send("/compact")
+    await until(lambda: row(talked, "Folded"))
+    talked.send("/recall lighthouse keeper")
+    (card,) = await until(lambda: talked.dock.panel and talked.dock.panel.recall.cards)
+    assert "Morwenna" in card.accessibleName()
+    talked.press("Tab")
+    talked.press("Return")
+    await until(lambda: (entry := talked.conversation.transcript.current_entry()) and entry.id == result_id(talked))
