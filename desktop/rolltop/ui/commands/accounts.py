@@ -51,6 +51,11 @@ def models_dialog(bench: Workbench, accounts: Accounts) -> ModelsDialog:
     return dialog
 
 
+def show_models(bench: Workbench) -> None:
+    if bench.effects.settings_known():  # a file that was never read may forbid downloads
+        bench.models_dialog.enter()
+
+
 async def doctor(bench: Workbench) -> None:
     from rolltop.ui.accounts.doctor import DoctorDialog
 
@@ -141,7 +146,7 @@ def _amount(typed: str) -> float:
 
 
 COMMANDS = (
-    Command("models", "Local models…", lambda bench: bench.models_dialog.enter(), "Model", "Ctrl+Shift+G"),
+    Command("models", "Local models…", show_models, "Model", "Ctrl+Shift+G"),
     Command("doctor", "Doctor: check the model, the sandbox and the store…", doctor, "Model", "Ctrl+Shift+H"),
     Command("local-only", "Local-only…", pick_local_only, "Model", "Ctrl+Shift+Y", "scope"),
     Command("ledger", "What left this machine…", ledger, "Model", "Ctrl+Shift+J"),
