@@ -16,7 +16,7 @@ from licences import write_licences
 BUILD = Path(SPECPATH).parent / "build"
 ICON = None if sys.platform == "linux" else str(BUILD / "rolltop.png")
 # Libraries import these only if they happen to be there.
-UNUSED_MODULES = ["tkinter", "rich", "setuptools", "PIL", "huggingface_hub", "hf_xet"]
+UNUSED_MODULES = ["tkinter", "readline", "rich", "setuptools", "PIL", "huggingface_hub", "hf_xet"]
 UNUSED_QT = (
     r"Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglF)|[/\\](translations|egldeviceintegrations|generic|tls)[/\\]"
     r"|libq(eglfs|linuxfb|vnc|vkkhr|minimal|gtk3|pdf|tvirtualkeyboard)"
@@ -24,7 +24,7 @@ UNUSED_QT = (
 # Every Linux desktop has these, and its drivers and font settings need its own copies.
 OF_THE_DESKTOP = (
     r"^lib(stdc\+\+|gcc_s|font|freetype|png|brotli|g[a-z]+-2|gtk|gdk|atk|atspi|cairo|pango|harfbuzz|pixman|epoxy|thai"
-    r"|datrie|fribidi|graphite|jpeg|mount|blkid|selinux|pcre|dbus|systemd|cap\.|gcrypt|gpg|lz4|bsd|md\.|X|xkbcommon)"
+    r"|datrie|fribidi|gbm|graphite|jpeg|mount|blkid|selinux|pcre|dbus|systemd|cap\.|gcrypt|gpg|lz4|bsd|md\.|X|xkbcommon)"
 )
 LEFT_OUT = re.compile(UNUSED_QT + (f"|{OF_THE_DESKTOP}" if sys.platform == "linux" else ""))
 
