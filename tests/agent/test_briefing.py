@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from rolltop.agent.briefing import BUDGET, briefing
 from rolltop.core.models import Model
@@ -41,3 +43,43 @@ async def test_secrets_and_links_are_never_shown(brief, project, tmp_path):
     (project / "link.txt").symlink_to(tmp_path / "outside")
     text = brief("What is API_TOKEN in .env, notes.txt and link.txt?").text
     assert "API_TOKEN is " in text and "hunter2" not in text and "elsewhere" not in text
+
+
+async def test_a_new_file_needs_no_code(brief):
+    notice = brief("Create value.py, which prints the value")
+    assert notice.text == "Files in the workspace: pkg0/, pkg1/, pkg2/"
+
+
+@pytest.mark.parametrize("prompt", ["What is the maximum pool size?", "MAX_POOLSIZEを9に", "Taille maximale du pool ?"])
+async def test_words_find_their_abbreviations_and_compounds(brief, project, prompt):
+    (project / "pkg0" / "net.py").write_text("def pool():\n    pass\n" + "\n" * 2000 + "MAX_POOLSIZE = 7\n")
+    assert "MAX_POOLSIZE = 7" in brief(prompt).text
+
+
+@pytest.mark.parametrize("prompt", ["test_tax.py fails", "测试失败了", "Arregla la prueba"])
+async def test_a_test_brings_the_code_under_it(brief, project, prompt):
+    (project / "test_tax.py").write_text(
+        "from pkg0.tax import gross\n\n\ndef test_gross():\n    assert gross(1) == 2\n"
+    )
+    (project / "pkg1" / "other.py").write_text("def gross(n):\n    return 'elsewhere'\n")
+    code = "RATE = 3\n\n\ndef unused():\n    pass\n\n\ndef gross(net):\n    return net * RATE\n"
+    (project / "pkg0" / "tax.py").write_text(code)
+    text = brief(prompt).text
+    assert "return net * RATE" in text and "RATE = 3" in text and text.endswith("--tb=short test_tax.py")
+    assert "unused" not in text and "elsewhere" not in text
+
+
+async def test_a_rename_brings_every_use_with_the_definition_first(brief, project):
+    for n in range(6):
+        (project / "pkg0" / f"use{n}.py").write_text(f"import os\nload_all({n})\n")
+    (project / "pkg2" / "store.py").write_text("def load_all(n):\n    pass\n")
+    text = brief("Renombra load_all a fetch_all").text
+    assert all(text.index("def load_all") < text.index(f"load_all({n})") for n in range(6)) and "import" not in text
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(prompt=st.lists(st.text() | st.sampled_from(["odd.py", "test_odd.py", "value"])).map(" ".join), text=st.text())
+async def test_any_prompt_and_any_file_stay_within_the_budget(brief, project, prompt, text):
+    for name in ("odd.py", "test_odd.py"):
+        (project / name).write_bytes(f"{text}\nvalue = 1\n".encode() * 40)
+    assert len(brief(prompt).text) < BUDGET * 1.5

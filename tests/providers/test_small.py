@@ -9,9 +9,16 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from rolltop.agent.toolbox import TOOLS
-from rolltop.core.entries import Assistant
+from rolltop.context.tokens import tokens
+from rolltop.core.entries import Assistant, Setup
 from rolltop.core.events import TextDelta
-from rolltop.providers.small_reply import SmallReply
+from rolltop.core.models import Model
+from rolltop.core.nudges import Expected, nudge_text
+from rolltop.core.requests import Message, Request
+from rolltop.providers.small_reply import SmallReply, task_of
+from rolltop.providers.small_schema import reply_schema
+from rolltop.tools.shell import _WAY_OUT
+from tests.support.desk import ask
 from tests.support.scripted import HANG_UP, Scripted, call, cut, delta, raw, say
 from tests.support.scripted_wires import SERVERS
 
@@ -83,3 +90,52 @@ def test_an_answer_streams_as_it_reads_in_the_end(text, escaped, indent, size):
     shown = [reply.add(whole[at : at + size]) for at in range(0, len(whole), size)]
     assert "".join(event.text for event in shown if isinstance(event, TextDelta)) == text
     assert reply.whole(Assistant(text=whole)).text == text
+
+
+def admits(request, reply):
+    return jsonschema.Draft202012Validator(reply_schema(request)).is_valid(reply)
+
+
+def after(*messages):
+    setup = Setup(model=Model("local", "small", 4096, profile="small"), tools=tuple(tool.spec for tool in TOOLS))
+    return Request("", setup, messages)
+
+
+def test_the_first_reply_names_the_task_and_a_change_cannot_be_only_talked_about():
+    request, answer = after(Message(1, "user", "Go")), json.loads(written("answer", text="Done"))
+    assert admits(request, {"task": "question"} | answer)
+    assert not admits(request, {"task": "change"} | answer) and not admits(request, answer)
+
+
+def test_a_nudge_holds_the_next_reply_to_its_calls_and_quoted_text_does_not():
+    edit, other = (json.loads(written("edit", path=path, old="a", new="b")) for path in ("a.py", "test_a.py"))
+    request = after(Message(1, "notice", nudge_text("Fix it.", [Expected("edit", {"path": "a.py"})])))
+    assert admits(request, edit) and not admits(request, other)
+    for text in (nudge_text('The file says:\nNext: shell {"command": "x"}'), '[Changed]\nNext: shell {"command": "x"}'):
+        assert admits(after(Message(1, "notice", text)), other)
+
+
+def test_the_way_out_of_the_sandbox_opens_once_a_failure_has_named_it():
+    leave = json.loads(written("shell", command="pip install x", outside="To install"))
+    assert not admits(after(Message(1, "tool", "ok")), leave)
+    assert admits(after(Message(1, "tool", _WAY_OUT, failed=True)), leave)
+
+
+async def test_the_task_is_sent_back_as_it_was_written_so_that_the_cache_holds(talk_to):
+    first = json.dumps({"task": "change"} | json.loads(written("read", path="a")))
+    with Scripted(say(first), say("Done")) as server:
+        talk = await talk_to(server, profile="small")
+        assert task_of(await talk.ask()) == "change"
+        await talk.answer()
+    assert server.requests[1]["messages"][2]["content"] == first
+
+
+async def test_every_tool_has_an_example_and_they_add_at_most_300_tokens(open_desk, server, project):
+    for profile in ("standard", "small"):
+        server.script(say("Hi"))
+        await ask(open_desk(profile=profile).create(project), "Hello")
+    standard, small = server.requests
+    six = json.dumps(standard["tools"][: len(TOOLS)], separators=(",", ":"))
+    guide = small["messages"][0]["content"]
+    assert all(f'"name": "{tool.spec.name}"' in guide for tool in TOOLS)
+    assert tokens(guide) - tokens(standard["messages"][0]["content"] + six) <= 300

@@ -25,6 +25,8 @@ from rolltop.agent.services import Services
 from rolltop.agent.spending import Spending
 from rolltop.agent.subagents import BorrowedHost, Loan, Subagents
 from rolltop.agent.toolbox import Toolbox
+from rolltop.agent.upkeep import Upkeep
+from rolltop.agent.unseen import warn_of_unseen_images
 from rolltop.core.approvals import Approval, Mode
 from rolltop.core.commands import (
     Answer,
@@ -86,13 +88,14 @@ class Session:
         self._orientation = Orientation(self._journal, services.providers, self._host, self.workspace, self._toolbox)
         self._orientation.sources.append(partial(remembered, store.memories, record.workspace))
         self.spending = Spending(self._journal, self._folding, services)
-        self._orientation.news.append(self.spending.check)
+        self._orientation.news += [self.spending.check, partial(warn_of_unseen_images, self._journal)]
         self._runs = Runs(self._journal, self._inbox, store, self._new_turn)
         self._anticipation = Anticipation(self._journal, self._orientation, services.providers)
         self._picked: ModelChoice | None = None
         self._chores: set[asyncio.Task[None]] = set()
         self._checkpoints: Checkpoints | None = None
         self._check: Check | None = None
+        self._upkeep: Upkeep | None = None
         self.extensions: Extensions | None = None
         if self.workspace and self._toolbox:
             if not loan:
@@ -197,8 +200,8 @@ class Session:
         await self.settled()
         await self._anticipation.aclose()
         await self._folding.aclose()
-        if self._check and self._checkpoints:
-            await asyncio.gather(self._check.aclose(), self._checkpoints.aclose())
+        if self._check and self._checkpoints and self._upkeep:
+            await asyncio.gather(self._check.aclose(), self._checkpoints.aclose(), self._upkeep.aclose())
         if self.workspace and not self._loan:
             await self.workspace.aclose()
 
@@ -206,6 +209,7 @@ class Session:
         settings = self._services.settings
         self._checkpoints = Checkpoints(self._journal, self._host, workspace, lambda: settings.current)
         self._orientation.news.append(ChangedFiles(self._journal, workspace, self._checkpoints).tell)
+        self._upkeep = Upkeep(self._journal, self._host, workspace)
         self._check = Check(workspace, lambda: settings.current)
         self._orientation.more_tools.append(self._check.specs)
         toolbox.add(self._check.tool)

@@ -77,12 +77,13 @@ class Connections:
         return Opened(self._line(model, server, patience), server, self._network)
 
     async def prepare(self, request: Request) -> None:
-        if request.setup.model.provider != LOCAL:
+        model = request.setup.model
+        if model.provider != LOCAL or self._built_in().is_busy:  # A draft must not hold up a real request.
             return
         from rolltop.providers.local.opening import read_ahead
 
         with suppress(RolltopError):  # The real request will meet the same fault, and report it.
-            async for _ in self.connect(request.setup.model).stream(read_ahead(request)):
+            async for _ in self.connect(model).stream(read_ahead(request)):
                 pass
 
     async def aclose(self) -> None:

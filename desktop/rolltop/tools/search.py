@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
@@ -21,6 +21,7 @@ from rolltop.workspace.supervisor import module_command, module_environment
 
 _MOST, _MOST_FOR_SMALL = 1000, 20
 _MOST_WALKED = 200_000
+_MOST_AGAIN = 100
 _WIDTH = 240
 _SECONDS = 30
 _RIPGREP = (
@@ -31,6 +32,7 @@ _RIPGREP = (
 )
 
 Hits = dict[tuple[str, int], bytes]
+Command = tuple[list[str], dict[str, str]]
 
 
 class Search(Record, frozen=True):
@@ -111,7 +113,20 @@ def _names(target: Path, chosen: Callable[[str], bool], call: Call) -> Output:
 
 
 async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[str], bool], call: Call) -> None:
-    for argv, env in await _commands(pattern, target, call):
+    await _gather(hits, await _commands(pattern, target, call), chosen, call)
+    # To ripgrep, lines that end in a lone CR are all one line.
+    if files := sorted({file for (file, _), line in hits.items() if b"\r" in line})[:_MOST_AGAIN]:
+        again: Hits = {}
+        with suppress(_PatternError):  # Python does not know all of ripgrep's syntax.
+            await _gather(again, [_in_python(pattern, files, call)], chosen, call)
+        found = {file for file, _ in again}
+        for place in [place for place in hits if place[0] in found]:
+            del hits[place]
+        hits |= again
+
+
+async def _gather(hits: Hits, commands: list[Command], chosen: Callable[[str], bool], call: Call) -> None:
+    for argv, env in commands:
         child = call.workspace.supervisor.start(argv, call.workspace.root, env, errors=True)
         try:
             async with aclosing(_records(child)) as records:
@@ -128,17 +143,26 @@ async def _collect(hits: Hits, pattern: str, target: Path, chosen: Callable[[str
             child.close()
 
 
-async def _commands(pattern: str, target: Path, call: Call) -> list[tuple[list[str], dict[str, str]]]:
+async def _commands(pattern: str, target: Path, call: Call) -> list[Command]:
     env, legacy = await call.workspace.supervisor.environment(), call.workspace.settings.legacy_encoding
-    letters = re.sub(r"\\.", "", pattern)
-    case = "--ignore-case" if letters == letters.lower() else "--case-sensitive"
+    case = _case(pattern)
     # This runs outside the sandbox, so it must be no program that a command could have put in the workspace.
     ripgrep = shutil.which("rg", path=env.get("PATH"))
     if not ripgrep or Path(ripgrep).resolve().is_relative_to(call.workspace.root):
-        return [(module_command(grep.__name__, pattern, case, str(target), legacy), module_environment())]
+        return [_in_python(pattern, [str(target)], call)]
     # Letters beyond ASCII are other bytes in a legacy file, and take a second pass.
     encodings = ["auto"] if pattern.isascii() else ["auto", legacy]
     return [([ripgrep, *_RIPGREP, case, "-E", name, "-e", pattern, "--", str(target)], env) for name in encodings]
+
+
+def _in_python(pattern: str, targets: list[str], call: Call) -> Command:
+    legacy = call.workspace.settings.legacy_encoding
+    return module_command(grep.__name__, pattern, _case(pattern), legacy, *targets), module_environment()
+
+
+def _case(pattern: str) -> str:
+    letters = re.sub(r"\\.", "", pattern)
+    return "--ignore-case" if letters == letters.lower() else "--case-sensitive"
 
 
 async def _records(child: Child) -> AsyncGenerator[tuple[str, int, bytes], None]:

@@ -13,7 +13,8 @@ from rolltop.workspace.suites import is_test
 _MOST_BYTES = 1_200_000  # of the likeliest files, whose lines are then looked at
 _LONGEST_LINE = 400
 _STEM = 5
-_EXACT, _IN_NAME, _NEARBY = 3.0, 2.5, 0.7
+_RAREST = 40  # One file in so many. What is rarer still is mostly a word of another language, there by chance.
+_EXACT, _IN_NAME, _NEARBY, _DEEPER = 3.0, 2.5, 0.7, 0.97
 _TOKEN = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _LITERAL = re.compile(r"""[=:]\s*(?:[\w.]+\()?(?:\w+=)?[-\d"']|[=:]\s*(?:[Tt]rue|[Ff]alse)""")
@@ -51,7 +52,8 @@ class _Terms:
         self._names = {name.lower(): name for name in said.names}
         self._known: dict[str, frozenset[str]] = {}
         self.weights = {
-            term: math.log(2 + len(corpus.files) / max(len(files), 1)) * (_EXACT if term in said.names else 1)
+            term: math.log(2 + min(len(corpus.files) / max(len(files), 1), _RAREST))
+            * (_EXACT if term in said.names else 1)
             for term, files in self.files.items()
         }
 
@@ -86,7 +88,7 @@ def _alike(word: str, part: str) -> bool:
 
 def _scored(path: str, lines: list[str], terms: _Terms) -> Iterator[tuple[float, Line]]:
     """A line also has some of the credit for its file's name, for what it is inside, and for the line before."""
-    worth = 0.4 if is_test(path) or path.endswith(_PROSE) else 1
+    worth = (0.4 if is_test(path) or path.endswith(_PROSE) else 1) * _DEEPER ** path.count("/")
     around, before = [(-1, terms.found(path))], set[str]()
     for number, text in enumerate(lines):
         found = terms.found(text) if len(text) < _LONGEST_LINE else set()

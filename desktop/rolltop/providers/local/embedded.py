@@ -41,6 +41,10 @@ class Embedded:
         profile = choice.profile or ("small" if small else "standard")
         return Model(LOCAL, file.stem, min(window, shape.trained_window), "", profile, choice.thinking, local=True)
 
+    @property
+    def is_busy(self) -> bool:
+        return any(server.users for server in self._servers.values())
+
     def server(self, model: Model) -> "Server":
         return self._servers.setdefault((model.name, model.window), Server(self, model.name, model.window))
 

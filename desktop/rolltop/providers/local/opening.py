@@ -64,7 +64,7 @@ class Opened:
                 elif isinstance(event, Assistant) and event.usage:
                     unread = event.usage.input - event.usage.cached
         part = saved.with_suffix(f".{os.getpid()}")
-        if unread > _WORTH_SAVING and await self._slot("save", part, address):
+        if (unread > _WORTH_SAVING or not saved.exists()) and await self._slot("save", part, address):
             await asyncio.to_thread(_keep_only, part, saved)
 
     async def _slot(self, action: str, file: Path, address: Address) -> bool:
