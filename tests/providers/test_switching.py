@@ -9,6 +9,7 @@ from rolltop.core.commands import Compact, Send, SetMode, SetModel, Unfold
 from rolltop.core.entries import Fold, Image
 from rolltop.core.models import ModelChoice
 from tests.support.desk import ask, do
+from tests.support.extensions import warnings
 from tests.support.scripted import Scripted, call, calls, require, say
 from tests.support.scripted_wires import SERVERS, ScriptedMessages
 
@@ -82,8 +83,13 @@ async def test_an_image_outlasts_a_model_that_cannot_see(provider, open_desk, pr
     image = Image(session.blobs.put(b"picture"), "image/png")
     blind = {"/v1/models": {"data": [{"id": "blind", "input_modalities": ["text"]}]}}
     with SERVERS[provider](say("A cat"), say("Still a cat")) as seeing, Scripted(say("Dark"), pages=blind) as unseeing:
-        for name, server, images in ((provider, seeing, (image,)), ("vllm", unseeing, ()), (provider, seeing, ())):
+        for name, server, images in (
+            (provider, seeing, (image,)),
+            ("vllm", unseeing, (image,)),
+            (provider, seeing, ()),
+        ):
             await do(session, SetModel(ModelChoice(name, base_url=server.url)))
             await do(session, Send("What is it?", images))
     sent = [base64.b64encode(b"picture") in body for body in (*seeing.bodies, *unseeing.bodies)]
     assert sent == [True, True, False] and b"cannot see" in unseeing.bodies[0]
+    assert ["blind cannot see images" in warning for warning in warnings(session)] == [True]
