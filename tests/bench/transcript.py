@@ -14,7 +14,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import qasync
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
@@ -27,6 +26,7 @@ from rolltop.core.events import TextDelta
 from rolltop.core.models import Model
 from rolltop.store.sessions import new_record
 from rolltop.ui.collector import Collector
+from rolltop.ui.lifetime import new_loop
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript import Transcript
 from rolltop.ui.transcript.column import Column
@@ -239,7 +239,7 @@ async def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, qasync.QEventLoop(QApplication(sys.argv)) as loop:
+    with tempfile.TemporaryDirectory() as scratch, new_loop(QApplication(sys.argv)) as loop:
         os.environ["ROLLTOP_HOME"] = str(Path(scratch, "home"))
         Path(scratch, "project").mkdir()
         loop.run_until_complete(main(Path(scratch, "project")))

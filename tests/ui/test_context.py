@@ -72,8 +72,8 @@ def test_a_count_is_short_and_near(tokens):
 
 async def test_the_meter_follows_the_session_and_opens_the_inspector(talked):
     meter, reading = talked.gauges.meter, await talked.session.context.meter()
-    await until(lambda: meter.isVisible() and f"{count(reading.used)} of 200k" in meter.wordings[0])
-    assert f"{reading.hit_rate:.0%} cached" in meter.wordings[0]
+    assert reading.hit_rate > 0.01
+    await until(lambda: meter.wordings[0] == f"{count(reading.used)} of 200k · $0.00 · {reading.hit_rate:.0%} cached")
     talked.click(meter.accessibleName())
     assert talked.dock.panel.name == "trace"
     talked.press("Ctrl+N")

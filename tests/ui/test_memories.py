@@ -56,14 +56,15 @@ async def test_a_note_that_is_too_long_is_refused_and_not_lost(window, project):
 
 async def test_one_click_gets_the_embedder_with_progress_and_a_failure_can_be_retried(window, home, monkeypatch):
     weights = bytes(range(256)) * 8000
-    with ScriptedHub({}) as hub:
+    files = {f"{REPOSITORY}/{TOKENIZER}": b"{}", f"{REPOSITORY}/onnx/{WEIGHTS}": weights}
+    with ScriptedHub(files) as hub:
+        hub.files = {}
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
-        window.send("/recall")
-        window.press("Return")
+        window.press("Ctrl+Alt+F")
         offer = (await until(lambda: window.dock.panel)).recall.embedder
         window.click("Get the embedder")
         await until(lambda: "failed" in offer.words.text())
-        hub.files |= {f"{REPOSITORY}/{TOKENIZER}": b"{}", f"{REPOSITORY}/onnx/{WEIGHTS}": weights}
+        hub.files = files
         window.click("Try again")
         await until(lambda: "meaning as well" in offer.words.text())
     assert offer.progress.value() == offer.progress.maximum()

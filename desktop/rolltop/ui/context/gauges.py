@@ -30,8 +30,9 @@ EMPTY = "As the session grows, Rolltop shortens tool output and folds old steps.
 class Reading(QToolButton):
     """An icon, and the longest of its `wordings` for which there is room. With no icon, a ring filled to `share`."""
 
-    def __init__(self, theme: Theme, parent: QWidget) -> None:
+    def __init__(self, theme: Theme, name: str, parent: QWidget) -> None:
         super().__init__(parent)
+        self.setAccessibleName(name)
         self._theme = theme
         self.wordings: Sequence[str] = ("",)
         self.symbol, self.ink, self.share = "", "dim", 0.0
@@ -87,7 +88,7 @@ class Gauges(QWidget):
 
     def __init__(self, theme: Theme, saves: Callable[[], bool]) -> None:
         super().__init__()
-        self.meter, self.savings = Reading(theme, self), Reading(theme, self)
+        self.meter, self.savings = Reading(theme, "Context", self), Reading(theme, "Savings", self)
         self._saves = saves
         self._session: Session | None = None
         self._reading = Latest()

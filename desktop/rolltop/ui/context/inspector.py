@@ -101,7 +101,7 @@ class Inspector(Trace):
         self._blank.setVisible(bool(message))
         self._content.setVisible(not message)
         if self.hasFocus() and not message:
-            self._pages.currentWidget().setFocus()
+            (self.parts, self.steps, self.raw.reader)[self.tabs.current].setFocus()
 
     def _load(self, delay: float = 0) -> None:
         if self._session:

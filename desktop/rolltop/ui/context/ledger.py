@@ -54,7 +54,8 @@ class Ledger(QTableView):
     removed = Signal()
 
     def __init__(self, theme: Theme, name: str) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False)
+        self.setTabKeyNavigation(False)
         self.theme, self.items = theme, _Items(self)
         self.setAccessibleName(name)
         self.setModel(self.items)

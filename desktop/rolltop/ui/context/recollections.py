@@ -37,5 +37,5 @@ class Recollections(Remembered):
 
     def _turn_to(self, page: int) -> None:
         self._pages.setCurrentIndex(page)
-        self.setFocusProxy(self._pages.currentWidget())
+        self.setFocusProxy((self.memories, self.recall)[page])
         self.setFocus()

@@ -156,5 +156,5 @@ class Badges(QObject):
         self._stamp.setText(listed(UNSEEN.get(widget.marks.unseen, ""), clock(ts)))
         self._stamp.adjustSize()
         right = self._reader.box(widget).right() - 12 * (widget.row.look == "prompt")
-        self._stamp.move(right - self._stamp.width(), widget.y() - self._stamp.height() - 1)
+        self._stamp.move(right - self._stamp.width(), widget.y() - self._stamp.height() - 4)
         self._stamp.show()

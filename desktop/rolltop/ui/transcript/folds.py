@@ -64,7 +64,7 @@ async def read_folds(session: Session) -> Folds:
 
 
 def _placed(branch: Branch, hidden: dict[int, str], standing: set[int]) -> Folds:
-    folds, results, silenced = Folds(), set(branch.ids_of(ToolResult)), set()
+    folds, results, silenced = Folds(), set(branch.ids_of(ToolResult)), set[int]()
     for entry in branch.entries_of(Fold):
         if entry.id in standing and isinstance(fold := entry.body, Fold):
             # A reply may keep its words, and lose only the arguments of its calls.
