@@ -86,6 +86,19 @@ async def test_an_edit_leaves_a_branch_that_comes_back_with_its_files(worked, se
     await until(lambda: prompts(worked) == ["first", "second"] and (project / "b.txt").exists())
 
 
+async def test_an_edit_that_cannot_be_sent_is_not_lost(worked):
+    await worked.choose("Ctrl+Shift+E", "second")
+    await worked.dialog()
+    other_process = worked.desk.services.store.lock(worked.session.id)
+    other_process.acquire()
+    try:
+        worked.send(" thoughts")
+        await until(lambda: worked.text == "second thoughts")
+    finally:
+        other_process.release()
+    assert prompts(worked) == ["first", "second"]
+
+
 async def test_a_retry_with_no_file_at_stake_does_not_ask(window, server):
     server.script(say("Poor"), say("Better"))
     await window.ask("try")

@@ -73,6 +73,7 @@ class ChoiceList(QListWidget):
         self.choices = choices
         for choice in choices:
             item = QListWidgetItem(f"{choice.title} {choice.detail}".strip(), self)
+            item.setData(Qt.ItemDataRole.AccessibleDescriptionRole, choice.hint)
             item.setToolTip(tip(f"{choice.title}\n{choice.detail}".strip()))
         self.setCurrentRow(select)
 

@@ -67,9 +67,9 @@ class Frame(DropWindow):
     def fit_panel(self, breadth: int) -> None:
         """The width that the user dragged it to holds until a panel of another breadth is shown."""
         if breadth != self._breadth:
-            self._breadth, left = breadth, self._splitter.sizes()[0]
+            self._breadth, left = breadth, 0 if self.left.isHidden() else self.left.width()
             right = min(max(breadth, self.width() // 3), self.width() - left - 382) if breadth else PANEL_WIDTH
-            self._splitter.setSizes([left or SIDEBAR_WIDTH, self.width() - left - right, right])
+            self._splitter.setSizes([self.left.width(), self.width() - left - right - 1 - bool(left), right])
 
     def make_room(self, needed: bool) -> None:
         """In a narrow window the sidebar gives way meanwhile."""

@@ -29,6 +29,6 @@ class ProgressStrip(QWidget):
         self.plan.setVisible(bool(steps))
         self._step.say(next((step.text for step in steps if step.state == "doing"), ""))
         self.approve.setVisible(approvable)
-        self.jobs.say(f"{amount(jobs, 'job')} running")
+        self.jobs.say(amount(jobs, "job") + " running" * (not approvable))  # all three must fit a narrow window
         self.jobs.setVisible(jobs > 0)
         self.setVisible(bool(steps or jobs))

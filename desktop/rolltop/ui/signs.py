@@ -1,17 +1,18 @@
 """What the window points out unasked: a crowded folder, servers that wait for trust, and history to import."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from functools import partial
+from os.path import lexists
+from pathlib import Path
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
-from rolltop.core.events import Event, Idle, TurnStarted
 from rolltop.core.text import one_line
 from rolltop.tools.mcp.tool import PROJECT_FILE
 from rolltop.ui.memory import Memory
 from rolltop.ui.notices import Notices, Remedy
+from rolltop.ui.sidebar.roster import Roster
 from rolltop.ui.tasks import Latest
 from rolltop.ui.wording import session_name
 
@@ -19,20 +20,25 @@ from rolltop.ui.wording import session_name
 class Signs:
     """Each is about the session in view, and goes with it. `run` runs a command by name."""
 
-    def __init__(self, desk: Desk, notices: Notices, memory: Memory, run: Callable[[str], None]) -> None:
+    def __init__(
+        self, desk: Desk, roster: Roster, notices: Notices, memory: Memory, run: Callable[[str], None]
+    ) -> None:
         self._desk, self._notices, self._memory, self._run = desk, notices, memory, run
         self._session: Session | None = None
         self._told: list[str] = []
         self._crowded = ""
         self._untrusted: set[str] = set()
         self._counting, self._checking = Latest(), Latest()
-        desk.listeners.append(self._hear)
+        self._roster = roster
+        self._at_work: set[str] = set()
+        roster.changed.connect(self._count_others)
 
     def show_session(self, session: Session) -> None:
         self.clear()
-        self._session = session
-        self._counting.start(self._warn_of_neighbours(session))
-        self._checking.start(self._ask_for_trust(session))
+        self._session, self._at_work = session, set()
+        self._counting.cancel()
+        self._count_others()
+        self._checking.start(self._look_at_folder(session))
 
     def tell(self, text: str, remedy: Remedy | None = None) -> None:
         def take(action: Callable[[], object]) -> None:
@@ -68,20 +74,34 @@ class Signs:
             if text:
                 self.tell(text, ("Start in a worktree", partial(self._run, "worktree")))
 
-    async def _ask_for_trust(self, session: Session) -> None:
-        """Once a launch for the same servers."""
-        if not (session.workspace and await asyncio.to_thread(os.path.lexists, session.workspace.root / PROJECT_FILE)):
+    async def _look_at_folder(self, session: Session) -> None:
+        if not session.workspace:
             return
-        roster = await self._desk.services.servers.roster(session.workspace.root)
+        root = session.workspace.root
+        there, has_servers = await asyncio.to_thread(lambda: (root.is_dir(), lexists(root / PROJECT_FILE)))
+        if has_servers:
+            await self._ask_for_trust(root)
+        elif not there and session.record.head and session.model is None:  # it was imported, and has not run here
+            self.tell(
+                f"This session's folder, {root}, is not here.", ("Choose a folder…", partial(self._run, "settle"))
+            )
+
+    async def _ask_for_trust(self, root: Path) -> None:
+        """Once a launch for the same servers."""
+        roster = await self._desk.services.servers.roster(root)
         if roster.untrusted and roster.fingerprint not in self._untrusted:
             self._untrusted.add(roster.fingerprint)
             names = one_line(", ".join(server.name for server in roster.untrusted), 80)
             text = f"This folder has MCP servers ({names}). They stay off until you trust them."
             self.tell(text, ("Review…", partial(self._run, "trust")))
 
-    def _hear(self, session: Session, event: Event) -> None:
-        if self._session and (isinstance(event, TurnStarted) or (isinstance(event, Idle) and self._crowded)):
-            self._counting.start(self._warn_of_neighbours(self._session))
+    def _count_others(self) -> None:
+        """The store is asked only when another session starts or ends a turn."""
+        if session := self._session:
+            at_work = {id for id, record in self._roster.records.items() if record.outcome == "running"} - {session.id}
+            if at_work != self._at_work:
+                self._at_work = at_work
+                self._counting.start(self._warn_of_neighbours(session))
 
 
 def _other_agents() -> list[str]:

@@ -29,6 +29,7 @@ from rolltop.ui.wording import short_path
 if TYPE_CHECKING:
     from rolltop.ui.workbench import Workbench
 
+NOT_HOMELESS = "Only an imported session whose folder is not here can move. Start a new one in that folder instead."
 EXPORTS = (
     Choice("Markdown", "md", "To read, or to paste into an issue"),
     Choice("HTML", "html", "One page that needs nothing else"),
@@ -102,6 +103,21 @@ def _report(bench: Workbench, tally: Tally) -> None:
         notices.warn(tally.problems[0] + f" And {tally.faults - 1:,} more." * (tally.faults > 1))
     if len(ids := tally.new + tally.grown + tally.known) == 1 and not bench.frame.pane.composer.draft:
         bench.navigator.open(ids[0])
+
+
+async def settle(bench: Workbench) -> None:
+    """An open session keeps its folder, so it is closed meanwhile."""
+    session, desk = bench.session, bench.desk
+    if session.running or not session.record.head or (session.workspace and session.workspace.root.is_dir()):
+        raise RolltopError(NOT_HOMELESS)
+    if folders := await ask_paths(bench.frame, "Continue in a folder", None, folder=True):
+        bench.navigator.show(desk.create(None))
+        try:
+            await desk.close(session.id)
+            if not await asyncio.to_thread(desk.settle, session.id, folders[0]):
+                raise RolltopError(NOT_HOMELESS)
+        finally:
+            bench.navigator.open(session.id)
 
 
 async def export(bench: Workbench, typed: str) -> None:

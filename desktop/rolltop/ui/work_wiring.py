@@ -60,7 +60,7 @@ def _panels(bench: Workbench) -> None:
 
     dock.text_offered.connect(lambda text: composer.set_draft(composer.draft + Draft(text)))
     dock.open_path.connect(lambda path, line: spawn(bench.open_path(path, line)))
-    dock.toggled.connect(lambda _: dock.panel and bench.frame.fit_panel(dock.panel.breadth))
+    dock.toggled.connect(lambda _: bench.frame.fit_panel(dock.panel.breadth) if dock.panel else None)
 
 
 def _skills(bench: Workbench) -> None:

@@ -78,7 +78,7 @@ class Workbench:
         self.effects = Effects(preferences, theme, desk, frame.pane.notices, partial(self.commands.run, "config"))
         self.submissions = Submissions(self.conversation, self.commands, self.guide, self.effects.settings_known)
         self.quick: QuickPrompt | None = None
-        self.signs = Signs(desk, frame.pane.notices, opening.memory, self.commands.run)
+        self.signs = Signs(desk, self.roster, frame.pane.notices, opening.memory, self.commands.run)
         self.outlook = Outlook(theme, frame.pane, desk)
         wire(self)
         wire_work(self)

@@ -44,6 +44,7 @@ COMMANDS = (
     Command("trust", "Trust this folder's MCP servers…", trust, "Model", "Shift+F7"),
     Command("import", "Import from other agents…", lambda b: _transfers().import_found(b), "File", "Ctrl+Alt+I"),
     Command("import-file", "Import from files…", lambda b: _transfers().import_files(b), "File", "Ctrl+Alt+O"),
+    Command("settle", "Move an imported session…", lambda b: _transfers().settle(b), "Session", "Ctrl+Alt+M"),
     Command(
         "export", "Export the session…", lambda b, typed: _transfers().export(b, typed), "File", "Ctrl+S", "format"
     ),

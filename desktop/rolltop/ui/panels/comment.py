@@ -10,7 +10,7 @@ from rolltop.ui.choices import STEPS
 from rolltop.ui.controls import Line, column, field, row
 from rolltop.ui.theme import Theme
 
-HOW = "Click a line to comment on it, or press Up or Down in this field."
+HOW = "Click a line, or choose one here with Up and Down."
 
 
 class CommentBox(QWidget):

@@ -35,7 +35,9 @@ class SkillList(Skills):
         details = framed(
             column(self._about, self.remark, self._place, actions, gap=8, margins=(12, 12, 12, 12)), "card"
         )
-        self.body = Hinted(column(self.list, details, margins=(10, 0, 10, 10)))
+        body = column(self.list, details, None, margins=(10, 0, 10, 10))
+        body.setStretchFactor(self.list, 1000)
+        self.body = Hinted(body)
         self.setLayout(column(self.body))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.list.currentRowChanged.connect(self._describe)
@@ -57,6 +59,7 @@ class SkillList(Skills):
         self.list.offer(
             [_choice(one) for one in skills], skills.index(self._selected) if self._selected in skills else 0
         )
+        self.list.setMaximumHeight(self.list.row_height * len(skills))
         self.body.show_hint("" if skills else EMPTY if session.extensions else NO_FOLDER)
 
     def _describe(self) -> None:
@@ -67,6 +70,7 @@ class SkillList(Skills):
             self.remark.setVisible(bool(self.remark.text()))
             restyle(self.remark, "look", "error" if skill.fault else "small")
             self._place.say(short_path(workspace.label(skill.path)))
+            self._place.setVisible(not skill.fault)  # which names the file
             self.use.setEnabled(skill.usable)
 
     def _use(self) -> None:

@@ -8,7 +8,7 @@ from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.core.entries import Entry, ToolResult
 from rolltop.core.events import Appended, Delegated, Event
-from rolltop.ui.controls import column, row
+from rolltop.ui.controls import column, framed, row
 from rolltop.ui.dropdown import Dropdown
 from rolltop.ui.panels.deferred import Subagents
 from rolltop.ui.panels.hinted import Hinted
@@ -28,13 +28,18 @@ class SubagentView(Subagents):
         self._loading = Latest()
         self.picker = Dropdown("Sub-agent")
         self.transcript = Transcript(theme)
-        self.body = Hinted(column(row(self.picker, margins=(10, 0, 10, 0)), self.transcript, gap=10))
+        self.body = Hinted(
+            column(row(self.picker, margins=(10, 0, 10, 0)), framed(column(self.transcript), "page"), gap=10)
+        )
         self.setLayout(column(self.body))
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.picker.activated.connect(lambda _: self.point_at(self.picker.currentData()))
         self.transcript.open_path.connect(self.open_path)
 
     def show_session(self, session: Session) -> None:
+        if session is not self._session:
+            self.shown = None
+            self.transcript.show_session(None)
         self._session = session
         self._loading.start(self._load(session))
 

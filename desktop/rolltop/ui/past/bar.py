@@ -33,7 +33,7 @@ class MessageBar(QFrame):
         more.clicked.connect(lambda: self.menu_requested.emit(self._entry, more.mapToGlobal(QPoint(0, SIZE))))
         for button in (*self._buttons.values(), more):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys have the menu and the commands
-        self.setLayout(row(*self._buttons.values(), more, gap=0, margins=(1, 0, 1, 0)))
+        self.setLayout(row(*self._buttons.values(), more, gap=0))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def attend(self, entry: Entry, corner: QPoint) -> None:

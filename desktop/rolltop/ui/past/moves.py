@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from rolltop.agent.rewind import Preview
 from rolltop.agent.session import Session
 from rolltop.core.commands import Fork, GoBack, Resend, Rewind, SwitchBranch, UndoRewind
 from rolltop.core.entries import Entry, Rewound, User
@@ -54,7 +55,7 @@ class Moves:
             field = dialog.edit(prompt.body.text)
             if await accepted(dialog):
                 assert isinstance(dialog.command, Resend)
-                await self._go(replace(dialog.command, text=field.toPlainText()))
+                await self._resend(replace(dialog.command, text=field.toPlainText()))
 
     async def retry(self, entry: int = 0) -> None:
         prompt = self._prompt_of(entry)
@@ -91,19 +92,32 @@ class Moves:
 
     async def _offer(self, title: str, verb: str, command: Resend | Fork | SwitchBranch, about: str) -> None:
         """It asks only if files are at stake."""
-        bench, preview = self._bench, await self._session.past.preview(command)
+        preview = await self._session.past.preview(command)
         if not (preview.diffs or preview.left_alone or preview.not_held or preview.dropped):
             await self._go(command)
             return
-        dialog = GoBackDialog(bench.theme, bench.frame, title, verb, _with_or_without_files(command), preview)
+        dialog = self._made(title, verb, _with_or_without_files(command), preview)
         dialog.quote(about)
         if await accepted(dialog):
             await self._go(dialog.command)
 
     async def _dialog(self, title: str, verb: str, ways: Mapping[str, GoBack]) -> GoBackDialog:
         preview = await self._session.past.preview(ways[BOTH])
+        return self._made(title, verb, ways, preview)
+
+    def _made(self, title: str, verb: str, ways: Mapping[str, GoBack], preview: Preview) -> GoBackDialog:
         ways = ways if preview.diffs else {BOTH: ways[BOTH]}
-        return GoBackDialog(self._bench.theme, self._bench.frame, title, verb, ways, preview)
+        dialog = GoBackDialog(self._bench.theme, self._bench.frame, title, verb, ways, preview)
+        dialog.diffs.open_path.connect(self._bench.conversation.transcript.open_path)
+        return dialog
+
+    async def _resend(self, command: Resend) -> None:
+        """An edit that could not be sent goes to the composer."""
+        session = self._session
+        latest = max(session.branch().ids_of(User))
+        await self._go(command)
+        if max(session.branch().ids_of(User), default=0) <= latest and not session.pending:
+            self._bench.frame.pane.composer.put_back(Draft(command.text or ""))
 
     async def _go(self, command: GoBack) -> None:
         self._session.tell(command)

@@ -30,7 +30,7 @@ async def ask_trust(theme: Theme, parent: QWidget, servers: Servers, root: Path 
     listing.setProperty("look", "log")
     listing.setFont(theme.mono)
     listing.document().setDocumentMargin(8)
-    listing.setFixedSize(520, 170)
+    listing.setFixedSize(520, 130)
     body = framed(column(label(STAKES, "dim", wrap=True), listing, gap=10))
-    if await accepted(Question(parent, f"Trust the servers of {root.name}?", body, "Trust", loses=True)):
+    if await accepted(Question(parent, f"Trust the servers in “{root.name}”?", body, "Trust", loses=True)):
         await servers.trust(root, roster.fingerprint)
