@@ -183,7 +183,7 @@ async def test_the_model_loads_on_demand_and_again_after_a_crash(installed, conn
 
 
 async def test_only_the_system_prompt_is_kept_across_loads(installed, connections, home):
-    model = await connections.resolve(ModelChoice("local", window=1400))
+    model = await connections.resolve(ModelChoice("local", window=2000))
     talk = Talk(connections.connect(model), model)
     await connections.prepare(talk.request)
     [saved] = (home.data / "cache" / "openings").iterdir()
