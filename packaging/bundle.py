@@ -38,7 +38,7 @@ def linux_archive() -> None:
         "-cf",
         archive,
         "-I",
-        "xz -T0",
+        "xz -9 -T0",
         "--owner=0",
         "--group=0",
         "-C",
@@ -72,7 +72,7 @@ def debian_package() -> None:
         "Description": PROJECT["description"],
     }
     _with_folder(root / "DEBIAN/control").write_text("".join(f"{key}: {value}\n" for key, value in control.items()))
-    must("pack the .deb", "dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, DIST)
+    must("pack the .deb", "dpkg-deb", "--root-owner-group", "-Zxz", "-z9", "--build", root, DIST)
 
 
 def macos_image() -> None:
