@@ -69,7 +69,7 @@ class Frame(DropWindow):
         if breadth != self._breadth:
             self._breadth, left = breadth, 0 if self.left.isHidden() else self.left.width()
             right = min(max(breadth, self.width() // 3), self.width() - left - 382) if breadth else PANEL_WIDTH
-            self._splitter.setSizes([self.left.width(), self.width() - left - right - 1 - bool(left), right])
+            self._splitter.setSizes([left or SIDEBAR_WIDTH, self.width() - left - right - 1 - bool(left), right])
 
     def make_room(self, needed: bool) -> None:
         """In a narrow window the sidebar gives way meanwhile."""

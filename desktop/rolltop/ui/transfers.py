@@ -101,7 +101,8 @@ def _report(bench: Workbench, tally: Tally) -> None:
         notices.inform(tally.summary())
     if tally.faults:
         notices.warn(tally.problems[0] + f" And {tally.faults - 1:,} more." * (tally.faults > 1))
-    if len(ids := tally.new + tally.grown + tally.known) == 1 and not bench.frame.pane.composer.draft:
+    busy = bench.session.running or bench.frame.pane.composer.draft
+    if len(ids := tally.new + tally.grown + tally.known) == 1 and not busy:
         bench.navigator.open(ids[0])
 
 

@@ -100,7 +100,8 @@ class Review(Changes):
         self.files.offer([_choice(change) for change in changes], place)
         self.files.fit(MOST_ROWS if self.height() > 600 else MOST_ROWS // 2)
         added, removed = sum(one.diff.added for one in changes), sum(one.diff.removed for one in changes)
-        self._total.say(listed(amount(len(changes), "file"), _counts(added, removed)))
+        counted = not any(one.diff.note for one in changes)  # or some were not compared line by line
+        self._total.say(listed(amount(len(changes), "file"), _counts(added, removed) if counted else ""))
 
     def _show_file(self) -> None:
         if change := self._selected:
