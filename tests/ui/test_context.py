@@ -23,6 +23,8 @@ async def talked(window, server, project):
     server.script(call("read", paths=["notes.txt"]), say("I have read it."), Reply("You are welcome.", cached=900))
     await window.ask("Read the notes")
     await window.ask("Thanks")
+    reading = await window.session.context.meter()
+    await until(lambda: window.gauges.meter.accessibleName() == reading.line)  # no task may wake before the test
     return window
 
 
@@ -222,3 +224,18 @@ async def test_recall_finds_what_was_folded_and_jumps_to_it(talked):
     talked.press("Tab")
     talked.press("Return")
     await until(lambda: (entry := talked.conversation.transcript.current_entry()) and entry.id == result_id(talked))
+
+
+async def test_a_very_long_session_is_measured_only_when_asked(talked, open_window, monkeypatch):
+    monkeypatch.setattr("rolltop.ui.context.gauges.LONG", 3)
+    window = await open_window()
+    await until(lambda: window.gauges.meter.accessibleName() == "Measure the context")
+    window.click("Measure the context")
+    await until(lambda: "of 200k" in window.gauges.meter.wordings[0])
+
+
+async def test_what_cannot_be_done_says_why(talked):
+    for command, why in (("/restore", "still sees"), ("/unfold", "Nothing is folded")):
+        talked.composer.take()
+        talked.send(command)
+        assert why in talked.notices

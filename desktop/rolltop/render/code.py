@@ -94,9 +94,16 @@ def _lexed(code: str, lexer: Lexer) -> list[list[Run]]:
         for number, piece in enumerate(text.split("\n")):
             if number:
                 lines.append([])
-            if piece:
-                lines[-1].append((piece, name))
+            _join(lines[-1], piece, name)
     return lines
+
+
+def _join(runs: list[Run], text: str, name: str) -> None:
+    """Each run costs a span to parse, shape and draw."""
+    if runs and runs[-1][1] == name:
+        runs[-1] = (runs[-1][0] + text, name)
+    elif text:
+        runs.append((text, name))
 
 
 @lru_cache(maxsize=512)

@@ -85,6 +85,7 @@ async def test_a_retry_is_shown(screen, session, server):
     screen.view.show_session(session)
     session.tell(Send("Hello"))
     assert "Too busy" in (await screen.shows("Try 2 of")).accessibleName()
+    await session.aclose()
 
 
 async def test_it_follows_only_at_the_bottom(screen, session, server):

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from rolltop.ui.context.recollections import Recollections
     from rolltop.ui.workbench import Workbench
 
+ALREADY_OUT = "The model no longer sees this message. /restore brings it back."
+STILL_IN = "The model still sees this message. Point at a dimmed one to bring it back."
+
 
 def change_message(bench: Workbench, change: type[Drop | BringBack], id: int | None = None) -> None:
     transcript = bench.conversation.transcript
@@ -25,6 +28,8 @@ def change_message(bench: Workbench, change: type[Drop | BringBack], id: int | N
         id = entry.id
     if id is None:
         raise RolltopError("Point at a message in the transcript first.")
+    if transcript.is_unseen(id) == (change is Drop):
+        raise RolltopError(ALREADY_OUT if change is Drop else STILL_IN)
     transcript.propose(change((id,)))
 
 

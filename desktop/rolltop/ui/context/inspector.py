@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
 from rolltop.context.inspecting import RequestPart
+from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved
 from rolltop.ui.context.makeup import Makeup, shares_of
 from rolltop.ui.context.parts_page import PartsPage
@@ -53,8 +54,9 @@ class Inspector(Trace):
         self._later = IconButton(theme, "chevron-right", "Later request", 24)
         self._session: Session | None = None
         self._loading, self._listing = Latest(), Latest()
-        self._body, self._listed = "", False
-        self._busy = self._stale = False
+        self._load_task: asyncio.Task[object] | None = None
+        self._body, self._stale = "", False
+        self._listed_head: int | None = None
         self._lay_out()
         self._earlier.clicked.connect(lambda: self._listing.start(self._move(-1)))
         self._later.clicked.connect(lambda: self._listing.start(self._move(1)))
@@ -69,15 +71,15 @@ class Inspector(Trace):
             self.parts.show_parts((), 0, None)
             self.steps.show_steps(())
             self._say("Reading the session…")
-        self._listed = False
+        self._listed_head = None
         self._load()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, HeadMoved):
             self.step = None
         if isinstance(event, Appended | HeadMoved):
-            self._listed, self._stale = False, True
-            if not self._busy:
+            self._stale = True
+            if self._load_task is None or self._load_task.done():
                 self._load(SETTLE_SECONDS)
 
     def _lay_out(self) -> None:
@@ -105,11 +107,7 @@ class Inspector(Trace):
 
     def _load(self, delay: float = 0) -> None:
         if self._session:
-            self._busy = True
-            self._loading.start(self._keep_up(self._session, delay)).add_done_callback(self._loaded)
-
-    def _loaded(self, task: asyncio.Task[object]) -> None:
-        self._busy &= task.cancelled()  # one that was cancelled has a successor
+            self._load_task = self._loading.start(self._keep_up(self._session, delay))
 
     async def _keep_up(self, session: Session, delay: float) -> None:
         """A run appends faster than a long request is read, so what comes meanwhile waits for the next round."""
@@ -125,7 +123,12 @@ class Inspector(Trace):
 
     async def _show_request(self, session: Session) -> None:
         step = None if self.step is None else self.steps.steps[self.step]
-        trace = await session.context.trace(step.entry if step else None)
+        try:
+            trace = await session.context.trace(step.entry if step else None)
+        except RolltopError as error:
+            self.step = None
+            self._say(str(error))
+            return
         request = await asyncio.to_thread(Weighed.of, trace.parts, trace.body)
         self.heading.say("Next request" if self.step is None else f"Step {self.step + 1:,}")
         self.total.say(f"{step.tokens if step else sum(request.shares.values()):,} tokens")
@@ -138,9 +141,9 @@ class Inspector(Trace):
         self._show_body()
 
     async def _list_steps(self, session: Session) -> None:
-        if not self._listed:
+        if (head := session.record.head) != self._listed_head:
             self.steps.show_steps(await session.context.steps())
-            self._listed = not self._stale
+            self._listed_head = head
 
     async def _move(self, by: int) -> None:
         if self._session:

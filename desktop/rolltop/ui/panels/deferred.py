@@ -20,7 +20,7 @@ class Changes(Panel):
 
 class Trace(Panel):
     name, title, icon, keys = "trace", "Inspector", "eye", "Ctrl+T"
-    breadth = 400
+    breadth = 360
 
     @classmethod
     def make(cls, theme: Theme, desk: Desk) -> Panel:

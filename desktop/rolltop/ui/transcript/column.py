@@ -42,6 +42,7 @@ class Column(QWidget):
         }
         self._margins, self._most_ems = margins, most_ems
         self._spare: defaultdict[type[Row], list[RowWidget]] = defaultdict(list)
+        self._heights: dict[Place, int] = {}  # of this frame
         self._last_frame = 0.0
         self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.arrange)
@@ -90,6 +91,7 @@ class Column(QWidget):
         self._last_frame = time.monotonic()
         self.source.refresh()
         self._fit_sheet()
+        self._heights.clear()
         tops = self._lay_out()
         self._shift(tops)
         for place in self.placed.keys() - tops.keys():
@@ -147,7 +149,9 @@ class Column(QWidget):
             self.sheet.scroll(0, distance)
 
     def _height(self, place: Place) -> int:
-        return self.widget(place).wanted_height
+        if place not in self._heights:
+            self._heights[place] = self.widget(place).wanted_height
+        return self._heights[place]
 
     def _lay_out(self) -> dict[Place, int]:
         """The top of each row in sight."""
@@ -208,7 +212,7 @@ class Column(QWidget):
     def _drag_to(self, section: int, share: float) -> None:
         row, within = divmod(share * len(self.source.rows(section)), 1)
         if place := self.source.nearest(Place(section, int(row))):
-            self.put(place, self._margins.top() - round(within * self._height(place)))
+            self.put(place, self._margins.top() - round(within * self.widget(place).wanted_height))
 
     def _kind(self, row: Row) -> type[Row]:
         return Words if isinstance(row, Words) else type(row)

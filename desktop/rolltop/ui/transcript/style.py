@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, QRectF, Signal
-from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetrics, QPainter, QPainterPath
+from PySide6.QtCore import QObject, QRect, QRectF, Signal
+from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetrics, QPainter
 
 from rolltop.render.code import lexer_for
 from rolltop.ui.theme import Theme
@@ -65,22 +65,24 @@ class Style(QObject):
     def colour(self, name: str) -> QColor:
         return QColor(getattr(self.palette, name))
 
-    def frame(self, row: Row, width: int, height: int) -> QPainterPath:
-        """Where the row is not its frame's end, the corners lie outside it."""
-        above, below = (0 if row.top else 2 * RADIUS), (0 if row.bottom else 2 * RADIUS)
-        path = QPainterPath()
-        path.addRoundedRect(QRectF(0.5, 0.5 - above, width - 1, height - 1 + above + below), RADIUS, RADIUS)
-        return path
-
     def paint_ground(self, painter: QPainter, row: Row, width: int, height: int) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if row.look == "aside":
             painter.fillRect(7, 0, 2, height, self.colour("border"))
         elif row.look in GROUNDS:
             ground, edge = GROUNDS[row.look]
+            # A smoothed path is slow to fill, so it is used for the corners alone.
+            straight = QRect(0, RADIUS * row.top, width, height - RADIUS * (row.top + row.bottom))
+            painter.fillRect(straight, self.colour(edge))
+            painter.fillRect(straight.adjusted(1, 0, -1, 0), self.colour(ground))
             painter.setPen(self.colour(edge))
             painter.setBrush(self.colour(ground))
-            painter.drawPath(self.frame(row, width, height))
+            for top in [0] * row.top + [height - RADIUS] * row.bottom:
+                painter.setClipRect(0, top, width, RADIUS)
+                painter.drawRoundedRect(
+                    QRectF(0.5, max(0, top - RADIUS) + 0.5, width - 1, 2 * RADIUS - 1), RADIUS, RADIUS
+                )
+            painter.setClipping(False)
 
     def _loaded(self, language: str) -> None:
         self._languages[language] = True
