@@ -13,8 +13,13 @@ from tests.support.scripted import call, hold, say
 
 
 @pytest.fixture
-async def worked(open_window, server, project):
-    """Two turns: the first edits a file, and the second runs a command that changes it and makes another."""
+def work(open_window, server, project):
+    """Called in the test: between a fixture and its test the loop rests, while the window's timers do not."""
+    return lambda: two_turns(open_window, server, project)
+
+
+async def two_turns(open_window, server, project):
+    """The first edits a file, and the second runs a command that changes it and makes another."""
     (project / "a.txt").write_text("zero\n")
     window = await open_window(Launch(str(project)), mode="full")
     server.script(call("edit", path="a.txt", old="zero", new="one"), say("Did one"))
@@ -32,7 +37,8 @@ def words(widget):
     return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
 
 
-async def test_a_rewind_is_previewed_hands_back_the_prompt_and_can_be_undone(worked, project):
+async def test_a_rewind_is_previewed_hands_back_the_prompt_and_can_be_undone(work, project):
+    worked = await work()
     (project / "b.txt").write_text("mine\n")
     await worked.choose("Ctrl+Shift+R", "second")
     dialog = await worked.dialog()
@@ -54,7 +60,8 @@ async def test_a_rewind_is_previewed_hands_back_the_prompt_and_can_be_undone(wor
     ("keys", "content", "left"),
     [(["Right", "Return"], "two\n", ["first"]), (["Right", "Right", "Return"], "one\n", ["first", "second"])],
 )
-async def test_a_rewind_can_take_only_one_side(worked, project, keys, content, left):
+async def test_a_rewind_can_take_only_one_side(work, project, keys, content, left):
+    worked = await work()
     await point_at(worked.conversation.transcript, "second")
     worked.click("Rewind to before this prompt")
     await worked.dialog()
@@ -66,7 +73,8 @@ async def test_a_rewind_can_take_only_one_side(worked, project, keys, content, l
     await until(lambda: worked.text == "second" * (left == ["first"]))
 
 
-async def test_an_edit_leaves_a_branch_that_comes_back_with_its_files(worked, server, project):
+async def test_an_edit_leaves_a_branch_that_comes_back_with_its_files(work, server, project):
+    worked = await work()
     server.script(say("Did three"))
     await worked.choose("Ctrl+Shift+E", "second")
     await worked.dialog()
@@ -86,7 +94,8 @@ async def test_an_edit_leaves_a_branch_that_comes_back_with_its_files(worked, se
     await until(lambda: prompts(worked) == ["first", "second"] and (project / "b.txt").exists())
 
 
-async def test_an_edit_that_cannot_be_sent_is_not_lost(worked):
+async def test_an_edit_that_cannot_be_sent_is_not_lost(work):
+    worked = await work()
     await worked.choose("Ctrl+Shift+E", "second")
     await worked.dialog()
     other_process = worked.desk.services.store.lock(worked.session.id)
@@ -107,7 +116,8 @@ async def test_a_retry_with_no_file_at_stake_does_not_ask(window, server):
     assert server.requests[0]["messages"] == server.requests[1]["messages"]
 
 
-async def test_the_menu_forks_from_a_reply(worked, project):
+async def test_the_menu_forks_from_a_reply(work, project):
+    worked = await work()
     transcript = worked.conversation.transcript
     await point_at(transcript, "Did one")
     worked.click("More")
@@ -130,7 +140,8 @@ async def test_going_back_says_why_it_cannot(window, server):
     assert "Stop it first" in window.notices
 
 
-async def test_review_has_what_commands_changed_and_reverts_one_file(worked, project):
+async def test_review_has_what_commands_changed_and_reverts_one_file(work, project):
+    worked = await work()
     review = await open_panel(worked, "Ctrl+G")
     await until(lambda: [one.title for one in review.files.choices] == ["a.txt", "b.txt"])
     await until(lambda: "zero\ntwo" in shown(review.diff))
@@ -145,7 +156,8 @@ async def test_review_has_what_commands_changed_and_reverts_one_file(worked, pro
     assert not review.revert.isEnabled()
 
 
-async def test_a_comment_on_a_line_goes_to_the_composer_by_mouse_or_keys(worked):
+async def test_a_comment_on_a_line_goes_to_the_composer_by_mouse_or_keys(work):
+    worked = await work()
     worked.type("Fix these.")
     review = await open_panel(worked, "Ctrl+G")
     box = review.diff.reader.box(await row_with(review.diff, "zero"))
