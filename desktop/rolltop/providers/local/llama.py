@@ -44,7 +44,9 @@ def _parameters(file: Path, window: int, cache: str) -> Any:
 
 
 def _cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    allowed = os.cpu_count() or 1
+    if sys.platform == "linux":
+        allowed = len(os.sched_getaffinity(0))
     physical = psutil.cpu_count(logical=False) or allowed
     return min(allowed, max(physical, 2))
 
