@@ -65,7 +65,9 @@ async def test_one_click_gets_the_embedder_with_progress_and_a_failure_can_be_re
         window.click("Get the embedder")
         await until(lambda: "failed" in offer.words.text())
         hub.files = files
-        window.click("Try again")
+        offer.action.setFocus()
+        window.press("Space")
         await until(lambda: "meaning as well" in offer.words.text())
+    assert window.dock.panel.recall.field.hasFocus()
     assert offer.progress.value() == offer.progress.maximum()
     assert (home.models / "embedder" / WEIGHTS).read_bytes() == weights

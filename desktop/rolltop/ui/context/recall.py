@@ -70,6 +70,8 @@ class EmbedderOffer(QFrame):
         self._download, ready = None, self._embedder.ready
         self._show(READY if ready else fault or OFFER, "Try again" if fault else "Get the embedder")
         self.progress.hide()
+        if ready and self.action.hasFocus() and (page := self.parentWidget()):
+            page.setFocus()
         self.action.setVisible(not ready)
 
     def _show(self, words: str, verb: str) -> None:

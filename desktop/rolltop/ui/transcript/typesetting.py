@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QTextBlock, QTextCursor, QTextDocument, QTextLine
+from PySide6.QtGui import QTextBlock, QTextCharFormat, QTextCursor, QTextDocument, QTextLine, QTextListFormat
 
 from rolltop.ui.transcript.style import Style
 
@@ -13,12 +13,15 @@ from rolltop.ui.transcript.style import Style
 HEADING = re.compile(r"<(/?)h([1-6])>")
 # Inline code can have no padding, so the spaces beside it are widened.
 BESIDE_CODE = re.compile(r" (?=<code>)|(?<=</code>) ")
+BULLETS = (QTextListFormat.Style.ListDisc, QTextListFormat.Style.ListCircle, QTextListFormat.Style.ListSquare)
 
 
 def set_markup(document: QTextDocument, markup: str) -> None:
     markup = HEADING.sub(lambda h: "</p>" if h[1] else f'<p class="{"title" if h[2] in "12" else "heading"}">', markup)
     document.setHtml(BESIDE_CODE.sub('<span class="air"> </span>', markup))
     _trim_margins(document)
+    if "<ul>" in markup:
+        _space_bullets(document)
 
 
 def blocks_of(document: QTextDocument) -> Iterator[QTextBlock]:
@@ -43,6 +46,16 @@ def code_chips(document: QTextDocument, style: Style) -> Iterator[QRectF]:
 
 def _x_of(line: QTextLine, position: int) -> float:
     return cast(tuple[float, int], line.cursorToX(position))[0]
+
+
+def _space_bullets(document: QTextDocument) -> None:
+    """A bullet stands one space from its text, in a font of its own that can be stretched."""
+    wide = QTextCharFormat()
+    wide.setFontStretch(220)
+    for block in blocks_of(document):
+        cursor = QTextCursor(block)
+        if (items := cursor.currentList()) and items.format().style() in BULLETS:
+            cursor.mergeBlockCharFormat(wide)
 
 
 def _trim_margins(document: QTextDocument) -> None:
