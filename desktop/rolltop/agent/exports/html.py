@@ -9,13 +9,13 @@ import msgspec
 
 from rolltop.agent.exports.page import icon, opening, variables
 from rolltop.agent.exports.turns import Card, Item, Remark, Said, Turn, moment, turns_of
-from rolltop.agent.headlines import subject, verb
 from rolltop.context.calls import arguments_of
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Image, Setup, ToolCall
 from rolltop.core.text import one_line
 from rolltop.render.code import code_html, language_of
 from rolltop.render.diffs import parse_patch, patch_rows_html
+from rolltop.render.headlines import subject, verb
 from rolltop.render.markdown import markdown_html
 from rolltop.render.terminal import terminal_html
 from rolltop.render.text import PATH_SCHEME, coloured, escape

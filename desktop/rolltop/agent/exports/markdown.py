@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 
 from rolltop.agent.exports.turns import Card, Item, Remark, Said, moment, turns_of
-from rolltop.agent.headlines import subject, verb
 from rolltop.context.calls import arguments_of
 from rolltop.core.entries import Assistant
 from rolltop.core.text import one_line
+from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
 from rolltop.render.text import UNPRINTABLE
 from rolltop.store.sessions import SessionRecord

@@ -8,11 +8,11 @@ from typing import Any
 from acp import schema
 
 from rolltop.agent.exports.markdown import fenced
-from rolltop.agent.headlines import subject, verb
 from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.approvals import Approval
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import ToolCall, ToolResult
+from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
 
 KINDS: dict[str, Any] = {
