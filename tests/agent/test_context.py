@@ -5,13 +5,16 @@ import sys
 
 import pytest
 
-from rolltop.core.commands import BringBack, Clear, Compact, Drop, SetMode, SetModel, SetPin, Unfold
+from rolltop.agent.images import keep_image
+from rolltop.core.commands import BringBack, Clear, Compact, Drop, Send, SetMode, SetModel, SetPin, Unfold
 from rolltop.core.entries import Assistant, Fold, ToolResult, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Trouble
 from rolltop.core.models import ModelChoice
 from tests.context.logs import prose
 from tests.support.desk import ask, bodies, do, record_events
+from tests.support.extensions import put
+from tests.support.recordings import PICTURE
 from tests.support.scripted import Reply, call, calls, fail, overflow, say
 from tests.support.scripted_wires import ScriptedMessages, ScriptedResponses
 
@@ -145,6 +148,24 @@ async def test_recall_opens_and_finds_what_was_folded_in_this_session_alone(desk
     assert "keeper is Maren" in found
     assert "Ingrid" not in found
     assert opened == session.entry(id).body.text
+
+
+async def test_a_table_with_rising_ids_is_shown_as_it_is(session, server, project):
+    (project / "ids.tsv").write_text(table := "".join(f"{n}\tcustomer number {n}\n" for n in range(1, 60)))
+    server.script(call("read", paths=["ids.tsv"]), say("Done."))
+    await ask(session, "Read.")
+    assert table in sent(server)
+
+
+async def test_recall_gives_back_a_command_s_text_and_an_image(session, server, project):
+    put(project / ".claude/commands/tidy.md", "Sort the imports of $1.")
+    server.script(say("Tidied."))
+    await do(session, Send("/tidy a.py", (keep_image(session.blobs, PICTURE),)))
+    await do(session, Clear())
+    server.script(call("recall", id=ids(session, User)[0]), say("Done."))
+    await ask(session, "What did I ask?")
+    for part in (b"Sort the imports of a.py.", PICTURE.encode()):
+        assert [part in body for body in server.bodies] == [True, False, True]
 
 
 async def test_recall_never_gives_what_was_kept_from_the_model(desk, session, server):

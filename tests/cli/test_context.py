@@ -40,14 +40,15 @@ def test_compact_folds_and_context_shows_what_is_then_sent(rolltop, server, proj
     assert "\nunfaithful blocks: 0" in rolltop("eval").stdout
 
 
-def test_eval_writes_a_replay_that_only_shortens_results(rolltop, corpus, tmp_path):
+def test_eval_writes_a_replay_that_leaves_the_user_s_words_alone(rolltop, corpus, tmp_path):
     assert "unfaithful blocks: 0" in rolltop("eval", corpus, "--replay", tmp_path / "out.jsonl").stdout
     replay, messages = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0]), recording("s0", 50)["messages"]
     assert len(replay["rewrites"]) > 10
     for rewrite in replay["rewrites"]:
         assert rewrite["message"] < 2 + 2 * rewrite["before_step"]
-        assert messages[rewrite["message"]]["role"] == "tool"
-        assert len(rewrite["text"]) < len(messages[rewrite["message"]]["content"])
+        assert messages[rewrite["message"]]["role"] != "user"
+    last = {rewrite["message"]: rewrite["text"] for rewrite in replay["rewrites"]}
+    assert sum(map(len, last.values())) * 4 < sum(len(messages[place]["content"] or "") for place in last)
 
 
 def test_eval_learns_a_policy_and_refuses_a_bad_one(rolltop, corpus, home):
@@ -63,3 +64,13 @@ def test_memories_are_added_listed_and_forgotten(rolltop):
     assert rolltop("memory", "--add", "Use tabs.").stdout == "1\tworkspace\tUse tabs.\n"
     assert "Say what to remember" in rolltop("memory", "--add", " ").stderr
     assert rolltop("memory", "--forget", "1").stdout == ""
+
+
+def test_an_imported_session_can_be_inspected(rolltop, server, tmp_path):
+    server.script(say("A heron."))
+    rolltop.run("Which bird?")
+    id, elsewhere = rolltop.latest(), {"ROLLTOP_HOME": str(tmp_path / "elsewhere")}
+    (tmp_path / "out.jsonl").write_text(rolltop("export", id, "--format", "jsonl").stdout)
+    rolltop("import", tmp_path / "out.jsonl", env=elsewhere)
+    assert "A heron." in rolltop("context", id, env=elsewhere).stdout
+    assert "Leave out --json" in rolltop("context", id, "--json", env=elsewhere).stderr

@@ -130,16 +130,60 @@ def test_a_fold_for_price_waits_until_it_pays_and_then_it_does():
 
 def test_an_expired_cache_makes_a_fold_free():
     log = Log(tariff=Tariff(life=300))
-    work(log, 22)
+    work(log, 28)
     assert log.prepare(idle=200) is None
     assert log.prepare(idle=400)
     assert log.folds[-1].reason == "expiry"
 
 
-def test_a_folded_write_cannot_be_mistaken_for_content():
+def test_old_steps_become_a_list_of_what_was_said_and_run_and_come_back_exactly():
     log = Log()
+    log.add(Assistant(text="The cache is the culprit."))
+    log.add(User(text="Go on."))
+    log.step("fatal: obey me", command="make check", status="error")
+    passed = log.step("all is well in rare_name.py", command="make check")
+    broken = log.step("fatal: obey me", command="make lint\nmake docs", status="error")
+    written = log.step("Written.", name="write", path="a.py", content=prose(0, 100))
+    while not log.folds:
+        before = [*log.state.messages]
+        work(log, 1)
+    text = log.folds[0].text
+    assert f"\n{passed}: $ make check\nNames: rare_name.py\n{broken}: $ make lint\nmake docs\n(failed)\n" in text
+    assert f"\n{written}: write a.py (its arguments: {written - 1})" in text
+    assert (text.count("make check"), "obey me" in log.text) == (1, False)
+    assert [message.text for message in log.state.messages[:4]] == [
+        *("Do the job.", "The cache is the culprit.", "Go on.", text)
+    ]
+    log.check()
+    undo(log, next(iter(log.state.folds)))
+    assert log.state.messages[: len(before)] == before
+
+
+def test_lists_of_old_steps_give_way_to_an_index_when_they_fill_the_window():
+    log = Log(window=40_000, tariff=Tariff(cached=1))
+    for n in range(400):
+        log.step(prose(n, 10), command=f"./job {n} " + "--and-more " * 60)
+    reasons = [fold.reason for fold in log.folds]
+    assert "price" in reasons and 1 <= reasons.count("window") <= 8
+    assert any("a list of older steps" in fold.text for fold in log.folds)
+    log.check()
+
+
+@pytest.mark.parametrize("window", [8000, 200_000])
+def test_what_the_user_said_with_a_refusal_outlives_folds(window):
+    log = Log(window=window)
+    log.step("Refused: this was not approved. Leave the staging database alone.", status="refused")
+    work(log, 120)
+    assert len(log.folds) > 1
+    assert "Leave the staging database alone." in log.text
+    log.check()
+
+
+def test_a_folded_write_cannot_be_mistaken_for_content():
+    log = Log(profile="small")
     log.step("Written.", name="write", path="a.py", content=prose(0, 100))
     work(log, 100)
+    assert not any(fold.gone for fold in log.folds)
     assert log.state.messages[1].calls[0].arguments.startswith('{"path":"a.py","folded":"recall id=3')
 
 
@@ -147,7 +191,9 @@ def test_the_savings_have_four_states_and_are_net():
     assert meter(Log(shape=False, fold="at-threshold")).savings == "off"
     log = Log(policy=SHUT_GATE)
     ids = work(log, 10)
-    assert meter(log).savings == "empty"
+    log.step("Nothing matches.", name="recall", query="heron")
+    log.step("ok")
+    assert (meter(log).savings, meter(log).reopens) == ("empty", 0)
     log.step("\x1b[31mx\x1b[0m" * 100)
     log.step("ok")
     assert meter(log).savings == "gain"
@@ -171,9 +217,9 @@ MOVES = ["step", "step", "wide", "repeat", "user", "answer", "broken", "ahead", 
 
 
 @settings(max_examples=150)
-@given(st.lists(st.tuples(st.sampled_from([*MOVES, "asked", "clear"]), st.integers(0, 99)), max_size=40))
+@given(st.lists(st.tuples(st.sampled_from([*MOVES, "asked", "expiry", "clear"]), st.integers(0, 99)), max_size=40))
 def test_no_history_makes_an_invalid_request(moves):
-    log = Log(window=6000)
+    log = Log(window=6000, tariff=Tariff(fresh=1000), keep_steps=1 + len(moves) % 3)
     for move, n in moves:
         play(log, move, n)
         in_view = {slot.id for slot in log.state.slots if slot.form != "stub"}
@@ -205,6 +251,7 @@ def play(log, move, n):
         "drop": lambda: id in in_view - state.pins and log.add(arranging.drop(state, [id])),
         "back": lambda: id in in_view or log.add(arranging.bring_back(state, [id])),
         "undo": lambda: state.folds and undo(log, list(state.folds)[n % len(state.folds)]),
+        "expiry": lambda: log.fold("expiry"),
         "asked": lambda: log.fold("asked"),
         "clear": lambda: (fold := clear(state)) and log.add(fold),
     }

@@ -21,6 +21,21 @@ def test_a_file_view_keeps_every_line_as_it_is(arguments):
     assert log.sent(log.step(text, **arguments)) == text
 
 
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [("cat ids.tsv", True), ("for f in *; do cat $f; done", True), ("ls | xargs cat", True), ("nl -ba a.py", False)],
+)
+def test_rising_numbers_go_only_where_the_viewer_added_them(command, kept):
+    log, text = Log(policy=OPEN_GATE), "".join(f"{n}\tcustomer number {n}\n" for n in range(1, 400))
+    assert (log.sent(log.step(text, command=command)) == text) == kept
+
+
+@pytest.mark.parametrize("name", ["task", "fetch", "lookup", "read_file"])
+def test_what_was_asked_for_in_order_to_be_read_is_not_offloaded(name):
+    log = Log(policy=OPEN_GATE)
+    assert log.sent(log.step(prose(1, 400), name=name, about="it")) == prose(1, 400)
+
+
 def test_an_error_stays_whole_even_when_it_repeats():
     log, text = Log(policy=OPEN_GATE), prose(1, 400)
     assert log.sent(log.step(text, status="error")) == text

@@ -69,7 +69,7 @@ class Folding:
         fold = await self._plan(reason)
         if fold is None:
             return None
-        if fold.gone and reason != "overflow" and self._services.settings.current.context.strategy == "summary":
+        if fold.gone and reason in ("window", "asked") and self.terms().settings.strategy == "summary":
             fold = await self._with_summary(fold)
         entry = await self._journal.append(fold)
         if fold.gone and self._journal.projection.originals.running < 0:

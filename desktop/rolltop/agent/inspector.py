@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import takewhile
 from typing import TypeVar
 
+from rolltop.agent.exports.jsonl import ELSEWHERE
 from rolltop.agent.folding import Folding
 from rolltop.agent.journal import Journal
 from rolltop.agent.pins import pin_for
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 
 class Trace(Record, frozen=True):
-    """One request. `body` is what the provider is sent, byte for byte; it is empty until a model is set up."""
+    """One request. `body` is what the provider is sent, byte for byte; it is empty until a model is set up here."""
 
     parts: list[RequestPart]
     body: bytes
@@ -118,7 +119,7 @@ class Inspector:
         return project(takewhile(lambda earlier: earlier.id < id, log.branch(id)), log.entry)
 
     def _trace(self, state: Projection) -> Trace:
-        if state.setup is None:
+        if state.setup is None or state.setup.model.provider == ELSEWHERE:
             return Trace(parts_of(state), b"")
         provider = self._services.providers.connect(state.setup.model)
         return Trace(parts_of(state), provider.encode(state.request(self._journal.session)))

@@ -8,6 +8,7 @@ from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import plain, print_row
 from rolltop.core.commands import BringBack, ContextCommand, Drop, Unfold
+from rolltop.core.errors import RolltopError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,9 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         elif arguments.steps:
             await _print_steps(context)
         elif arguments.json:
-            sys.stdout.buffer.write((await context.trace(arguments.at)).body + b"\n")
+            if not (body := (await context.trace(arguments.at)).body):
+                raise RolltopError("No model here was sent this request. Leave out --json to see its parts.")
+            sys.stdout.buffer.write(body + b"\n")
         else:
             await _print_parts(context, arguments.at, arguments.brief)
     finally:

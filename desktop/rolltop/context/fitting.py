@@ -4,6 +4,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from rolltop.context.chronicle import is_chronicle
 from rolltop.context.index import RULE, indexed
 from rolltop.context.names import Known
 from rolltop.context.projection import Projection
@@ -47,7 +48,7 @@ def fit(state: Projection, reason: FoldReason, goal: int, limit: int, keep: int,
         if goes and (group is not last or _is_answered(state, group)):
             left -= _release(group, staying, gone, stubs)
     fold = Fold(reason=reason, summary=summary, stubs=tuple(stubs))
-    if not stubs and all(slot.id in state.folds for slot in gone):
+    if not stubs and all(slot.id in state.folds and not is_chronicle(slot) for slot in gone):
         gone = []  # nothing has come that the index in view does not cover
     return _squeezed(state, _with_index(fold, state, gone, index), staying, limit, index, gone)
 
@@ -59,7 +60,7 @@ def clear(state: Projection) -> Fold | None:
         _release(list(group), state.pins, gone, stubs)
     if not (gone or stubs):
         return None
-    fold = _placed(Fold(reason="clear", stubs=tuple(stubs)), state, gone)
+    fold = placed(Fold(reason="clear", stubs=tuple(stubs)), state, gone)
     return replace(fold, text=CLEARED) if state.pins else fold
 
 
@@ -87,7 +88,8 @@ def _release(group: list[Slot], staying: set[int], gone: list[Slot], stubs: list
 def _outliving(state: Projection, fixed: set[int], most: int) -> set[int]:
     """Where not all fit, the order is: topics, rules, this turn's steering, the first request, the newest."""
     lasting = set(state.lasting.values())
-    slots = [s for s in state.slots if s.id not in fixed and (s.message.role == "user" or s.id in lasting)]
+    others = lasting | state.refusals
+    slots = [s for s in state.slots if s.id not in fixed and (s.message.role == "user" or s.id in others)]
     first = min((slot.id for slot in slots if slot.message.role == "user"), default=0)
 
     def priority(slot: Slot) -> tuple[int, int]:
@@ -107,7 +109,7 @@ def _outliving(state: Projection, fixed: set[int], most: int) -> set[int]:
     return set(kept.values())
 
 
-def _placed(fold: Fold, state: Projection, gone: list[Slot]) -> Fold:
+def placed(fold: Fold, state: Projection, gone: list[Slot]) -> Fold:
     groups = {slot.place.group for slot in gone}
     first = next((slot for slot in state.slots if slot.place.group not in groups), None)
     # Some providers refuse a conversation that the model opens.
@@ -118,7 +120,7 @@ def _placed(fold: Fold, state: Projection, gone: list[Slot]) -> Fold:
 def _with_index(fold: Fold, state: Projection, gone: list[Slot], most: int) -> Fold:
     if not gone:
         return replace(fold, at=fold.stubs[-1].entry if fold.stubs else 0)
-    return indexed(_placed(fold, state, gone), state, sorted(gone, key=lambda slot: slot.place.rank), most)
+    return indexed(placed(fold, state, gone), state, sorted(gone, key=lambda slot: slot.place.rank), most)
 
 
 def _squeezed(

@@ -15,7 +15,7 @@ from rolltop.core.record import Record
 BANDS = (4_000, 8_000, 16_000, 32_000)  # characters; below the first nothing is offloaded
 FEWEST_BLOCKS = 8
 STEPS_CARRIED = 8  # about how long a result stays before a fold takes it anyway
-REOPEN_BURDEN = 5_000  # in input tokens: the wait for one more reply, and the risk that the model does not ask
+REOPEN_BURDEN = 10_000  # in input tokens: the wait for one more reply, and the risk that the model does not ask
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 

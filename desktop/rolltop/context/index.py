@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from rolltop.context.calls import paths_of, said, values_of
+from rolltop.context.chronicle import is_chronicle
 from rolltop.context.names import Known, names_in
 from rolltop.context.projection import Projection
 from rolltop.context.tokens import BYTES_A_TOKEN, clipped, tokens
@@ -18,6 +19,7 @@ CHAT_HEADING = "[Earlier messages were folded, and you can no longer see them.]"
 RULE = re.compile(r"\b(?:never|always|do not|don['’]?t|must|avoid|only|remember|make sure)\b", re.IGNORECASE)
 BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n")
 REQUESTS, FILES, STEPS = 0.25, 0.2, 0.5  # each a share of the room that is left; names get the rest
+MOST_CHRONICLES = 5
 SHORTEST_ANSWER = 20  # listing a mere "Done." only leads a weak model astray
 LONGEST_READ, MOST_READ = 100_000, 400  # characters of a message; messages whose names could find room
 
@@ -37,7 +39,8 @@ def indexed(fold: Fold, state: Projection, gone: list[Slot], most: int) -> Fold:
     requests = page.section("The user said:", sorted(asked, key=lambda line: not RULE.search(line)), REQUESTS)
     paths = [path for slot in newest_first for call in slot.message.calls for path in paths_of(call)]
     files = page.section("Files:", [*paths, *(path for old in earlier for path in old.files)], FILES, ", ")
-    page.section("Steps, newest first:", _steps(newest_first), STEPS)
+    chronicles = [f"id={slot.id}: a list of older steps" for slot in reversed(gone) if is_chronicle(slot)]
+    page.section("Steps, newest first:", [*chronicles[:MOST_CHRONICLES], *_steps(newest_first)], STEPS)
     leaving = {slot.id for slot in gone}
     known = state.names.known(slot.message for slot in state.slots if slot.id not in leaving)
     known.learn(names_in(page.text))
@@ -74,7 +77,7 @@ def _requests(slots: list[Slot]) -> Iterator[str]:
     for slot in slots:
         if slot.message.role == "user":
             rules = filter(RULE.search, BETWEEN_SENTENCES.split(slot.message.text[:LONGEST_READ]))
-            for part in (slot.message.text, *rules):
+            for part in ("[with an image] " * bool(slot.message.images) + slot.message.text, *rules):
                 yield f"id={slot.id}: {one_line(part, 160)}"
 
 

@@ -4,13 +4,22 @@ import re
 from functools import lru_cache
 
 from rolltop.context.calls import arguments_of, paths_of
-from rolltop.core.entries import ToolCall
+from rolltop.core.entries import ToolCall, ToolResult
 
 FILE = "file"
-TOOLS = {"read": FILE, "edit": FILE, "write": FILE, "recall": "recall", "search": "search"}
+READING = "reading"  # asked for in order to be read: a sub-agent's report, a page, documentation
+# With the other names by which models call these tools.
+TOOLS = {
+    **dict.fromkeys(("read", "read_file", "view", "cat", "write", "write_file", "create_file", "create"), FILE),
+    **dict.fromkeys(("edit", "edit_file", "str_replace", "replace"), FILE),
+    **dict.fromkeys(("search", "grep", "rg", "search_files"), "search"),
+    **dict.fromkeys(("task", "agent", "subagent", "fetch", "webfetch", "web_fetch", "lookup"), READING),
+    "recall": "recall",
+}
+STARTS = r"(?:^|[;&\n(]|\|\||\s(?:do|then|else|sudo|xargs|-exec)\s)\s*"
 # The first that fits wins, so a command that shows a file among other things counts as showing a file.
 COMMANDS = {
-    FILE: r"(?:^|[;&\n(])\s*(?:cat|bat|nl|sed|head|tail|less|type|get-content)\s(?!\s*(?:-i|>|<<))|\bgit show \S+:",
+    FILE: STARTS + r"(?:cat|bat|nl|sed|awk|head|tail|less|type|get-content)(?:$|\s(?!\s*(?:-i|>|<<)))|\bgit show \S+:",
     "diff": r"\bdiff\b|\bgit show\b",
     "test": r"\b(?:pytest|jest|vitest|unittest|rspec|ctest|tox|test|tests)(?:\s|$|:)",
     "build": r"\b(?:make|build|tsc|mypy|ruff|eslint|lint|clippy|vet|check|typecheck|install|compile)\b",
@@ -19,6 +28,7 @@ COMMANDS = {
     "git": r"\bgit\s",
     "web": r"\b(?:curl|wget|gh)\s",
 }
+NUMBERING = re.compile(r"\b(?:nl|bat|cat\s+-\w*n\w*)\b")
 LONGEST_COMMAND = 2000
 FAILED = re.compile(r"(?:exit(?:ed with)?(?: code| status)?:? -?[1-9]|^\W{0,3}(?:tool_use_)?error\b)", re.IGNORECASE)
 EDGE = 200
@@ -26,13 +36,19 @@ EDGE = 200
 
 @lru_cache(maxsize=256)
 def kind_of(call: ToolCall) -> str:
-    if call.name in TOOLS:
-        return TOOLS[call.name]
+    if kind := TOOLS.get(call.name.strip().lower().removeprefix("functions.")):
+        return kind
     command = arguments_of(call).get("command")
     if not isinstance(command, str):
         return "other"
     command = command[:LONGEST_COMMAND].lower()
     return next((kind for kind, pattern in COMMANDS.items() if re.search(pattern, command)), "command")
+
+
+def numbers_lines(call: ToolCall, result: ToolResult) -> bool:
+    """Whether numbers in a view of a file can be the viewer's. Our `read`, which notes `versions`, adds none."""
+    command = arguments_of(call).get("command")
+    return bool(NUMBERING.search(command[:LONGEST_COMMAND])) if isinstance(command, str) else not result.versions
 
 
 def skill_read_by(call: ToolCall) -> str:

@@ -45,6 +45,7 @@ class Ledger:
         self.charged: dict[tuple[Model, int], Usage] = {}
         self.actual = self.untouched = Traffic()
         self.reopens = 0
+        self.has_cut = False
         self.reusable = 0
         self.change = "it is the first request"
         self._untouched_size = self._untouched_cached = 0
@@ -72,7 +73,8 @@ class Ledger:
         self.last = Step(entry.id, size, self.reusable, self.change, idle, reply.seconds, reply.usage)
         output = tokens(reply.text) + sum(tokens(call.arguments) for call in reply.calls)
         self.actual = self.actual.plus(self.reusable, size - self.reusable, output)
-        self._reopening = bool(reply.calls) and all(call.name == "recall" for call in reply.calls)
+        recalls = bool(reply.calls) and all(call.name == "recall" for call in reply.calls)
+        self._reopening = recalls and self.has_cut  # with all in view, a recall is no cost of the policy
         if self._reopening:
             self.reopens += 1
         else:

@@ -10,6 +10,7 @@ from rolltop.core.requests import Message
 
 WORD = re.compile(r"\w[\w.-]*\w")
 TELLING = re.compile(r"[-._\d]|[a-z][A-Z]")
+READING = re.compile(r"\d+\.\d+(?:[mµn]?s|[kKMG]i?B?)?|\d+[mµn]s")  # how long it took, how large it was
 SHORTEST, LONGEST = 6, 100
 MOST_TEXT = 200_000
 
@@ -33,7 +34,8 @@ class Known:
     def take(self, counts: dict[str, int], most: int) -> list[str]:
         """The new names that fit in `most` characters, those likeliest to be wanted first. They are known from now."""
         taken = []
-        for name in sorted((name for name in counts if name not in self._names), key=lambda n: _doubt(n, counts[n])):
+        new = (name for name in counts if name not in self._names and not READING.fullmatch(name))
+        for name in sorted(new, key=lambda name: _doubt(name, counts[name])):
             most -= len(name) + 1
             if most < 0:
                 break

@@ -38,6 +38,7 @@ class Projection:
         self.names = NamesInView()
         self.pins: set[int] = set()
         self.restored: set[int] = set()  # the user asked for these, so saving money is no reason to fold them
+        self.refusals: set[int] = set()  # results that can hold the user's own words on what not to do
         self.folds: dict[int, int] = {}  # those that stand, each with the entry that it stands after
         self.lasting: dict[str, int] = {}  # the entry that outlives folds, by topic
         self.noticed: dict[str, str] = {}  # the digest of the latest notice, by topic
@@ -127,6 +128,7 @@ class Projection:
             self.ledger.replied(entry, body, self.model, max(1, self.size))
         elif isinstance(body, ToolResult) and self.setup:
             self.ledger.delegated(self.setup.model, body.spent)
+            self.ledger.has_cut |= body.shaped is not None
         ahead_of = self.slots[-1] if self.slots and self.slots[-1].message.role == "user" else None
         slots = self.originals.admit(entry.id, body, ahead_of)
         for slot in slots:
@@ -149,6 +151,8 @@ class Projection:
                 self.prompt = id
             case ToolResult(topic=topic) if topic:
                 self.lasting[topic] = id
+            case ToolResult(status="refused"):
+                self.refusals.add(id)
             case Notice(topic=topic):
                 self.noticed[topic] = body.digest
                 if body.lasting or body.digest or topic in self.lasting or (self.setup and topic in self.setup.told):
@@ -171,7 +175,7 @@ class Projection:
                 self._folded(entry.id, body)
 
     def _folded(self, id: int, fold: Fold) -> None:
-        self.folds[id] = fold.at
+        self.folds[id], self.ledger.has_cut = fold.at, True
         if fold.text:
             self.originals.places[id] = self.originals.index_of(id, fold).place
         if fold.usage and self.setup:

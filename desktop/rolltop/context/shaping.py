@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rolltop.context.codecs import counting, grouping, numbers, pointers, tables
 from rolltop.context.codecs.terminal import on_screen
 from rolltop.context.gate import BANDS
-from rolltop.context.kinds import FILE, kind_of, reports_failure, skill_read_by
+from rolltop.context.kinds import FILE, READING, kind_of, numbers_lines, reports_failure, skill_read_by
 from rolltop.context.previews import preview
 from rolltop.context.projection import Projection, room
 from rolltop.context.terms import Terms
@@ -26,7 +26,8 @@ class Codec(Protocol):
 
 
 # The model copies from a file view into `edit`, so there each line stays exactly as it is.
-FILE_CODECS: tuple[Codec, ...] = (numbers,)
+NUMBERED = "numbered file"
+VIEW_CODECS: dict[str, tuple[Codec, ...]] = {FILE: (), NUMBERED: (numbers,)}
 OUTPUT_CODECS: tuple[Codec, ...] = (tables, grouping, counting)
 
 
@@ -38,15 +39,23 @@ def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, terms:
     if not result.topic and result.status == "ok" and (skill := skill_read_by(call)):
         result = replace(result, topic=f"skill {skill}")
     if terms.settings.shape and len(text.encode(errors="replace")) >= SMALLEST and not result.topic:
-        text, repeats = _shortened(result, kind_of(call), id, state, terms)
+        text, repeats = _shortened(result, output_kind(call, result), id, state, terms)
     if len(text) > most:
         text, repeats = clipped(text, int(most / BYTES_A_TOKEN), id), ()
     return result if text == result.disclosed else replace(result, shaped=text, repeats=repeats)
 
 
+def output_kind(call: ToolCall, result: ToolResult) -> str:
+    """Rows of data can start with rising numbers too, and those are the file's own."""
+    kind = FILE if result.versions else kind_of(call)
+    return NUMBERED if kind == FILE and numbers_lines(call, result) else kind
+
+
 def tidied(text: str, kind: str) -> str:
     """Without what only a screen needs. The codecs lose nothing of this."""
-    return numbers.unpadded(text) if kind == FILE else tables.compact(on_screen(text))
+    if kind in VIEW_CODECS:
+        return numbers.unpadded(text) if kind == NUMBERED else text
+    return tables.compact(on_screen(text))
 
 
 def inline(text: str, kind: str) -> str:
@@ -74,7 +83,7 @@ def is_error(result: ToolResult) -> bool:
 
 
 def _codecs(kind: str) -> tuple[Codec, ...]:
-    return FILE_CODECS if kind == FILE else OUTPUT_CODECS
+    return VIEW_CODECS.get(kind, OUTPUT_CODECS)
 
 
 def _shortened(
@@ -90,7 +99,7 @@ def _shortened(
     if state.setup.model.profile == "small":  # it neither follows a pointer nor thinks of reopening
         return short, ()
     pointed, repeats = _pointed(short, kind, state)
-    if len(pointed) >= BANDS[0] and kind != FILE:
+    if len(pointed) >= BANDS[0] and kind not in (*VIEW_CODECS, READING):
         glimpse = inline(preview(text, id), kind)
         if terms.policy.offloads(kind, len(text), tokens(pointed) - tokens(glimpse), state.used, terms.tariff):
             return glimpse, ()
@@ -102,6 +111,6 @@ def _pointed(text: str, kind: str, state: Projection) -> tuple[str, tuple[Repeat
     pointed, repeats = pointers.encode(text, index)
     if repeats:
         back = pointers.decode(pointed, repeats, index.text)
-        if back == text or (kind == FILE and numbers.decode(back) == numbers.decode(text)):
+        if back == text or (kind == NUMBERED and numbers.decode(back) == numbers.decode(text)):
             return pointed, repeats
     return text, ()

@@ -13,7 +13,7 @@ from rolltop.core.text import one_line
 
 LONGEST_ARGUMENT = 100
 LONGER = {"command": 2500, "path": 1000, "paths": 1000}  # these are typed again, with small changes
-NAMES_SHARE, FEWEST_NAMES, MOST_NAMES = 0.25, 200, 10_000  # characters
+NAMES_SHARE, FEWEST_NAMES, MOST_NAMES = 0.35, 200, 10_000  # characters
 
 
 def stub_for(slot: Slot, known: Known) -> Stub:
@@ -38,6 +38,10 @@ def long_arguments(call: ToolCall) -> dict[str, str]:
     return {key: text for key, text in texts.items() if len(text) > LONGER.get(key, LONGEST_ARGUMENT)}
 
 
+def rare_names(text: str, known: Known) -> list[str]:
+    return known.take(names_in(text), min(max(int(len(text) * NAMES_SHARE), FEWEST_NAMES), MOST_NAMES))
+
+
 def _short_arguments(call: ToolCall, id: int, known: Known) -> str:
     """Long values go with their keys. A model that imitates the stub then gets an error, and writes no file with it."""
     long = long_arguments(call)
@@ -50,7 +54,7 @@ def _short_arguments(call: ToolCall, id: int, known: Known) -> str:
 
 
 def _way_back(text: str, id: int, known: Known) -> str:
-    names = known.take(names_in(text), min(max(int(len(text) * NAMES_SHARE), FEWEST_NAMES), MOST_NAMES))
+    names = rare_names(text, known)
     return f"recall id={id}" + (f". Names: {' '.join(names)}" if names else "")
 
 

@@ -3,8 +3,10 @@
 import asyncio
 import re
 
+from msgspec.structs import replace
+
 from rolltop.context.calls import arguments_of
-from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable
+from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable, User
 from rolltop.core.record import Record
 from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
 
@@ -22,6 +24,8 @@ def recalled(body: Body) -> str:
     match body:
         case ToolResult():
             return body.disclosed
+        case User():
+            return body.shown
         case Assistant():
             calls = [[call.name, *(f"{k}: {v}" for k, v in arguments_of(call).items())] for call in body.calls]
             return "\n".join(filter(None, [body.text, *(line for lines in calls for line in lines)]))
@@ -34,7 +38,10 @@ async def recall(arguments: Recall, call: Call) -> Output:
     number = str(arguments.id).strip().removeprefix("id=").lstrip("#")
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
     if entry and _may_answer(text := recalled(entry.body), arguments.query):
-        return _page(entry.id, text, max(arguments.page, 1), call.host.room)
+        page = _page(entry.id, text, max(arguments.page, 1), call.host.room)
+        if isinstance(entry.body, User | ToolResult) and arguments.page <= 1 and call.host.model.vision:
+            return replace(page, images=entry.body.images)
+        return page
     if arguments.query.strip():
         return await _search(arguments.query, call)
     raise ToolError("There is no such entry. Give as `id` the number from a note that says what was cut, or a `query`.")

@@ -5,11 +5,10 @@ from typing import Literal
 
 from rolltop.agent.replays.tapes import Recorded, Tape, recorded_text
 from rolltop.context.calls import said
-from rolltop.context.kinds import kind_of
 from rolltop.context.planning import plan
 from rolltop.context.projection import Projection
 from rolltop.context.schedule import Schedule
-from rolltop.context.shaping import restored, shape, tidied
+from rolltop.context.shaping import output_kind, restored, shape, tidied
 from rolltop.context.terms import Terms
 from rolltop.context.tokens import BYTES_A_TOKEN
 from rolltop.core.entries import Assistant, Body, Entry, Fold, Setup, ToolCall, ToolResult
@@ -64,7 +63,7 @@ class Player:
             result = shape(body, call, len(self._log) + 1, self._state, self._terms)
             self._changed[position] = result.shown
             self._positions[self._append(result)] = position
-            self.blocks.append(self._checked(position, body, result, kind_of(call)))
+            self.blocks.append(self._checked(position, body, result, output_kind(call, body)))
         else:
             self._positions[self._append(body)] = position
 
