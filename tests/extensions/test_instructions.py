@@ -54,6 +54,25 @@ async def test_a_subfolders_file_comes_once_when_first_touched_and_a_restart_cha
     assert only_grew(server.requests)
 
 
+@pytest.mark.parametrize(
+    "touch",
+    [
+        call("search", pattern="code", path="web/src"),
+        call("search", pattern="x", path="web/src/a.js"),
+        call("read", paths=["web"]),
+    ],
+)
+async def test_a_search_or_a_listing_touches_a_subfolder_too_and_for_good(open_desk, server, project, touch):
+    rules = put(project / "web/AGENTS.md", "No jQuery.")
+    put(project / "web/src/a.js", "code")
+    session = open_desk().create(project)
+    assert "No jQuery." not in everything(await turn(session, server, call("search", pattern="code")))
+    assert "No jQuery." in (await turn(session, server, touch))["messages"][-1]["content"]
+    put(rules, "No Flash.")
+    assert "No Flash." in everything(await turn(open_desk().open(session.id), server))
+    assert only_grew(server.requests)
+
+
 async def test_a_change_and_a_removal_are_appended(session, server, project):
     file = put(project / "AGENTS.md", "First.")
     await turn(session, server)

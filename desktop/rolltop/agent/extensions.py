@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from rolltop.agent.skills import Skill, find_skills, skills_fact
 from rolltop.agent.sources import Sources
 from rolltop.agent.subagents import Subagents
 from rolltop.agent.toolbox import Toolbox
-from rolltop.core.entries import Notice, ToolSpec
-from rolltop.core.events import Event, ToolStarted, TurnStarted
+from rolltop.context.calls import paths_of
+from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Appended, Event, ToolStarted, TurnStarted
 from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import Model
 from rolltop.tools import fetch, lookup, plan, task
@@ -44,6 +47,8 @@ class Extensions:
         self._window = 0  # that the facts were cut to
         self._warned: set[str] = set()
         self._called = False
+        self._running: dict[str, ToolCall] = {}
+        self._named: list[str] = []  # by the calls of the last step
         journal.listeners.append(self._hear)
 
     async def skills(self) -> list[Skill]:
@@ -74,7 +79,10 @@ class Extensions:
         if first_step and with_servers:
             await self._servers.usable()
         _, instructions, _ = self._reading = self._reading or await self._read()
-        if folders := instructions.new_folders(self._journal.versions):
+        visited = instructions.folders_of(self._told()) if first_step else []
+        if self._named:
+            visited += await asyncio.to_thread(self._named_folders)
+        if folders := instructions.new_folders(self._journal.versions, visited):
             await asyncio.to_thread(instructions.enter, folders)
         if first_step or folders or model.window != self._window:
             self._window, self._facts = model.window, self._made(model.window)
@@ -118,6 +126,20 @@ class Extensions:
             (self._toolbox.remove if tool.spec.name in self._settings.tools_off else self._toolbox.add)(tool)
         return await asyncio.to_thread(read)
 
+    def _told(self) -> list[str]:
+        state = self._journal.projection
+        return [*(state.setup.told if state.setup else ()), *state.noticed]
+
+    def _named_folders(self) -> list[Path]:
+        """A search or a listing notes no file as read, so its folder is taken from the call. Blocks."""
+        names, self._named = self._named, []
+        folders = []
+        for name in names:
+            with suppress(RolltopError, OSError, ValueError):
+                if (path := self._workspace.resolve(name)).exists():
+                    folders.append(path if path.is_dir() else path.parent)
+        return folders
+
     def _made(self, window: int) -> list[Fact]:
         assert self._reading
         sources, instructions, skills = self._reading
@@ -132,6 +154,11 @@ class Extensions:
             self._reading = None
         elif isinstance(event, ToolStarted):
             self._called = True
+            self._running[event.call.id] = event.call
+        elif isinstance(event, Appended) and isinstance(result := event.entry.body, ToolResult):
+            call = self._running.pop(result.call, None)
+            if call and result.status == "ok" and not result.versions:
+                self._named += paths_of(call)
 
 
 def _is_open(skill: Skill) -> bool:

@@ -1,7 +1,7 @@
 """Instructions to agents: the user's own, the project's, and those of each subfolder that the model has touched."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from rolltop.workspace.listing import SKIPPED
 
 NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 PERSONAL = (".agents/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md")
+TOPIC = "instructions:"
 LONGEST = 64_000  # characters of one file
 
 
@@ -40,15 +41,21 @@ class Instructions:
                 text = f"{text[:most]}\n[Cut. For the rest, read {label} with offset={line}.]"
             yield Fact(topic, heading, text)
 
-    def new_folders(self, touched: Collection[str]) -> list[Path]:
+    def folders_of(self, topics: Iterable[str]) -> list[Path]:
+        """Those whose instructions the model was told in earlier turns."""
+        return [
+            self._root / topic.removeprefix(TOPIC) for topic in topics if topic.startswith(TOPIC) and topic[-1] == "/"
+        ]
+
+    def new_folders(self, touched: dict[str, str], visited: Iterable[Path]) -> list[Path]:
         """`touched` holds the files that the model has read or written, and grows at its end."""
         fresh: list[Path] = []
-        for name in islice(touched, self._touched, None):
-            folder = Path(name).parent
+        latest = [*islice(reversed(touched), max(0, len(touched) - self._touched))]
+        for folder in (*(Path(name).parent for name in reversed(latest)), *visited):
             if folder not in self._folders and folder.is_relative_to(self._root):
                 inner = folder.relative_to(self._root)
                 # What a dependency ships is addressed to its own developers.
-                if (SKIPPED | {"site-packages"}).isdisjoint(inner.parts):
+                if (SKIPPED | {"site-packages", os.pardir}).isdisjoint(inner.parts):
                     fresh += [self._root / above for above in (*reversed(inner.parents), inner)]
         self._touched = len(touched)
         fresh = [folder for folder in dict.fromkeys(fresh) if folder not in self._folders]
@@ -61,7 +68,7 @@ class Instructions:
             self._load_folder(folder, f"Instructions for {self._sources.workspace.label(folder)}/")
 
     def _load_folder(self, folder: Path, heading: str) -> None:
-        topic = "instructions" if folder == self._root else f"instructions:{self._sources.workspace.label(folder)}/"
+        topic = "instructions" if folder == self._root else f"{TOPIC}{self._sources.workspace.label(folder)}/"
         if folder != self._root / ".claude":  # its CLAUDE.md is the workspace's own
             self._load(topic, heading, [folder / name for name in NAMES], "project")
 
