@@ -186,3 +186,23 @@ def test_any_wrong_value_costs_at_most_its_line(store, tmp_path, agent, data):
     assert tally.new or tally.grown or tally.known
     again = bring(store, tmp_path / "odd.jsonl")
     assert not (again.new or again.grown)
+
+
+@pytest.mark.parametrize("agent", FORMATS)
+def test_a_block_of_an_unknown_type_is_reported_once_and_marked(agent, store, tmp_path):
+    blocks = [text("Sum this up"), {"type": "document", "source": "a.pdf"}]
+    line = {
+        claude: lambda n: claude_line(n, "user", blocks),
+        codex: lambda n: codex_said(n, "user", *blocks),
+        pi: lambda n: {
+            "type": "message",
+            "timestamp": "2025-10-10T00:00:00Z",
+            "message": {"role": "user", "content": blocks},
+        },
+    }[agent]
+    lines = [*agent(), line(7), line(8)]
+    tally = bring(store, tmp_path / "session.jsonl", lines)
+    (problem,) = tally.problems
+    assert f"line {len(lines) - 1}: Blocks of type document" in problem
+    said = prompts(entry.body for entry in store.log(tally.new[0]).branch())
+    assert said[1:] == ["Sum this up\n\n[A block of type document was left out.]"] * 2

@@ -24,6 +24,8 @@ NOTICES = {
     "<bash-stdout>": "Its output",
     "<task-notification>": "A job ended",
 }
+# The last two hold nothing that a person could read.
+KNOWN = ("text", "image", "thinking", "tool_use", "tool_result", "redacted_thinking", "tool_reference")
 COMMAND = re.compile(r"<command-(name|args)>([^<]*)")
 
 
@@ -35,7 +37,7 @@ class Block(Struct):
     type: str
     text: str = ""
     thinking: str = ""
-    source: Source | None = None
+    source: Source | str | None = None
     id: str = ""
     name: str = ""
     input: dict[str, Any] = {}
@@ -120,6 +122,7 @@ class ClaudeReader:
         if row.uuid:
             self._id = line.get("sessionId", self._id)
             self._turns[row.uuid] = talk.turn if said else self._turns.get(row.parent_uuid or "", talk.turn)
+        talk.report_left_out()
 
     def finish(self) -> None:
         self._talk.finish()
@@ -129,16 +132,16 @@ class ClaudeReader:
             case "assistant", _ if row.message:
                 self._reply(row, row.message)
             case "user", _ if row.message and not row.is_meta:
-                self._user(row, _blocks(row.message.content))
+                self._user(row, self._blocks(row.message.content))
             case "attachment", {"type": "queued_command", "commandMode": "prompt", "prompt": prompt}:
-                blocks = _blocks(msgspec.convert(prompt, str | list[Block]))
+                blocks = self._blocks(msgspec.convert(prompt, str | list[Block]))
                 self._talk.prompt(_text(blocks), _images(blocks), steering=True)
             case _:
                 return False
         return True
 
     def _reply(self, row: Row, message: Message) -> None:
-        blocks = _blocks(message.content)
+        blocks = self._blocks(message.content)
         if message.model == "<synthetic>" and not row.is_api_error_message:
             return
         if self._command:
@@ -183,12 +186,16 @@ class ClaudeReader:
         talk.prompt(text, images)
 
     def _result(self, block: Block, details: Any) -> None:
-        content = _blocks(msgspec.convert(block.content or "", str | list[Block]))
+        content = self._blocks(msgspec.convert(block.content or "", str | list[Block]))
         text = "\n".join(part.text for part in content if part.text)
         failure: ToolStatus = "refused" if text.startswith("The user doesn't want to") else "error"
         status: ToolStatus = failure if block.is_error else "ok"
         result = ToolResult(text=text, call=block.tool_use_id, name="", status=status, diffs=self._diffs(details))
         self._talk.result(result, _images(content))
+
+    def _blocks(self, content: str | list[Block]) -> list[Block]:
+        blocks = [Block("text", content)] if isinstance(content, str) else content
+        return [b if b.type in KNOWN or b.text else Block("text", self._talk.left_out(b.type)) for b in blocks]
 
     def _diffs(self, details: Any) -> tuple[FileDiff, ...]:
         try:
@@ -201,13 +208,9 @@ class ClaudeReader:
         return (diff_of(edited.file_path, self._talk.folder, "modified", lines),) if lines else ()
 
 
-def _blocks(content: str | list[Block]) -> list[Block]:
-    return [Block("text", content)] if isinstance(content, str) else content
-
-
 def _text(blocks: list[Block]) -> str:
     return paragraphs(block.text for block in blocks)
 
 
 def _images(blocks: list[Block]) -> list[str]:
-    return [block.source.data for block in blocks if block.type == "image" and block.source]
+    return [block.source.data for block in blocks if block.type == "image" and isinstance(block.source, Source)]

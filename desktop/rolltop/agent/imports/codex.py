@@ -23,12 +23,14 @@ INJECTED = re.compile(
     r"\s*(# AGENTS\.md instructions|</?image\b|"
     r"<(environment_context|user_instructions|turn_aborted|skill|subagent_notification)>)"
 )
+UNSAID = ("message", "ghost_snapshot", "compaction", "compaction_summary")  # its own prompts and bookkeeping
 EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,12})$", re.MULTILINE)
 CHANGES: dict[str, Change] = {"add": "created", "delete": "deleted"}
 
 
 class Part(Struct):
     text: str = ""
+    type: str = "text"
     image_url: str = ""
 
 
@@ -96,6 +98,7 @@ class CodexReader:
                 self._event(row.payload)
             case "compacted", {"message": str(summary)}:
                 talk.notice("Summary of the conversation so far", summary)
+        talk.report_left_out()
 
     def finish(self) -> None:
         self._talk.finish()
@@ -120,7 +123,7 @@ class CodexReader:
                 self._diffs[call] = tuple(self._diff(path, change) for path, change in files.items())
 
     def _item(self, item: Item) -> None:
-        parts = item.content or []
+        parts = self._readable(item.content or [])
         match item.type, item.role:
             case "message", "user":
                 text = paragraphs(part.text for part in parts if not INJECTED.match(part.text))
@@ -135,6 +138,13 @@ class CodexReader:
                 self._talk.reply(self._results, Assistant(calls=(self._call(item),)))
             case "function_call_output" | "custom_tool_call_output", _:
                 self._result(item)
+            case kind, _ if kind not in UNSAID:
+                self._talk.reply(self._results, Assistant(text=self._talk.left_out(kind)))
+
+    def _readable(self, parts: list[Part]) -> list[Part]:
+        return [
+            p if p.type.endswith("text") or p.text or _images([p]) else Part(self._talk.left_out(p.type)) for p in parts
+        ]
 
     def _call(self, item: Item) -> ToolCall:
         given = item.action or item.arguments or {"input": item.input}
@@ -153,7 +163,7 @@ class CodexReader:
         return our_call(item.call_id or "", item.name, given)
 
     def _result(self, item: Item) -> None:
-        parts = [Part(item.output)] if isinstance(item.output, str) else item.output
+        parts = [Part(item.output)] if isinstance(item.output, str) else self._readable(item.output)
         text, code = _unwrapped("\n".join(part.text for part in parts if part.text))
         id = item.call_id or ""
         call, diffs = self._talk.call(id), self._diffs.pop(id, ())

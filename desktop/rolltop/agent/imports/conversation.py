@@ -52,6 +52,7 @@ class Conversation:
         self._open_graft = open_graft
         self._tips, self._earlier = [0], [0]  # by turn: its last entry, and the turn that it follows
         self._step: Step | None = None
+        self._unknown: dict[str, bool] = {}  # whether each type has been reported
         self._began: float | None = None
         self._latest: float | None = None
         self._ending: Outcome | None = None  # what the open turn's outcome is, if it goes no further
@@ -85,6 +86,17 @@ class Conversation:
         self._step.calls.update((call.id, call) for call in piece.calls)
         self._step.usage = piece.usage or self._step.usage
         self._ending = "stopped" if self._step.calls else "finished"
+
+    def left_out(self, kind: str) -> str:
+        """What stands for a block of a type that is not known."""
+        self._unknown.setdefault(kind := one_line(kind, 40), False)
+        return f"[A block of type {kind} was left out.]"
+
+    def report_left_out(self) -> None:
+        """Raises ValueError once for each type, after the rest of its line has been taken."""
+        if kinds := [kind for kind, reported in self._unknown.items() if not reported]:
+            self._unknown |= dict.fromkeys(kinds, True)
+            raise ValueError(f"Blocks of type {', '.join(kinds)} cannot be imported, so a note stands for each")
 
     def charge(self, usage: Usage) -> None:
         if self._step:

@@ -16,6 +16,7 @@ from rolltop.core.entries import Assistant, ToolResult, ToolStatus
 from rolltop.core.models import Usage
 
 KINDS = ("session", "message", "model_change", "thinking_level_change")
+KNOWN = ("text", "image", "thinking", "toolCall")
 SUMMARIES = {"compaction": "Summary of the conversation so far", "branch_summary": "Summary of another branch"}
 
 
@@ -90,13 +91,14 @@ class PiReader:
             talk.title = row.name
         if row.id:
             self._turns[row.id] = talk.turn
+        talk.report_left_out()
 
     def finish(self) -> None:
         self._talk.finish()
 
     def _hear(self, message: Message) -> None:
         blocks = [Block("text", message.content)] if isinstance(message.content, str) else message.content
-        text = paragraphs(block.text for block in blocks)
+        text = paragraphs(b.text if b.type in KNOWN or b.text else self._talk.left_out(b.type) for b in blocks)
         images = [block.data for block in blocks if block.type == "image"]
         match message.role:
             case "user":
