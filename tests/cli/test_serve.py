@@ -144,6 +144,27 @@ def test_approvals_and_modes(with_editor, server, project):
     with_editor(scenario, "--mode", "ask")
 
 
+def test_plans_commands_and_always_allow(with_editor, server, project):
+    write(project / ".claude/commands/greet.md", ["Say hello to $1."])
+
+    async def scenario(editor):
+        server.script(call("plan", steps=["[x] Look", "[>] Greet", "[ ] Leave"]), call("plan", steps=[]), say("Hi."))
+        assert await editor.ask("/greet Maren") == "end_turn"
+        assert server.requests[0]["messages"][-1]["content"].endswith("Say hello to Maren.")
+        await until(lambda: editor.text() == "Hi.")
+        full, cleared = ([(step.content, step.status) for step in plan.entries] for plan in editor.of("plan"))
+        assert (full, cleared) == ([("Look", "completed"), ("Greet", "in_progress"), ("Leave", "pending")], [])
+
+        editor.answers.append("always")
+        server.script(call("shell", command="touch a"), call("shell", command="touch a"), say("Over."))
+        assert await editor.ask("Touch it") == "end_turn"
+        ((_, options),) = editor.questions
+        assert "allow_always" in {option.kind for option in options}
+        assert (project / "a").exists() and "Refused" not in json.dumps(server.requests[-1])
+
+    with_editor(scenario, "--mode", "ask")
+
+
 def test_steering_cancelling_and_failures(with_editor, server, rolltop):
     async def steer(editor, text):
         params = {"sessionId": editor.id, "prompt": [{"type": "text", "text": text}]}

@@ -54,7 +54,7 @@ class Updates:
                 yield cards.finished(self.card_id(body.call), body, self.workspace)
             case Notice(topic="warning"):
                 yield _thought(f"{body.title}\n\n")
-        if steps := steps_of(body):
+        if (steps := steps_of(body)) is not None:
             states = [PLAN_STATES.get(step.state, "in_progress") for step in steps]
             entries = [
                 schema.PlanEntry(content=step.text, priority="medium", status=state)
