@@ -4,11 +4,11 @@ import gc
 import os
 
 import pytest
-import qasync
 from hypothesis import settings
 from PySide6.QtWidgets import QApplication
 
 from rolltop.core.home import Home
+from rolltop.ui.loop import Loop
 
 pytest_plugins = ["tests.support.desk"]
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -17,7 +17,7 @@ settings.load_profile("quick")
 
 
 def pytest_asyncio_loop_factories(config, item):
-    return {"qt": lambda: qasync.QEventLoop(QApplication.instance() or QApplication([]))}
+    return {"qt": lambda: Loop(QApplication.instance() or QApplication([]))}
 
 
 @pytest.fixture(autouse=True)

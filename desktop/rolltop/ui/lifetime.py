@@ -12,12 +12,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import qasync
 from PySide6.QtWidgets import QApplication
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.desktop.instance import Handover, Instance
 from rolltop.ui.icons import app_icon
+from rolltop.ui.loop import Loop
 from rolltop.ui.opening import Opening
 
 if TYPE_CHECKING:
@@ -30,9 +30,9 @@ SWITCH_SECONDS = 0.0005
 WORKERS = 16
 
 
-def new_loop(application: QApplication) -> qasync.QEventLoop:
+def new_loop(application: QApplication) -> Loop:
     sys.setswitchinterval(SWITCH_SECONDS)
-    loop = qasync.QEventLoop(application)
+    loop = Loop(application)
     loop.set_default_executor(ThreadPoolExecutor(WORKERS))  # qasync's own starts all of its threads at once
     asyncio.set_event_loop(loop)
     return loop
