@@ -238,8 +238,9 @@ class Pill(QToolButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         colour = self._theme.palette.text if self.underMouse() else self._theme.palette.dim
+        chevron = self._opens and self.width() >= self.minimumSizeHint().width()  # squeezed, the words come first
         with QPainter(self) as painter:
             draw_icon(painter, QRect(7, 0, 14, self.height()), self._icon, colour, 14)
-            draw_text(painter, self.rect().adjusted(27, 0, -20 if self._opens else -8, 0), self.value, colour)
-            if self._opens:
+            draw_text(painter, self.rect().adjusted(27, 0, -20 if chevron else -4, 0), self.value, colour)
+            if chevron:
                 draw_icon(painter, QRect(self.width() - 18, 1, 12, self.height()), "chevron-down", colour, 12)

@@ -1,9 +1,17 @@
 """The line under the composer: what the run is doing, and with which model."""
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from rolltop.ui.controls import Glyph, Line, Pill, row
 from rolltop.ui.theme import Theme
+
+
+class _Activity(Line):
+    """In a narrow window the meters and the model's name give way first."""
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(self.font().pixelSize() * 14, 100))
 
 
 class StatusLine(QWidget):
@@ -11,7 +19,7 @@ class StatusLine(QWidget):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self.activity = Line(look="small")
+        self.activity = _Activity(look="small")
         self.model_picker = Pill(theme, "chip", "Model")
         self.thinking_picker = Pill(theme, "thought", "Thinking")
         self.gauges = row()
