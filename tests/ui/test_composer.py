@@ -1,3 +1,4 @@
+import asyncio
 import base64
 
 import pytest
@@ -194,6 +195,20 @@ async def test_each_session_keeps_its_draft_across_a_restart(open_window, projec
     assert window.text == "for the chat"
     window.navigator.open(first)
     assert window.text == "for the project"
+
+
+async def test_the_images_of_a_draft_outlast_a_restart_until_they_are_taken_out(open_window, project):
+    images = (Attachment("b.png", data=b"first", mime="image/png"), Attachment("a.jpg", data=b"2", mime="image/jpeg"))
+    window = await open_window(Launch(str(project)))
+    window.composer.set_draft(Draft("", images))
+    window = await open_window()
+    assert window.composer.draft == Draft("", images)
+    await asyncio.sleep(0)
+    window.click("Remove b.png")
+    window = await open_window()
+    assert window.composer.draft == Draft("", images[1:])
+    await window.forget(window.session)
+    assert not window.desk.services.store.database.rows("SELECT * FROM draft_images")
 
 
 @given(st.text(alphabet="`~a \n", min_size=1))

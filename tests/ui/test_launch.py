@@ -51,6 +51,20 @@ async def test_a_later_launch_brings_its_flags_but_its_mode_goes_no_further(wind
     assert window.session.mode == "ask"
 
 
+async def test_a_strict_mode_is_loosened_only_by_a_flag_for_that_session(open_window, server, project):
+    window = await open_window(Launch(str(project)), mode="read-only")
+    server.script(say("Hi"))
+    await window.ask("hello")
+    id = window.session.id
+    window = await open_window()
+    assert (window.session.id, window.session.mode) == (id, "read-only")
+    window = await open_window(Launch(str(project)), mode="full")
+    window.navigator.open(id)
+    assert window.session.mode == "read-only"
+    window = await open_window(Launch(session=id), mode="full")
+    assert window.session.mode == "full"
+
+
 async def test_with_no_tray_closing_during_a_run_asks(window, server):
     server.script(hold(say("Slow answer"), after=1))
     window.send("slow")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from rolltop.agent.anticipation import Anticipation
 from rolltop.agent.changed_files import ChangedFiles
@@ -25,8 +25,8 @@ from rolltop.agent.services import Services
 from rolltop.agent.spending import Spending
 from rolltop.agent.subagents import BorrowedHost, Loan, Subagents
 from rolltop.agent.toolbox import Toolbox
-from rolltop.agent.upkeep import Upkeep
 from rolltop.agent.unseen import warn_of_unseen_images
+from rolltop.agent.upkeep import Upkeep
 from rolltop.core.approvals import Approval, Mode
 from rolltop.core.commands import (
     Answer,
@@ -51,6 +51,7 @@ from rolltop.core.events import Pending, Trouble
 from rolltop.core.models import Model, ModelChoice
 from rolltop.providers.presets import LOCAL
 from rolltop.store.branch import Branch
+from rolltop.store.draft_images import DraftImage
 from rolltop.store.sessions import Changes, SessionRecord
 from rolltop.tools.check import Check
 from rolltop.workspace.workspace import Workspace
@@ -74,7 +75,9 @@ class Session:
         self._folding = Folding(self._journal, services)
         self.recollection = Recollection(self._journal, services)
         # A script gets the mode that it asks for, not one that was granted in the window.
-        mode = record.mode if services.attended and "mode" not in settings.overrides else None
+        mode = record.mode if services.attended else None
+        if mode and "mode" in settings.overrides:  # a flag for the whole process loosens no session unasked
+            mode = min(mode, settings.current.mode, key=get_args(Mode).index)
         self._host = Host(self._journal, mode or settings.current.mode, services.attended, self.recollection.search)
         if loan:
             self._host = BorrowedHost(self._journal, self.recollection.search, loan)
@@ -181,6 +184,12 @@ class Session:
     def keep(self, **changes: Unpack[Changes]) -> None:
         """Changes the session's row: its title or its draft, say."""
         self._start(self._update(**changes))
+
+    def draft_images(self) -> list[DraftImage]:
+        return self._services.store.draft_images.of(self.id)
+
+    def keep_draft_images(self, images: list[DraftImage]) -> None:
+        self._start(self._journal.write(lambda: self._services.store.draft_images.keep(self.id, images)))
 
     async def refresh(self) -> None:
         """Takes in what other processes wrote, and closes a turn that a crash left open."""

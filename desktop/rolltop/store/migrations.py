@@ -85,6 +85,10 @@ def m006_accounts(db: Database) -> None:
     db.table("departures").create({"ts": float, "destination": str, "purpose": str, "size": int, "session": str})
 
 
+def m007_draft_images(db: Database) -> None:
+    db.table("draft_images").create({"id": int, "session": str, "name": str, "mime": str, "data": bytes}, pk="id")
+
+
 MIGRATIONS: tuple[Callable[[Database], None], ...] = (
     m001_log,
     m002_search,
@@ -92,6 +96,7 @@ MIGRATIONS: tuple[Callable[[Database], None], ...] = (
     m004_subagents,
     m005_imports,
     m006_accounts,
+    m007_draft_images,
 )
 
 

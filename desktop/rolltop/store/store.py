@@ -4,6 +4,7 @@ from rolltop.core.home import Home
 from rolltop.store.blobs import Blobs
 from rolltop.store.database import Database
 from rolltop.store.departures import Departures
+from rolltop.store.draft_images import DraftImages
 from rolltop.store.locks import WriterLock
 from rolltop.store.log import Log
 from rolltop.store.memories import Memories
@@ -18,6 +19,7 @@ class Store:
         self._locks = home.data / "locks"
         self.database = Database(home.database)
         self.sessions = Sessions(self.database)
+        self.draft_images = DraftImages(self.database)
         self.memories = Memories(self.database)
         self.departures = Departures(self.database)
         self.rules = Rules(self.database)
@@ -44,7 +46,7 @@ class Store:
             with self.database.transaction() as connection:
                 for id in (session, *(record.id for record in self.sessions.owned_by(session))):
                     self.search.forget(connection, id)
-                    for table in ("entries", "in_flight", "vectors", "blob_uses"):
+                    for table in ("entries", "in_flight", "vectors", "blob_uses", "draft_images"):
                         connection.execute(f"DELETE FROM {table} WHERE session = ?", [id])
                     connection.execute("DELETE FROM sessions WHERE id = ?", [id])
                 connection.execute("DELETE FROM blobs WHERE hash NOT IN (SELECT hash FROM blob_uses)")

@@ -5,13 +5,13 @@ from PySide6.QtCore import QObject, QTimer
 from rolltop.agent.session import Session
 from rolltop.core.commands import Anticipate
 from rolltop.ui.composer.composer import Composer
-from rolltop.ui.composer.message import Draft
+from rolltop.ui.composer.message import Attachment, Draft
 
 SAVE_MS = 1000
 
 
 class Drafts(QObject):
-    """A draft's text is stored within a second. Its images last until Rolltop quits."""
+    """A draft is stored within a second."""
 
     def __init__(self, composer: Composer) -> None:
         super().__init__(composer)
@@ -19,6 +19,7 @@ class Drafts(QObject):
         self._session: Session | None = None
         self._left: dict[str, Draft] = {}
         self._stored = ""
+        self._stored_images: tuple[Attachment, ...] = ()
         self._timer = QTimer(self, singleShot=True, interval=SAVE_MS)
         self._timer.timeout.connect(self._anticipate)
         self._timer.timeout.connect(self.save)
@@ -31,8 +32,8 @@ class Drafts(QObject):
             self.save()
             self._left[self._session.id] = self._composer.draft
         draft = self._left.pop(session.id, None)
-        draft = Draft(session.record.draft) if draft is None else draft
-        self._session, self._stored = session, draft.text
+        draft = _stored_draft(session) if draft is None else draft
+        self._session, self._stored, self._stored_images = session, draft.text, draft.images
         self._composer.set_draft(draft + early)
 
     def forget(self, id: str) -> None:
@@ -40,9 +41,13 @@ class Drafts(QObject):
 
     def save(self) -> None:
         self._timer.stop()
-        if self._session and (text := self._composer.draft.text) != self._stored:
-            self._stored = text
-            self._session.keep(draft=text)
+        draft = self._composer.draft
+        if self._session is None or (draft.text, draft.images) == (self._stored, self._stored_images):
+            return
+        self._session.keep(draft=draft.text)
+        if draft.images != self._stored_images:
+            self._session.keep_draft_images([(image.name, image.mime, image.data) for image in draft.images])
+        self._stored, self._stored_images = draft.text, draft.images
 
     def _anticipate(self) -> None:
         """Only for what was typed: to open a session that has a draft is no reason to load a model."""
@@ -52,3 +57,8 @@ class Drafts(QObject):
     def _save_soon(self) -> None:
         if not self._timer.isActive():
             self._timer.start()
+
+
+def _stored_draft(session: Session) -> Draft:
+    images = (Attachment(name, data=data, mime=mime) for name, mime, data in session.draft_images())
+    return Draft(session.record.draft, tuple(images))

@@ -47,8 +47,8 @@ class Intake(QObject):
                     f"A message holds {LONGEST_MESSAGE:,} characters at most. Save it as a file instead."
                 )
             async with self._in_order:
-                pictures = [item for item in draft.attachments if item.mime]
-                images = [Image(await asyncio.to_thread(session.blobs.put, p.data), p.mime, p.name) for p in pictures]
+                put = session.blobs.put
+                images = [Image(await asyncio.to_thread(put, one.data), one.mime, one.name) for one in draft.images]
                 session.tell(Send(draft.text, tuple(images), queue))
         except RolltopError:
             self._composer.put_back(draft)

@@ -25,6 +25,10 @@ class Draft(Record, frozen=True):
         return Draft("\n".join(filter(None, (self.typed, other.typed))), self.attachments + other.attachments)
 
     @property
+    def images(self) -> tuple[Attachment, ...]:
+        return tuple(item for item in self.attachments if item.mime)
+
+    @property
     def text(self) -> str:
         """What was typed, then each attached text in a fence that nothing in it can close."""
         attached = (_fenced(item) for item in self.attachments if not item.mime)
