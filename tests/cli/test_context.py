@@ -48,7 +48,7 @@ def test_eval_writes_a_replay_that_leaves_the_user_s_words_alone(rolltop, corpus
         assert rewrite["message"] < 2 + 2 * rewrite["before_step"]
         assert messages[rewrite["message"]]["role"] != "user"
     last = {rewrite["message"]: rewrite["text"] for rewrite in replay["rewrites"]}
-    assert sum(map(len, last.values())) * 4 < sum(len(messages[place]["content"] or "") for place in last)
+    assert sum(map(len, last.values())) * 4 < sum(len(messages[place].get("content", "")) for place in last)
 
 
 def test_eval_learns_a_policy_and_refuses_a_bad_one(rolltop, corpus, home):
