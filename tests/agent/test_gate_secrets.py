@@ -2,7 +2,8 @@ import pytest
 
 from rolltop.core.home import Home
 from rolltop.workspace.secrets import MASK, Masks
-from tests.support.toolbox import opened
+from tests.support.toolbox import opened, sandboxed
+from tests.support.trees import plant
 
 TOKEN = "tok-3f9a1c77e0"
 
@@ -76,7 +77,6 @@ async def test_the_store_is_secret_even_in_the_workspace_and_a_worktree_beside_i
         (".env", b"DB_PASS=hunter2 # why\n", "hunter2"),
         ("prod.env", b"DATABASE_URL=postgres://app:s3cr3tpw@db/app\n", "s3cr3tpw"),
         (".env", b"STRIPE=sk_live_51HxQ2eZvKYlo2C0\n", "sk_live_51HxQ2eZvKYlo2C0"),
-        (".env", b"OTHER=canary-1234\n", "OTHER=canary-1234"),
         (".env", b'JWT_KEY="first-line\nsecond-line"\n', "second-line"),
         (".npmrc", b"//example.test/:_authToken=abcd-efgh\n", "abcd-efgh"),
         ("id_ed25519", b"-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1r\n", "b3BlbnNzaC1r"),
@@ -98,3 +98,23 @@ def test_ordinary_values_stay_readable(project):
     masks = Masks()
     masks.learn_file(project / ".env")
     assert masks.apply(settings) == settings
+
+
+async def test_a_value_that_may_be_secret_is_hidden_next_to_its_name(bench, project):
+    (project / ".env").write_text("ONE=canary-1234\nTWO=plain-words-only\nNODE_ENV=development\n")
+    assert (await bench.shell("grep -rh = .")).text == f"ONE={MASK}\nTWO={MASK}\nNODE_ENV=development\n"
+
+
+@pytest.mark.parametrize("user", [f"ada:{TOKEN}x", f"{TOKEN}-and-longer", f"{TOKEN}-and-longer:x-oauth-basic"])
+async def test_a_token_in_the_address_of_a_remote_is_hidden(bench, project, user):
+    (project / ".env").unlink()
+    plant(project, {".git/config": f'[remote "origin"]\n\turl = https://{user}@example.test/a.git\n'})
+    shown = (await bench.call("read", paths=[".git/config"])).text
+    assert MASK in shown and TOKEN not in shown
+
+
+@pytest.mark.parametrize("command", ["head -c 30 .env", "tail -c9 .env", "grep -Eo 'tok.{9}' .env", "dd if=.env bs=30"])
+async def test_a_command_that_would_show_part_of_a_secret_asks(project, home, command):
+    plant(project, {".env": f"API_TOKEN={TOKEN}\n"})
+    async with sandboxed(project, home) as bench:
+        assert (await bench.shell(command)).status == "refused"

@@ -3,6 +3,7 @@ import random
 import signal
 import socket
 import subprocess
+import sys
 import time
 
 import pytest
@@ -65,6 +66,13 @@ def test_piped_text_joins_the_prompt(rolltop, server):
     server.script(say("Because."))
     rolltop.run("why?", input="error: é\n")
     assert server.requests[0]["messages"][-1]["content"] == "why?\n\nerror: é"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can it tell who holds the pipe")
+def test_a_pipe_that_the_caller_just_keeps_open_is_not_waited_for(rolltop, server):
+    server.script(say("Done."))
+    with rolltop.start("run", *rolltop.model_flags, "Go", stdin=subprocess.PIPE) as process:
+        assert process.wait(60) == 0 and process.stdout.read() == "Done.\n"
 
 
 def test_a_closed_pipe_ends_the_run_quietly(rolltop, server):

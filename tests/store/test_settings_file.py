@@ -88,3 +88,9 @@ def test_a_bad_value_is_never_saved(home):
 )
 def test_the_file_s_model_is_not_carried_to_another_provider(home, flags, choice):
     assert loaded(home, 'provider = "deepseek"\nmodel = "m"\ncontext_window = 9000', **flags).current.choice == choice
+
+
+def test_an_unknown_encoding_is_named(tmp_path):
+    (tmp_path / "config.toml").write_text('[safety]\nlegacy_encoding = "ansi-ish"\n')
+    with pytest.raises(RolltopError, match="legacy_encoding 'ansi-ish' is unknown"):
+        SettingsFile(tmp_path / "config.toml", {}).load()

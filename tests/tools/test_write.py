@@ -62,3 +62,16 @@ async def test_a_rewrite_keeps_the_encoding_and_the_line_ends(bench, project):
     result = await bench.call("write", path="f", content="é\nb\nc\n")
     assert (project / "f").read_bytes() == "é\r\nb\r\nc\r\n".encode("utf-16")
     assert result.summary == "+1 −0"
+
+
+async def test_a_file_is_replaced_only_once_all_of_it_was_read(bench, project):
+    (project / "long").write_text("a\nb\nc\nd\n")
+    for offset in (1, 4):
+        await bench.call("read", paths=["long"], offset=offset, limit=2)
+    assert "offset=3" in (await bench.call("write", path="long", content="x\n")).text
+    await bench.call("edit", path="long", old="a", new="A")
+    assert "have not read" in (await bench.call("write", path="long", content="x\n")).text
+    for offset in (1, 3, 2):
+        await bench.call("read", paths=["long"], offset=offset, limit=2)
+    await bench.call("write", path="long", content="x\n")
+    assert (project / "long").read_text() == "x\n"

@@ -286,12 +286,36 @@ def test_checkpoints_of_a_newer_version_are_refused(project, keeper, home):
     assert keeper.vault.rows("PRAGMA user_version") == [(99,)]
 
 
+def test_a_scan_in_the_middle_of_deleting_a_repository_loses_none_of_it(keeper, project, home):
+    plant(project, {"a": "a"})
+    commit_all(project)
+    before = picture(project)
+    with command(keeper), closing(Keeper(project, home, "two", ROOM)) as neighbour:
+        shutil.rmtree(project / ".git/objects")
+        (project / ".git/HEAD").unlink()
+        keeper.scan()
+        neighbour.scan()
+        shutil.rmtree(project / ".git")
+    keeper.undo(next(moments), plan_undo(project, keeper.changes(0)).steps)
+    assert picture(project) == before
+
+
+def test_copies_leave_the_last_of_the_disk_alone(keeper, project, monkeypatch):
+    plant(project, {"big": bytes(2 << 20)})
+    nearly_full = shutil.disk_usage(project)._replace(free=10 << 20)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: nearly_full)
+    with pytest.raises(CheckpointError, match="too full"):
+        keeper.scan()
+
+
 def test_unprotected_names_what_a_deletion_would_lose(project):
     plant(project, {"src/a": "a", "node_modules/m/.git/HEAD": "x", "lib/.git/HEAD": "x", "data/big": ""})
     os.truncate(project / "data/big", scope.LARGEST_FILE + 1)
     reasons = {name: scope.unprotected(project, project / name) for name in ("src", "node_modules/m", "absent")}
     assert set(reasons.values()) == {None}
     assert scope.unprotected(project, project / "data") == f"data/big is {scope.HUGE}"
+    assert scope.unprotected(project, project / "lib") is None
+    os.truncate(project / "lib/.git/HEAD", 3 * scope.LARGEST_FILE)
     assert scope.unprotected(project, project / "lib") == f"lib/.git is {scope.HISTORY}"
     assert "outside" in scope.unprotected(project, project.parent)
 

@@ -3,16 +3,17 @@
 import asyncio
 import os
 import time
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from rolltop.agent.checkpoints import Checkpoints
 from rolltop.agent.journal import Journal
-from rolltop.core.entries import Notice
+from rolltop.core.entries import Notice, ToolResult
 from rolltop.core.errors import RolltopError
-from rolltop.core.events import Event, HeadMoved
-from rolltop.workspace.versions import file_version
+from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted
+from rolltop.workspace.versions import file_version, whole
 from rolltop.workspace.workspace import Workspace
 
 _NAMED = 10
@@ -29,20 +30,34 @@ def listed(names: Collection[str]) -> str:
 
 
 class ChangedFiles:
-    """It looks at the files themselves before each request, so no event can be late or lost."""
+    """It looks at the files themselves, so no event can be late or lost.
+
+    A turn starts with a look at all of them. Each later step takes those used last, and the next few of the rest.
+    """
 
     def __init__(self, journal: Journal, workspace: Workspace, checkpoints: Checkpoints) -> None:
         self._journal, self._workspace, self._checkpoints = journal, workspace, checkpoints
         self._settled: dict[str, Stamp] = {}  # these need no second look while they keep their stamp
+        self._latest: deque[str] = deque(maxlen=_FEW // 2)
+        self._round: list[str] = []
+        self._all_are_due = True
         journal.listeners.append(self._hear)
 
     async def tell(self, ahead: bool) -> None:
-        read = dict(self._journal.versions)
+        read = {path: whole(self._journal.versions[path]) for path in self._due()}
         moved = self._moved(read) if len(read) <= _FEW else await asyncio.to_thread(self._moved, read)
         changed = await asyncio.to_thread(self._untold, moved, read) if moved else {}
         if changed and (theirs := await self._without_own(changed)):
             await self._journal.append(self._notice(theirs, ahead))
         self._settled |= {path: stamp for path, stamp in moved.items() if stamp != _TOO_FRESH}
+
+    def _due(self) -> Collection[str]:
+        known, all_are_due, self._all_are_due = self._journal.versions, self._all_are_due, False
+        if all_are_due or len(known) <= _FEW:
+            return known
+        self._round = self._round or list(known)
+        some = [self._round.pop() for _ in range(min(_FEW // 2, len(self._round)))]
+        return [path for path in (*self._latest, *some) if path in known]
 
     def _moved(self, paths: Collection[str]) -> dict[str, Stamp]:
         return {path: stamp for path in paths if (stamp := _stamp(path)) != self._settled.get(path)}
@@ -58,7 +73,7 @@ class ChangedFiles:
         """The model knows what its own commands did."""
         with suppress(RolltopError):
             keeper, branch = await self._checkpoints.keeper(), self._journal.log.branch()
-            own = await asyncio.to_thread(keeper.as_left, changed, set(branch.ids))
+            own = await asyncio.to_thread(keeper.as_left, changed, set(branch.ids) - self._checkpoints.shared)
             return {path: now for path, now in changed.items() if path not in own}
         return changed
 
@@ -75,6 +90,10 @@ class ChangedFiles:
     def _hear(self, event: Event) -> None:
         if isinstance(event, HeadMoved):
             self._settled.clear()
+        elif isinstance(event, TurnStarted):
+            self._all_are_due = True
+        elif isinstance(event, Appended) and isinstance(event.entry.body, ToolResult):
+            self._latest.extend(event.entry.body.versions)
 
 
 def unread_versions(paths: Collection[Path], read: dict[str, str]) -> dict[str, str]:

@@ -76,7 +76,9 @@ class Economy:
 
     async def exec(self, arguments: dict[str, Any]) -> ToolResult:
         call = _call("shell", arguments)
-        return await asyncio.to_thread(self._admit, call, await self._toolbox.run(call))
+        result = await self._toolbox.run(call)
+        self._workspace.newcomers.rest()  # there are no turns here, and what appears later may be the user's
+        return await asyncio.to_thread(self._admit, call, result)
 
     async def recall(self, arguments: dict[str, Any]) -> ToolResult:
         await self._journal.refresh()

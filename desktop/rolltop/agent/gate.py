@@ -81,7 +81,7 @@ class Gate:
         if outside or self._rules.allow_script(["outside"], script):
             return await self._unconfined(script, "outside", f"The model says: {outside[:500]}" * bool(outside))
         await self._open_allowed_ports()
-        return await self._confined(script, "workspace")
+        return await self._confined(script, "nowhere" if hazards.only_looks(script) else "workspace")
 
     async def port(self, port: int, command: str) -> None:
         reason = "This session's commands can then use the service that listens there on this machine."

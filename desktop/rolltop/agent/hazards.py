@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from itertools import dropwhile, islice, takewhile
 from pathlib import Path
@@ -14,10 +15,21 @@ from rolltop.workspace.workspace import Reach
 
 _WRAPPERS = frozenset({"sudo", "command", "env", "nice", "nohup", "time", "exec"})
 # Their output would carry a secret in a form that the masks do not know.
-_RECODERS = frozenset(
-    {"base64", "base32", "basenc", "xxd", "od", "hexdump", "rev", "tr", "cut", "fold", "sed", "awk", "gzip", "openssl"}
+_RECODERS = re.compile(
+    r"(base64|base32|basenc|xxd|od|hexdump|rev|tr|cut|fold|sed|awk|gzip|openssl|dd)( |$)"
+    r"|(head|tail) (.* )?(-c|--bytes)|(e?grep|rg) (.* )?(-[a-zA-Z]*o|--only-matching)"
+)
+_LOOKERS = re.compile(
+    r"(ls|cat|head|tail|wc|grep|rg|find|stat|du|pwd|cd|git (status|diff|log|show|blame|grep|ls-files))( |$)"
+    r"(?!.*-(delete|exec|ok|fprint|fls|-output|-ext-diff|-pre))"
 )
 _MOST = 2000
+
+
+def only_looks(script: Script) -> bool:
+    """Whether it loses nothing by running where nothing is writable. It then waits for no checkpoint."""
+    plain = script.plain and all(command.text.startswith(command.words[:1]) for command in script.commands)
+    return plain and all(_LOOKERS.match(" ".join(command.words)) for command in script.commands)
 
 
 def worth_assessing(script: Script) -> bool:
@@ -40,7 +52,7 @@ def assess(script: Script, reach: Reach, places: Places, room: int) -> tuple[lis
 
 
 def _recodes(script: Script) -> bool:
-    return any(words[0] in _RECODERS for words, _ in _programs(script, Path()))
+    return any(_RECODERS.match(" ".join(words)) for words, _ in _programs(script, Path()))
 
 
 def _named(script: Script, root: Path) -> Iterator[Path]:

@@ -1,6 +1,7 @@
 """The one way into a session's log: take the lock, commit, and only then tell the views."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar, cast
@@ -21,6 +22,7 @@ T = TypeVar("T")
 B = TypeVar("B", bound=Body)
 Listener = Callable[[Event], None]
 SAVE_SECONDS = 0.25
+SLICE_SECONDS = 0.02  # Stop waits for one slice of a long session, not for all of it
 LOCK_PATIENCE = 0.5  # long enough for another process to pin or to recover, not to run a turn
 
 
@@ -88,8 +90,9 @@ class Journal:
 
     async def load(self) -> None:
         """Brings `projection` and `versions` up to the head. Appending then keeps them there."""
-        if self._projected != self.head:
-            await self.write(self._project)
+        done = self._projected == self.head
+        while not done:
+            done = await self.write(self._project)
 
     async def append(self, body: Body | Callable[[int], Body], also: Callable[[], None] | None = None) -> Entry:
         """A callable makes the body from the id that it will have, in a thread. `also` joins the transaction."""
@@ -166,14 +169,18 @@ class Journal:
             self._apply(entry)
         self.emit(Appended(entry))
 
-    def _project(self) -> None:
-        branch = self.log.branch(self.head)
+    def _project(self) -> bool:
+        """Returns whether it got to the head."""
+        branch, deadline = self.log.branch(self.head), time.monotonic() + SLICE_SECONDS
         place = branch.index(self._projected)
         if place is None:
             self.projection, self._projected = Projection(self.log.entry), 0
             self.versions.clear()
         for entry in branch.since(0 if place is None else place + 1):
             self._apply(entry)
+            if time.monotonic() > deadline:
+                return False
+        return True
 
     def _apply(self, entry: Entry) -> None:
         self.projection, self._projected = self.projection.apply(entry), entry.id

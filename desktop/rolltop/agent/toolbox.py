@@ -16,6 +16,7 @@ from rolltop.core.text import well_formed
 from rolltop.core.tools import Blobs, RuleBook, ToolHost
 from rolltop.tools import edit, read, recall, search, shell, write
 from rolltop.tools.arguments import parse_arguments
+from rolltop.tools.newcomers import settle_newcomers
 from rolltop.tools.tool import Call, Output, RefusedError, Tool, ToolError
 from rolltop.workspace.workspace import Workspace
 
@@ -94,7 +95,8 @@ class Toolbox:
             arguments = parse_arguments(tool, call.arguments)
             if not gate.revealed and tool is not shell.TOOL:  # A command takes the survey on its own way.
                 await asyncio.to_thread(self._workspace.survey)
-            return await tool.run(arguments, Call(call.id, self._workspace, self._host, gate, self._blobs))
+            surroundings = Call(call.id, self._workspace, self._host, gate, self._blobs)
+            return await (tool.run(arguments, surroundings) if tool.concurrent else _act(tool, arguments, surroundings))
         except RefusedError as error:
             return Output(str(error), "refused", "refused")
         except (RolltopError, OSError) as error:
@@ -105,6 +107,15 @@ class Toolbox:
 
     def _find(self, name: str) -> Tool[Any] | None:
         return self._tools.get(name) or self._tools.get(name.strip().lower().removeprefix("functions."))
+
+
+async def _act(tool: Tool[Any], arguments: object, call: Call) -> Output:
+    """What a job has made is settled first, so that it is not taken for this call's approved work."""
+    note = await settle_newcomers(call, "A background job")
+    call.workspace.newcomers.accept()
+    output = await tool.run(arguments, call)
+    call.workspace.newcomers.accept()
+    return shell.with_note(output, note)
 
 
 def _presentable(text: str, gate: Gate) -> str:

@@ -22,11 +22,13 @@ class Report(ABC):
         self._session = session
         self._end: TurnEnd | None = None
         self._trouble = ""
-        self._pipe_closed = False
+        self._pipe_closed = self._finished = False
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Trouble):
             self._trouble = event.text
+            if self._finished:  # it came while the session was being closed
+                complain(event.text)
         elif isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd):
             self._end = event.entry.body
         try:
@@ -37,9 +39,12 @@ class Report(ABC):
 
     def finish(self) -> int:
         """The exit code."""
+        self._finished = True
         if self._pipe_closed:
             raise BrokenPipeError
         if self._end and self._end.outcome == "finished":
+            if self._trouble:
+                complain(self._trouble)
             return 0
         complain(self._trouble or (self._end and self._end.text) or "Stopped.")
         return 1

@@ -4,6 +4,8 @@ import os
 import select
 import stat
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from rolltop.cli.terminal import complain
 from rolltop.core.errors import UsageError
@@ -19,8 +21,19 @@ def piped_text() -> str:
     if not (stat.S_ISFIFO(kind) or stat.S_ISREG(kind)):
         return ""
     if sys.platform != "win32" and not select.select([sys.stdin], [], [], 2)[0]:
+        if _kept_by_parent():
+            complain("Nothing was piped in within 2 s, so the prompt goes alone.")
+            return ""
         complain("Waiting for what is piped in. If nothing is coming, add </dev/null to the command.")
     data = sys.stdin.buffer.read(LARGEST + 1)
     if len(data) > LARGEST:
         raise UsageError(f"More than {LARGEST // 10**6} MB was piped in. Save it in the workspace and name the file.")
     return data.decode("utf-8-sig", errors="replace").rstrip()
+
+
+def _kept_by_parent() -> bool:
+    """A shell lets go of a pipeline's pipes. A program that keeps this one may never write to it, or close it."""
+    with suppress(OSError):
+        pipe = Path("/proc/self/fd/0").readlink()
+        return any(held.readlink() == pipe for held in Path(f"/proc/{os.getppid()}/fd").iterdir())
+    return False

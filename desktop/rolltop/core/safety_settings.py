@@ -1,5 +1,6 @@
 """The `[safety]` table of `config.toml`."""
 
+import codecs
 from typing import Annotated
 
 from msgspec import Meta
@@ -15,3 +16,9 @@ class SafetySettings(Record, frozen=True):
     sandbox: Annotated[bool, Meta(description="Without the sandbox, auto mode asks before each command")] = True
     readable: Annotated[tuple[str, ...], Meta(description="More folders that sandboxed commands may read")] = ()
     keep_variables: Annotated[tuple[str, ...], Meta(description="API keys that commands get after all, by name")] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.legacy_encoding)
+        except LookupError:
+            raise ValueError(f"legacy_encoding {self.legacy_encoding!r} is unknown. Use one like cp1252") from None

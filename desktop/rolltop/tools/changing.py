@@ -13,7 +13,7 @@ from rolltop.workspace.decoding import Text, decode
 from rolltop.workspace.diffing import file_diff
 from rolltop.workspace.secrets import MASK
 from rolltop.workspace.splicing import MatchError
-from rolltop.workspace.versions import digest
+from rolltop.workspace.versions import digest, partly, whole
 
 # Makes the new text from the old, which is None for a new file. It is told whether the model has seen this version.
 Change = Callable[[str | None, bool], str]
@@ -39,10 +39,17 @@ async def change_file(name: str, change: Change, call: Call, describe: Callable[
         raise ToolError(f"{name} {error}") from None
     except OSError as error:
         raise ToolError(f"Cannot write {name}: {error.strerror}. The file is as it was.") from None
-    # An edit to a file that was never read does not make the rest of it known.
-    versions = {str(path): digest(plan.after)} if plan.seen else {}
+    versions = _versions(str(path), plan, call.host.versions)
     summary = "unchanged" if plan.before == plan.after else f"+{plan.diff.added} −{plan.diff.removed}"
     return Output(describe(plan.diff, path), summary, diffs=(plan.diff,), versions=versions)
+
+
+def _versions(path: str, plan: Plan, known: dict[str, str]) -> dict[str, str]:
+    """An edit to a file that was not read, or only in part, does not make the rest of it known."""
+    if plan.seen:
+        return {path: digest(plan.after)}
+    current = path in known and whole(known[path]) == digest(plan.before or b"")
+    return {path: partly(digest(plan.after), 0)} if current else {}
 
 
 async def _plan_or_explain(path: Path, change: Change, call: Call) -> Plan:

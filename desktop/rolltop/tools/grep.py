@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rolltop.workspace.decoding import decode
 from rolltop.workspace.listing import walk
+from rolltop.workspace.splicing import unix
 
 WIDTH = 2000
 _BLOCK = 4 << 20
@@ -21,21 +22,24 @@ def matches(pattern: re.Pattern[str], file: Path, legacy: str) -> Iterator[tuple
             decoded = decode(block, legacy)
             if decoded is None:
                 return
-            text = decoded.text.replace("\r\n", "\n")
+            text = unix(decoded.text)
             if pattern.search(text):
                 lines = enumerate(text.removesuffix("\n").split("\n"), number + 1)
                 yield from ((at, line) for at, line in lines if pattern.search(line))
             number += text.count("\n")
 
 
-def main(source: str, case: str, target: str, legacy: str) -> int:
+def _files(start: Path) -> Iterator[Path]:
+    return (start / name for name in walk(start)) if start.is_dir() else iter([start])
+
+
+def main(source: str, case: str, legacy: str, *targets: str) -> int:
     try:
         pattern = re.compile(source, re.M | (re.I if case == "--ignore-case" else 0))
     except re.error as error:
         print(f"regex parse error: {error}", file=sys.stderr)
         return 2
-    start = Path(target)
-    for file in (start / name for name in walk(start)) if start.is_dir() else [start]:
+    for file in (file for target in targets for file in _files(Path(target))):
         with suppress(OSError):
             for number, line in () if file.is_symlink() else matches(pattern, file, legacy):
                 sys.stdout.buffer.write(os.fsencode(file) + f"\0{number}:{line[:WIDTH]}\n".encode())

@@ -14,7 +14,7 @@ from rolltop.tools.tool import PATH_ALIASES, Call, Output, RefusedError, Tool, T
 from rolltop.workspace.files import FileError, require_regular
 from rolltop.workspace.listing import entries_of, list_files
 from rolltop.workspace.paging import Page, read_page
-from rolltop.workspace.versions import file_version
+from rolltop.workspace.versions import file_version, lines_seen, partly
 
 IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
 # The most that every hosted model takes, once it is encoded.
@@ -105,7 +105,8 @@ def _open(path: Path, arguments: Read, call: Call, room: int) -> Output:
         return _folder(path, arguments, room)
     size = require_regular(path).st_size
     # Taken first: if the file changes while it is read, it counts as not seen.
-    versions = {str(path): file_version(path) or ""}
+    version = file_version(path) or ""
+    versions = {str(path): version}
     with path.open("rb") as file:
         if kind := IMAGE.match(file.read(12)):
             return _image(path, f"image/{kind.lastgroup}", size, call)
@@ -118,8 +119,17 @@ def _open(path: Path, arguments: Read, call: Call, room: int) -> Output:
     whole = page.first == 1 and page.last == page.total and not page.cut
     if whole:
         return Output(page.text or "[Empty file]", counted(page.total, "line"), versions=versions)
+    versions = {str(path): _seen_with(page, call.host.versions.get(str(path), ""), version)}
     text = page.text.removesuffix("\n") + "\n" + _note(page)
     return Output(text, f"lines {page.first}–{page.last} of {page.total:,}", versions=versions)
+
+
+def _seen_with(page: Page, known: str, version: str) -> str:
+    """Pages that follow on from each other add up to the whole file."""
+    seen = lines_seen(known, version)
+    if seen is not None and page.first <= seen + 1:
+        seen = max(seen, page.last - page.cut)
+    return version if seen is None or seen >= page.total else partly(version, seen)
 
 
 def _note(page: Page) -> str:

@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from rolltop.core.record import Record
-from rolltop.tools.newcomers import Newcomers
+from rolltop.tools.newcomers import settle_newcomers
 from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
 from rolltop.workspace.jobs import Job
 from rolltop.workspace.workspace import Reach
@@ -26,6 +26,8 @@ _WALLED = re.compile(
     r"|No matching distribution|command not found",
     re.I,
 )
+# These fail in the sandbox without a word.
+_QUIETLY_WALLED = re.compile(r"\bgit stash\b|\b(curl|wget) (.* )?-[a-zA-Z]*[sq]")
 _WAY_OUT = (
     "[Sandboxed: no network or home folder, and writes only in the workspace (not .git) and /tmp. If that is the"
     ' cause, call again with outside="<why>", or with port=N for a service on this machine.]'
@@ -59,9 +61,13 @@ async def shell(arguments: Shell, call: Call) -> Output:
         await call.host.before_change()
     if reach != "workspace":
         return await _run(arguments, reach, call)
-    newcomers = Newcomers(call)
+    call.workspace.newcomers.watch()
     output = await _run(arguments, reach, call)
-    return Output(_joined(output.text, await newcomers.settle(arguments.command)), output.summary, output.status)
+    return with_note(output, await settle_newcomers(call, arguments.command))
+
+
+def with_note(output: Output, note: str) -> Output:
+    return structs.replace(output, text=_joined(output.text, note))
 
 
 async def _run(arguments: Shell, reach: Reach, call: Call) -> Output:
@@ -85,6 +91,8 @@ async def _run(arguments: Shell, reach: Reach, call: Call) -> Output:
         live.close()
     if goes_on:
         call.workspace.jobs.add(job)
+        if reach == "workspace":
+            call.workspace.newcomers.follow(job)
         return _announcement(job, "" if arguments.background else f"Still running after {seconds:g} s. ")
     job.finish()
     return _ending(job, reach)
@@ -99,7 +107,8 @@ def _announcement(job: Job, cause: str) -> Output:
 
 def _ending(job: Job, reach: Reach) -> Output:
     text = job.news()
-    hint = _WAY_OUT if reach == "workspace" and job.code and _WALLED.search(text[-4000:]) else ""
+    walled = job.code and (_WALLED.search(text[-4000:]) or _QUIETLY_WALLED.search(job.command))
+    hint = _WAY_OUT if reach == "workspace" and walled else ""
     if job.code == 0:
         return Output(text or "[No output; exit code 0]", "exit 0")
     return Output(_joined(text, f"[Exit code {job.code}]", hint), f"exit {job.code}", "error")
@@ -112,11 +121,13 @@ async def _control(id: int, stop: bool, seconds: float, call: Call) -> Output:
         running = "; ".join(f"{job.id} ({job.command[:60]})" for job in jobs if job.running)
         raise ToolError(f"There is no job {id}: jobs end when Rolltop quits. Running now: {running or 'none'}.")
     await (jobs.stop(id) if stop else jobs.wait(job, seconds or _POLL_SECONDS))
+    note = await settle_newcomers(call, job.command)
     # The time makes each poll of a quiet job a new result, which is then not taken for a loop.
     age = f" for {time.time() - job.started:.0f} s" * job.running
     links = "".join(f". The user can open {link}" for link in job.links)
     failed = not job.running and not job.stopped and job.code != 0
-    return Output(_joined(job.news(), f"[Job {id}: {job.state}{age}{links}]"), job.state, "error" if failed else "ok")
+    text = _joined(job.news(), f"[Job {id}: {job.state}{age}{links}]", note)
+    return Output(text, job.state, "error" if failed else "ok")
 
 
 def _joined(text: str, *notes: str) -> str:

@@ -7,6 +7,7 @@ from rolltop.core.record import Record
 from rolltop.tools.changing import change_file
 from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, counted, spec
 from rolltop.workspace.splicing import rewrite
+from rolltop.workspace.versions import file_version, lines_seen, whole
 
 
 class Write(Record, frozen=True):
@@ -17,9 +18,7 @@ class Write(Record, frozen=True):
 async def write(arguments: Write, call: Call) -> Output:
     def change(old: str | None, seen: bool) -> str:
         if old and not seen:
-            known = str(call.workspace.resolve(arguments.path)) in call.host.versions
-            state = "has changed since you read it" if known else "exists, and you have not read it"
-            raise ToolError(f"{arguments.path} {state}. Read it first, or use edit.")
+            raise ToolError(f"{arguments.path} {_why_unseen(call.workspace.resolve(arguments.path), call)}")
         return rewrite(old or "", arguments.content)
 
     def describe(diff: FileDiff, path: Path) -> str:
@@ -29,6 +28,16 @@ async def write(arguments: Write, call: Call) -> Output:
     if arguments.path.endswith(("/", "\\")):
         raise ToolError(f"{arguments.path} names a folder. Write a file in it: folders are made as needed.")
     return await change_file(arguments.path, change, call, describe)
+
+
+def _why_unseen(path: Path, call: Call) -> str:
+    known = call.host.versions.get(str(path))
+    if known is None:
+        return "exists, and you have not read it. Read it first, or use edit."
+    if whole(known) != file_version(path):
+        return "has changed since you read it. Read it first, or use edit."
+    offset = (lines_seen(known, whole(known)) or 0) + 1
+    return f"has lines that you have not read, which would be lost. Use edit, or read on from offset={offset}."
 
 
 def _outcome(diff: FileDiff) -> str:

@@ -59,7 +59,8 @@ def unprotected(root: Path, path: Path, room: int = CheckpointSettings().room) -
     if not _workspace_fits(root, room, int(time.monotonic() // 60)):
         return f"this workspace goes {BEYOND}"
     for entry, why in _survey(path) if not path.is_symlink() else ():
-        if why and why != REBUILT:
+        # A small repository that goes whole, with the folder that it is in, is held.
+        if why and why != REBUILT and (why != HISTORY or folder_left_out(Path(entry.path))):
             return f"{Path(entry.path).relative_to(root).as_posix()} is {why}"
     return None
 

@@ -68,7 +68,7 @@ def project_layout(
 ) -> Layout:
     """Adds the workspace, with the rest of its repository and `also` to read. Blocks."""
     top = project_top(root)
-    history = _git_folders(top)
+    history = git_folders(top)
     layout = _shown(machine, [*also, *history] if top == root else [*also, top, *history])
     layout[root] = "write" if writable else "read"
     fixed = (path for path in map(_real, (*protected, *history)) if path.is_relative_to(root) and path.exists())
@@ -105,7 +105,7 @@ def _base_python(environment: Path) -> Iterator[Path]:
                 yield from (part for part in parts if not part.is_symlink())
 
 
-def _git_folders(top: Path) -> list[Path]:
+def git_folders(top: Path) -> list[Path]:
     """Where the history of a worktree or a submodule is."""
     own = _pointed_at(top / ".git")
     return [folder for folder in (own, own and _pointed_at(own / "commondir")) if folder]

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 
@@ -26,8 +26,11 @@ _SECRET_NAME = re.compile(
 )
 _ASSIGNMENT = re.compile(r"""^[ \t#]*(?:export[ \t]+)?([\w./:-]+)[ \t]*=[ \t]*("(?:\\.|[^"\\])*"|'[^']*'|.*)""", re.M)
 _RANDOM = re.compile(r"(?=[\w+-]*\d)(?=[\w+-]*[A-Za-z])[\w+-]{20,}", re.ASCII)
-_UNUSUAL = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s/:]{10,}")
+_UNUSUAL = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[^\s/:]{10,}|[^/:]{12,}")
+_NAMED = re.compile(r"[A-Z][A-Z0-9_]*=(?=.{10})")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_URL_TOKEN = re.compile(r"https?://([\w-]{20,})[:@]")
+_HEADER = re.compile(r"authorization: *\w+ +([\w+/=.-]+)", re.I)
 _PRIVATE_KEY = re.compile(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\r?\n)(?:[\w+/=]{4,}\r?\n)+", re.ASCII)
 # Everybody knows these, and hiding them would garble ordinary output.
 _STOCK = re.compile(
@@ -54,14 +57,12 @@ class Masks:
 
     def learn_file(self, path: Path) -> None:
         """Blocks."""
-        with suppress(OSError):
-            status = path.stat()
-            version = (str(path), status.st_mtime_ns, status.st_size)
-            if version not in self._seen and path.is_file() and status.st_size < _LARGEST:
-                if decoded := decode(path.read_bytes()):
-                    find = _in_settings if _SETTINGS.fullmatch(path.name) else _in_key_file
-                    self._add(find(decoded.text.replace("\r\n", "\n")))
-                self._seen.add(version)
+        find = _in_settings if _SETTINGS.fullmatch(path.name) else _in_key_file
+        self._learn(path, lambda data: find(found.text.replace("\r\n", "\n")) if (found := decode(data)) else ())
+
+    def learn_git_settings(self, path: Path) -> None:
+        """A remote's address may hold a token, which `git remote -v` prints. Blocks."""
+        self._learn(path, lambda data: _in_git_settings(data.decode(errors="replace")))
 
     def learn_environment(self, env: Mapping[str, str]) -> None:
         named = [value for name, value in env.items() if _SECRET_NAME.search(name) and not value.startswith("/")]
@@ -73,8 +74,17 @@ class Masks:
             if value in text:
                 # A short value may well be part of another word.
                 edge = r"\w" if len(value) < 8 else r"[^\s\S]"
-                text = re.sub(rf"(?<!{edge}){re.escape(value)}(?!{edge})", MASK, text)
+                name = named[0] if (named := _NAMED.match(value)) else ""
+                text = re.sub(rf"(?<!{edge}){re.escape(value)}(?!{edge})", name + MASK, text)
         return _PRIVATE_KEY.sub(rf"\1{MASK}\n", text) if "PRIVATE KEY" in text else text
+
+    def _learn(self, path: Path, find: Callable[[bytes], Iterable[str]]) -> None:
+        with suppress(OSError):
+            status = path.stat()
+            version = (str(path), status.st_mtime_ns, status.st_size)
+            if version not in self._seen and path.is_file() and status.st_size < _LARGEST:
+                self._add(find(path.read_bytes()))
+                self._seen.add(version)
 
     def _add(self, values: Iterable[str]) -> None:
         fresh = {value for value in values if len(value) >= 4 and not _STOCK.fullmatch(value) and value not in MASK}
@@ -92,6 +102,11 @@ def _in_settings(text: str) -> Iterator[str]:
             # It may be no secret, so it is hidden only next to its name.
             yield from [f"{name}={raw.strip()}"] if _UNUSUAL.fullmatch(value) else []
             yield from (word for word in _RANDOM.findall(value) if max(map(len, re.split("[-_]", word))) >= 12)
+
+
+def _in_git_settings(text: str) -> Iterator[str]:
+    for pattern in (_URL_PASSWORD, _URL_TOKEN, _HEADER):
+        yield from pattern.findall(text)
 
 
 def _in_key_file(text: str) -> Iterator[str]:

@@ -24,3 +24,19 @@ def file_version(path: Path) -> str | None:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None
+
+
+def partly(version: str, lines: int) -> str:
+    """The version of a file of which the model has seen only so many of the first lines."""
+    return f"{version}/{lines}"
+
+
+def whole(version: str) -> str:
+    return version.partition("/")[0]
+
+
+def lines_seen(known: str, version: str) -> int | None:
+    """How many of the first lines of `version` the model has seen. None for all of them."""
+    if known == version:
+        return None
+    return int(known.partition("/")[2]) if whole(known) == version else 0

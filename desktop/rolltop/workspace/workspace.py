@@ -11,7 +11,8 @@ from rolltop.core.home import Home
 from rolltop.core.safety_settings import SafetySettings
 from rolltop.workspace.environment import find_shell
 from rolltop.workspace.jobs import Job, Jobs
-from rolltop.workspace.layout import project_top
+from rolltop.workspace.layout import git_folders, project_top, user_home
+from rolltop.workspace.newcomers import Newcomers
 from rolltop.workspace.sandbox import Sandbox
 from rolltop.workspace.secrets import Masks
 from rolltop.workspace.supervisor import Supervisor
@@ -31,6 +32,7 @@ class Workspace:
         self.jobs = Jobs()
         self.masks = Masks()
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
+        self.newcomers = Newcomers(self.root, home.data / "rescue")
         self._survey = Survey(self.masks)
         self._unconfined: list[Job] = []
         self._environment: dict[str, str] | None = None
@@ -52,6 +54,8 @@ class Workspace:
 
     def survey(self) -> list[Path]:
         """Brings the masks up to date, and returns what commands must not change. Blocks."""
+        for path in self._git_settings:
+            self.masks.learn_git_settings(path)
         return self._survey.take(self.root, self._top)
 
     async def environment(self) -> dict[str, str]:
@@ -79,6 +83,7 @@ class Workspace:
         await self.jobs.stop_all()
         await self.supervisor.dismiss(self.owner)
         await self.sandbox.aclose()
+        await asyncio.to_thread(self._survey.close)
 
     async def _prepare_sandbox(self) -> None:
         if obstacle := await self.sandbox.obstacle():
@@ -86,6 +91,12 @@ class Workspace:
         if self._unconfined:  # They may have installed something.
             self._unconfined = [job for job in self._unconfined if job.running]
             await self.sandbox.find_toolchains()
+
+    @cached_property
+    def _git_settings(self) -> list[Path]:
+        """Those that commands can read beyond the workspace."""
+        own = [user_home() / ".gitconfig", user_home() / ".config/git/config"]
+        return own + [folder / "config" for folder in git_folders(self._top)]
 
     @cached_property
     def _top(self) -> Path:

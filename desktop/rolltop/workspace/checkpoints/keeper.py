@@ -33,7 +33,7 @@ class Keeper:
         """Whether `scan` would find nothing."""
         return self._scanner is not None and not self._scanning.locked() and self._scanner.current()
 
-    def scan(self) -> None:
+    def scan(self, ending: bool = False) -> None:
         with self._scanning, explained(self.folder):
             deserted = [(seat, span) for seat, span, alive in seats(self.folder, self.seat) if not alive]
             for _, span in deserted:
@@ -41,9 +41,9 @@ class Keeper:
                     self._book(span)
             if self._scanner is None:
                 self._scanner = Scanner(self.root, self._home, self.vault, self._room, self._commands, self._closing)
-            self._scanner.scan()
+            self._scanner.scan(ending)
             if self._scanner.behind():  # what the user saved during a long scan is not the next command's work
-                self._scanner.scan()
+                self._scanner.scan(ending)
             for seat, _ in deserted:
                 clear(seat)
 
@@ -51,7 +51,7 @@ class Keeper:
         """A folder that is no repository may be all of someone's documents, so it is first copied when it must be."""
         with explained(self.folder):
             worthwhile = self.vault.has_picture() or (self.root / ".git").exists()
-        if worthwhile:
+        if worthwhile and not self.seat.span:
             self.scan()
 
     def recover(self) -> None:
@@ -82,13 +82,14 @@ class Keeper:
                 self.seat.show(None)
         return self.seat.span is None
 
-    def close_span(self) -> None:
+    def close_span(self, ending: bool = True) -> None:
+        """Unless `ending`, a job goes on, and a span is opened for it at once."""
         with explained(self.folder):
             try:
                 if self.seat.span and self.seat.span.before:
                     self._book(self.seat.span)
                 else:
-                    self.scan()
+                    self.scan(ending)
             except BaseException:
                 self._desert()
                 raise

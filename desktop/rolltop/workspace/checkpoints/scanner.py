@@ -1,6 +1,7 @@
 """Brings a vault's picture of the workspace up to date, and books what changed to the commands that are running."""
 
 import os
+import shutil
 import stat
 import threading
 import time
@@ -12,13 +13,14 @@ from pathlib import Path
 from rolltop.core.home import Home
 from rolltop.workspace import checkpoint_scope as scope
 from rolltop.workspace.checkpoints.spans import Span
-from rolltop.workspace.checkpoints.states import Change, State, is_folder, left_out, look, status_of
+from rolltop.workspace.checkpoints.states import PART, Change, State, is_folder, left_out, look, status_of
 from rolltop.workspace.checkpoints.vault import CheckpointError, Vault
 from rolltop.workspace.watch import Watcher
 
 _BATCH = 1000
 _BATCH_SECONDS = 0.04  # how long others may have to wait for the vault
 _UNSETTLED = 0
+_SPARE = 64 << 20  # copies must not take the last of the disk from the store, or from the user
 
 
 class Scanner:
@@ -34,21 +36,26 @@ class Scanner:
         self._identity: tuple[int, int] | None = None  # of the folder that was last scanned to the end
         self._folders: deque[tuple[str, bool]] = deque()
         self._spans: list[Span] = []
-        self._count = self._size = 0
+        self._count = self._size = self._copied = 0
         self._new_link = False
+        self._ending = 0
+        self._undecided: set[str] = set()
         self._closing = closing
 
     def current(self) -> bool:
         """Whether a scan would find nothing. Takes microseconds."""
-        return self._identity is not None and self._watcher.quiet() and self._identity == self._identify()
+        quiet = self._identity is not None and not self._undecided and self._watcher.quiet()
+        return quiet and self._identity == self._identify()
 
-    def scan(self) -> None:
+    def scan(self, ending: bool = False) -> None:
+        """`ending` says that the command of one of the open spans is over."""
         known, self._identity, identity = self._identity, None, self._identify()
         changed, blind = self._watcher.take()
-        self._new_link = False
+        undecided, self._undecided = self._undecided, set()
+        self._new_link, self._ending = False, ending
         whole = changed is None or identity != known or self._root.as_posix() in changed
         if not whole:
-            self._look_at(changed or set(), blind)
+            self._look_at(undecided.union(changed or ()), blind)
         if whole or self._new_link:  # a file's other names hear nothing of a write through its new one
             self._count, self._size = self._vault.totals()
             self._folders = deque([("", True)])
@@ -131,6 +138,9 @@ class Scanner:
         after = status and self._state(path, status, before)
         # Git's own work in a repository is never taken back: only its loss as a whole is.
         booked = scope.REPOSITORIES.isdisjoint(path.split("/")[:-1])
+        if before and not after and not booked and len(self._spans) > self._ending:
+            self._undecided.add(self._prefix + path)  # a command that still runs may be deleting the whole repository
+            return
         if is_folder(after):
             self._folders.append((path, True))
         elif is_folder(before):
@@ -140,9 +150,19 @@ class Scanner:
     def _state(self, path: str, status: os.stat_result, before: State | None) -> State | None:
         if not stat.S_ISDIR(status.st_mode):
             room = self._room - self._size + _held(before) if before or self._count < scope.MOST_FILES else -1
-            return look(self._prefix + path, self._vault.keep, min(room, scope.LARGEST_FILE))
+            return look(self._prefix + path, self._keep, min(room, scope.LARGEST_FILE))
         why = self._why_left_out(self._root / path, before)
         return left_out(status, why) if why else State("folder", stat.S_IMODE(status.st_mode))
+
+    def _keep(self, part: bytes) -> str:
+        self._copied += len(part)
+        if self._copied >= PART:
+            self._copied = 0
+            if shutil.disk_usage(self._vault.folder).free < _SPARE:
+                raise CheckpointError(
+                    f"The disk is too full for a checkpoint in {self._vault.folder}. Free some space."
+                )
+        return self._vault.keep(part)
 
     def _why_left_out(self, folder: Path, before: State | None) -> str | None:
         # Were a folder to enter the checkpoints during a command, its old files would pass for that command's work.

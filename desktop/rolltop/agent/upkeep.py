@@ -1,0 +1,49 @@
+"""Readies the workspace while the model thinks, and clears up after a turn that left something behind."""
+
+import asyncio
+from contextlib import suppress
+
+from rolltop.agent.host import Host
+from rolltop.agent.journal import Journal
+from rolltop.core.entries import TurnEnd
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Appended, Event, Trouble, TurnStarted
+from rolltop.workspace.workspace import Workspace
+
+HEAD_START = 0.4  # by then the request is out, and the wait for the model is free time
+
+
+class Upkeep:
+    def __init__(self, journal: Journal, host: Host, workspace: Workspace) -> None:
+        self._journal, self._host, self._workspace = journal, host, workspace
+        self._readying: asyncio.Task[None] | None = None
+        self._clearing: asyncio.Task[None] | None = None
+        journal.listeners.append(self._hear)
+
+    async def aclose(self) -> None:
+        if self._readying:
+            self._readying.cancel()
+        await asyncio.gather(*filter(None, [self._readying, self._clearing]), return_exceptions=True)
+
+    def _hear(self, event: Event) -> None:
+        ended = isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd)
+        if isinstance(event, TurnStarted) and self._readying is None:
+            self._readying = asyncio.create_task(self._ready())
+        elif ended and (names := self._workspace.newcomers.rest()):
+            self._clearing = asyncio.create_task(self._set_aside(names))
+
+    async def _ready(self) -> None:
+        await asyncio.sleep(HEAD_START)
+        with suppress(RolltopError):  # the first command meets the same failure, and reports it
+            await self._workspace.environment()
+            await asyncio.to_thread(self._workspace.survey)
+            if self._host.mode in ("auto", "read-only"):
+                await self._workspace.sandbox.obstacle()
+
+    async def _set_aside(self, names: list[str]) -> None:
+        for name in names:
+            try:
+                news = await asyncio.to_thread(self._workspace.newcomers.set_aside, name)
+            except OSError as error:
+                news = f"A command made {name} unasked, and it cannot be moved ({error}). Look at it before you use it."
+            self._journal.emit(Trouble(news))

@@ -1,0 +1,148 @@
+"""What goes on after its call has returned: jobs, stopped commands, and checkpoints that take long."""
+
+import asyncio
+import threading
+
+import pytest
+
+from rolltop.agent import journal
+from rolltop.core.commands import Rewind, Send, Stop
+from rolltop.core.entries import Notice, ToolResult, TurnEnd, User
+from rolltop.core.events import Trouble
+from rolltop.workspace.checkpoints.keeper import Keeper
+from tests.support.desk import ask, bodies, do, record_events, until
+from tests.support.scripted import call, hold, say
+from tests.support.trees import picture, plant
+
+WAIT = "until test -e go; do sleep 0.02; done; rm go"
+
+
+@pytest.fixture
+async def walled(open_desk, project):
+    session = open_desk(attended=False, mode="auto").create(project)
+    if obstacle := await session.workspace.sandbox.obstacle():
+        pytest.skip(obstacle)
+    return session
+
+
+async def rewind(session):
+    await do(session, Rewind(session.branch().ids_of(User)[0]))
+
+
+async def while_the_model_thinks(session, server, command, *later):
+    """Starts a job, and lets it do its work between two calls."""
+    thinking = hold(later[0], after=0)
+    server.script(call("shell", command=f"{WAIT}; {command}", background=True), thinking, *later[1:])
+    session.tell(Send("Go"))
+    await until(thinking.reached.is_set)
+    (session.workspace.root / "go").touch()
+    await until(lambda: not session.workspace.jobs.get(1).running)
+    thinking.release()
+    await session.settled()
+
+
+async def test_what_a_job_does_in_its_turn_is_taken_back(session, server, project):
+    plant(project, {"a": "one\n", "b": "bee\n"})
+    before = picture(project)
+    edit = call("edit", path="a", old="one", new="two")
+    await while_the_model_thinks(session, server, "rm b; touch c", edit, say("Done."))
+    assert set(picture(project)) == {"a", "c"}
+    await rewind(session)
+    assert picture(project) == before
+
+
+async def test_beside_a_server_edits_are_taken_back_and_what_the_user_saves_later_stays(session, server, project):
+    plant(project, {"a": "one\n", "b": "bee\n"})
+    edits = [call("edit", path="a", old=old, new=new) for old, new in [("one", "two"), ("two", "three")]]
+    server.script(call("shell", command="sleep 300 &"), *edits, say("Serving."))
+    await ask(session, "Go")
+    await session.past.changes()
+    plant(project, {"b": "mine\n"})
+    server.script(call("shell", command="true"), say("Done."))
+    await ask(session, "Again")
+    await rewind(session)
+    assert [(project / name).read_text() for name in "ab"] == ["one\n", "mine\n"]
+
+
+async def test_the_model_hears_of_what_the_user_saves_beside_a_job(session, server, project):
+    plant(project, {"a": "one\n"})
+
+    def save(request):
+        plant(project, {"a": "mine\n"})
+        return call("shell", command="true")
+
+    server.script(call("read", paths=["a"]), call("shell", command="sleep 300 &"), save, say("Done."))
+    await ask(session, "Go")
+    assert [notice.topic for notice in bodies(session, Notice)].count("changed_files") == 1
+
+
+async def test_a_command_that_only_looks_waits_for_no_checkpoint(walled, server, project, monkeypatch):
+    plant(project, {"a": "one\n"})
+    scans = []
+    monkeypatch.setattr(Keeper, "scan", lambda *_: scans.append(1))
+    server.script(call("shell", command="ls && cat a | wc -l"), say("Done."))
+    await ask(walled, "Go")
+    assert bodies(walled, ToolResult)[0].text == "a\n1\n" and not scans
+
+
+@pytest.mark.parametrize("later", [[], [call("shell", command="job 1")], [call("write", path="a", content="")]])
+async def test_settings_that_a_job_makes_are_set_aside(walled, server, project, home, later):
+    await while_the_model_thinks(walled, server, "mkdir .git", *later, say("Done."))
+    await until(lambda: list(home.data.glob("rescue/*/.git")))
+    assert not (project / ".git").exists()
+
+
+async def test_settings_that_a_stopped_command_made_are_set_aside(walled, server, project):
+    events = record_events(walled)
+    server.script(call("shell", command="touch .mcp.json; sleep 300"))
+    walled.tell(Send("Go"))
+    await until((project / ".mcp.json").exists)
+    await do(walled, Stop())
+    trouble = await until(lambda: next((event for event in events if isinstance(event, Trouble)), None))
+    assert "was moved to" in trouble.text and not (project / ".mcp.json").exists()
+
+
+async def test_a_repository_that_the_user_makes_beside_an_old_job_stays(walled, server, project):
+    server.script(call("shell", command="sleep 300 &"), say("Serving."), call("shell", command="true"), say("Done."))
+    await ask(walled, "Go")
+    (project / ".git").mkdir()
+    await ask(walled, "Again")
+    await walled.aclose()
+    assert (project / ".git").exists()
+
+
+@pytest.mark.parametrize("slow", ["scan", "close_span"])
+async def test_stop_does_not_wait_for_a_checkpoint(session, server, project, monkeypatch, slow):
+    plant(project, {"a": "one\n"})
+    began, go_on, real = threading.Event(), threading.Event(), getattr(Keeper, slow)
+    monkeypatch.setattr(Keeper, slow, lambda *given: (began.set(), go_on.wait(60), real(*given)))
+    server.script(call("shell", command="rm a"))
+    session.tell(Send("Go"))
+    await until(began.is_set)
+    session.tell(Stop())
+    try:
+        await until(lambda: not session.running)
+    finally:
+        go_on.set()
+    await rewind(session)
+    assert (project / "a").read_text() == "one\n"
+
+
+async def test_stop_does_not_wait_for_a_long_session_to_load(open_desk, session, server, monkeypatch):
+    server.script(*[call("shell", command=f"echo {n}") for n in range(10)], say("Done."), say("Again."))
+    await ask(session, "Go")
+    reopened, applied, real = open_desk().open(session.id), [], journal.Journal._apply
+    loop = asyncio.get_running_loop()
+
+    def apply(self, entry):
+        applied.append(entry)
+        if len(applied) == 3:
+            loop.call_soon_threadsafe(reopened.tell, Stop())
+        real(self, entry)
+
+    monkeypatch.setattr(journal, "SLICE_SECONDS", -1)
+    monkeypatch.setattr(journal.Journal, "_apply", apply)
+    await ask(reopened, "More")
+    assert bodies(reopened, TurnEnd)[-1].outcome == "stopped" and len(applied) < 10
+    await ask(reopened, "Once more")
+    assert server.requests[-1]["messages"][:22] == server.requests[-2]["messages"][:22]
