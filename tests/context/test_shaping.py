@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rolltop.context.gate import OPEN_GATE, SHUT_GATE, Policy, Tally, active_policy, built_in_policy
@@ -30,7 +32,7 @@ def test_rising_numbers_go_only_where_the_viewer_added_them(command, kept):
     assert (log.sent(log.step(text, command=command)) == text) == kept
 
 
-@pytest.mark.parametrize("name", ["task", "fetch", "lookup", "read_file"])
+@pytest.mark.parametrize("name", ["task", "fetch", "lookup", "mcp", "read_file"])
 def test_what_was_asked_for_in_order_to_be_read_is_not_offloaded(name):
     log = Log(policy=OPEN_GATE)
     assert log.sent(log.step(prose(1, 400), name=name, about="it")) == prose(1, 400)
@@ -49,6 +51,13 @@ def test_a_preview_keeps_the_ends_the_alarms_and_the_way_back():
     assert len(sent) < 4000
     for part in ("result 1 goes on in line 0 ", "fatal: the disk is on fire", "rare_name.py", f"recall id={id} "):
         assert part in sent
+
+
+def test_a_preview_of_json_shows_more_than_the_start_of_one_line():
+    log = Log(policy=OPEN_GATE)
+    sent = log.sent(log.step(json.dumps({f"key {n}": "some value" for n in range(2000)}, indent=2)))
+    assert '"key 80":"some value"' in sent and "long ones cut; recall id=" in sent
+    assert len(sent) < 3000
 
 
 def test_a_shut_gate_and_a_small_model_offload_nothing():

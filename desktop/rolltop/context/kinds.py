@@ -38,6 +38,8 @@ EDGE = 200
 def kind_of(call: ToolCall) -> str:
     if kind := TOOLS.get(call.name.strip().lower().removeprefix("functions.")):
         return kind
+    if call.name == "mcp" and not arguments_of(call).get("tool"):  # it lists schemas
+        return READING
     command = arguments_of(call).get("command")
     if not isinstance(command, str):
         return "other"

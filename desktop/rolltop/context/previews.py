@@ -12,7 +12,8 @@ ALARM = re.compile(r"\b(?:error|fail(?:ed|ure)?|fatal|panic|exception|traceback|
 
 
 def preview(text: str, id: int) -> str:
-    lines = [line if len(line) <= WIDEST_LINE else line[:WIDEST_LINE] + "…" for line in text.split("\n")]
+    widest = max(WIDEST_LINE, (HEAD + TAIL) // (text.rstrip().count("\n") + 1))  # JSON is all on one line
+    lines = [line if len(line) <= widest else line[:widest] + "…" for line in text.split("\n")]
     head = lines[: max(FEWEST_HEAD_LINES, len(_first(lines, HEAD)))]
     tail = _first(lines[len(head) :][::-1], TAIL)[::-1]
     middle = lines[len(head) : len(lines) - len(tail)]
@@ -20,7 +21,8 @@ def preview(text: str, id: int) -> str:
     known = Known()
     known.learn(names_in("\n".join([*head, *alarms, *tail])))
     names = known.take(names_in(text), min(int(len(text) * NAMES_SHARE), MOST_NAMES))
-    note = f"[Shortened from {len(lines)} lines, {len(middle)} left out here; recall id={id} has it all."
+    cut = f"{len(middle)} left out here" if middle else "long ones cut"
+    note = f"[Shortened from {len(lines)} lines, {cut}; recall id={id} has it all."
     among = ["Among them:", *alarms] if alarms else []
     return "\n".join([*head, note, *among, f"Names in it: {' '.join(names)}]" if names else "]", *tail])
 
