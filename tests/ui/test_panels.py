@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QPlainTextEdit, QScrollBar, QWidget
 
 from rolltop.core.entries import ToolCall
 from rolltop.core.launch import Launch
+from rolltop.render.headlines import headline
 from rolltop.ui.panels.deferred import Changes, Jobs, Plan, Skills, Subagents
 from rolltop.ui.settings.servers import ServersPage
-from rolltop.ui.transcript.wording import headline
 from tests.support import mcp_server
 from tests.support.desk import until
 from tests.support.extensions import put, put_skill
