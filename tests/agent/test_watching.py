@@ -1,10 +1,12 @@
 import asyncio
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
+from rolltop.agent import changed_files
 from rolltop.agent.neighbours import neighbours
 from rolltop.core.commands import Send
 from rolltop.core.entries import Notice, ToolResult
@@ -47,6 +49,24 @@ async def test_a_change_during_a_turn_is_told_at_the_next_step(session, server, 
     plant(project, {"a": "0"})
     await play(session, server, call("read", paths=["a"]), lambda _: plant(project, {"a": "1"}) or call("recall", id=1))
     assert server.requests[-1]["messages"][-1]["content"] == notices(session)[0]
+
+
+async def test_a_step_looks_at_few_of_many_files_and_still_finds_each_change(session, server, project, monkeypatch):
+    names = [f"f{n}" for n in range(300)]
+    plant(project, dict.fromkeys(names, "0"))
+    await play(session, server, *(call("read", paths=names[n : n + 100]) for n in (0, 100, 200)))
+    looks, counts, stamp = [], [], changed_files._stamp
+    monkeypatch.setattr(changed_files, "_stamp", lambda path: looks.append(path) or stamp(path))
+
+    def step(_):
+        counts.append(len(looks))
+        plant(project, {"f0": "1", "f299": "1"} if len(counts) == 1 else {})
+        return call("recall", query=f"word{len(counts)}")
+
+    await play(session, server, *[step] * 8)
+    assert counts[0] >= 300 and max(b - a for a, b in pairwise(counts)) <= 100
+    assert "f299" in server.requests[-8]["messages"][-1]["content"]
+    assert " f0" in "".join(notices(session))
 
 
 async def test_the_agents_own_changes_are_not_news(session, server, project):
