@@ -133,8 +133,10 @@ class Checkpoints:
             self._booking = asyncio.create_task(self._close_span(self._keeper))
 
     async def _booked(self, patience: float | None = None) -> None:
-        if self._booking and not self._booking.done():
-            await asyncio.wait([self._booking], timeout=patience)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while self._booking and not self._booking.done():
+                    await asyncio.wait([self._booking])
 
     async def _close_span(self, keeper: Keeper) -> None:
         try:
