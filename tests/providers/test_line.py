@@ -34,6 +34,19 @@ async def test_a_passing_failure_is_tried_again(mishap, talk_to):
     assert server.bodies[0] == server.bodies[1]
 
 
+async def test_a_burst_of_chunks_lets_other_work_go_on(talk_to):
+    with Scripted(say("word " * 3000)) as server:
+        talk = await talk_to(server)
+        talk.add("user", "Hello")
+        counts = []
+        async for event in talk.provider.stream(talk.request):
+            if not talk.events:
+                asyncio.get_running_loop().call_soon(lambda: counts.append(len(talk.events)))
+            talk.events.append(event)
+            time.sleep(0.006 if len(talk.events) < 20 else 0)  # a busy reader, behind whom the chunks pile up
+    assert counts[0] < 20
+
+
 async def test_retries_back_off_and_end(talk_to):
     with Scripted(*[fail(500, "Broken")] * 9) as server:
         talk = await talk_to(server, patience=Patience(first_delay=0.02, attempts=4))

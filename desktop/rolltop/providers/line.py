@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -16,6 +17,8 @@ from rolltop.providers.framing import Framing
 from rolltop.providers.network import Network, Response
 from rolltop.providers.reply import Reply
 from rolltop.providers.wires.wire import Wire
+
+_TURN_SECONDS = 0.005
 
 
 class Patience(Record, frozen=True):
@@ -85,11 +88,14 @@ class Line:
         with Deadline(self._patience.first_token) as deadline:
             sending = self._network.send(address.url + wire.path, "model", wire.headers(address.key), body)
             async with aclosing(await deadline.wait(sending)) as response:
-                more = True
+                more, turn_began = True, time.monotonic()
                 while more:
                     more = await self._receive(response, framing, reply, deadline)
                     for delta in reply.take_deltas():
                         yield delta
+                    if time.monotonic() - turn_began > _TURN_SECONDS:
+                        await asyncio.sleep(0)  # Chunks that have already arrived are read without any wait.
+                        turn_began = time.monotonic()
         if not reply.finished:
             raise _unfinished(response, framing)
         yield reply.whole([tool.name for tool in request.setup.tools], wire.opaque(reply))

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 LONGEST_MS = 2**31 - 1
 
 
-class Loop(qasync.QEventLoop):
+class Loop(qasync.QEventLoop):  # type: ignore[misc]
     """qasync keeps a cancelled call's timer until it is due, and each chunk of a reply cancels one of minutes.
 
     They would pile up, slow every other timer down, and wake the idle window one by one.
