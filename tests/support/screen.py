@@ -26,6 +26,9 @@ def wait_for(condition):
 class Screen:
     """Leaving the `with` block ends all that was started on it."""
 
+    def __init__(self, managed=True):
+        self._managed = managed
+
     def __enter__(self):
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
@@ -36,8 +39,9 @@ class Screen:
             "QT_QPA_PLATFORM": "xcb",
             "DBUS_SESSION_BUS_ADDRESS": "disabled:",
         }
-        self.start("openbox", **QUIET)
-        wait_for(lambda: self.xdotool("set_num_desktops", 1, "get_num_desktops") == "1")  # it obeys, so it is up
+        if self._managed:
+            self.start("openbox", **QUIET)
+            wait_for(lambda: self.xdotool("set_num_desktops", 1, "get_num_desktops") == "1")  # it obeys, so it is up
         return self
 
     def __exit__(self, *_):

@@ -21,6 +21,8 @@ def test_every_command_has_a_name_and_a_key_of_its_own(qapp):
     assert "" not in keys
     assert [key for key, count in keys.items() if count > 1] == []
     assert len({command.name for command in BUILT_IN}) == len(BUILT_IN)
+    on_macos = {f"Ctrl+{command.keys}" for command in BUILT_IN if command.name in ("allow", "always", "refuse")}
+    assert not on_macos & keys.keys()
 
 
 async def test_a_command_added_later_is_in_every_place(window):

@@ -139,3 +139,19 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(screen, launch,
     assert program.returncode == 1
     assert "not a Rolltop store" in complaints
     assert home.database.read_bytes().startswith(b"not a database")
+
+
+def test_keys_work_with_no_window_manager(rolltop, project):
+    with Screen(managed=False) as screen:
+
+        def await_keys(title):
+            wait_for(lambda: screen.xdotool("getwindowfocus", "-f") in screen.windows(title))
+
+        process = screen.python("-m", "rolltop", project, *rolltop.model_flags, stderr=subprocess.PIPE, text=True)
+        await_keys(MAIN)
+        screen.xdotool("key", "F2")
+        await_keys("^Rolltop$")
+        screen.send("Renamed")
+        await_keys("Renamed")
+        screen.xdotool("key", "ctrl+q")
+        assert ended_quietly(process)

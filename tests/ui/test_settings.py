@@ -61,6 +61,11 @@ async def test_a_broken_file_gives_its_line_and_nothing_runs_until_it_is_mended(
     window.send("hello")
     window.press("Ctrl+=")
     assert (window.text, window.session.running) == ("hello", False)
+    window.press("Ctrl+,")
+    dialog = await window.dialog()
+    assert "line 2" in "".join(dialog.notices.shown)
+    dialog.reject()
+    await window.come_back()
     assert home.settings.read_text() == broken
     home.settings.write_text('mode = "read-only"\ncolour = 1\n')
     server.script(say("Hi"))

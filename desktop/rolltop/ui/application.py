@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -29,7 +31,9 @@ class Application(QApplication):
     given = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__(["rolltop", "-style", "Fusion"])
+        # Windows reports AltGr as Ctrl+Alt, so typing "ż" or "µ" would run a command.
+        windows = sys.platform == "win32" and "QT_QPA_PLATFORM" not in os.environ
+        super().__init__(["rolltop", "-style", "Fusion", *(["-platform", "windows:altgr"] if windows else [])])
         self.setApplicationName("Rolltop")
         self.setDesktopFileName("rolltop")
         self.setQuitOnLastWindowClosed(False)
@@ -70,3 +74,4 @@ def _paint(opening: Opening) -> None:
     QTimer.singleShot(PAINT_PATIENCE_MS, loop, loop.quit)
     opening.frame.show()
     loop.exec()
+    opening.frame.activateWindow()  # no shortcut works until it is active, and there may be no window manager

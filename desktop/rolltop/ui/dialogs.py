@@ -26,11 +26,19 @@ class Question(QDialog):
         (self.no if loses else body).setFocus()
 
 
+def present(dialog: QDialog) -> None:
+    """The keyboard goes there and comes back, even where no window manager sees to it."""
+    if (parent := dialog.parentWidget()) and not dialog.isVisible():
+        dialog.finished.connect(parent.window().activateWindow, Qt.ConnectionType.SingleShotConnection)
+    dialog.open()
+    dialog.activateWindow()
+
+
 async def accepted(dialog: QDialog) -> bool:
     """The dialog can be read until the caller next awaits."""
     finished = asyncio.Event()
     dialog.finished.connect(lambda _: finished.set())
-    dialog.open()
+    present(dialog)
     try:
         await finished.wait()
         return dialog.result() == QDialog.DialogCode.Accepted

@@ -20,7 +20,7 @@ from rolltop.providers.local.starter import gigabytes
 from rolltop.providers.presets import LOCAL
 from rolltop.ui.accounts.sheet import Sheet, ruled
 from rolltop.ui.controls import IconButton, Line, button, column, empty, field, framed, label, row
-from rolltop.ui.dialogs import ask_paths, confirm
+from rolltop.ui.dialogs import ask_paths, confirm, present
 from rolltop.ui.drops import local_paths
 from rolltop.ui.notices import Notices
 from rolltop.ui.tasks import Latest, spawn
@@ -57,7 +57,7 @@ class ModelsDialog(Sheet):
         self.notices.clear()
         self._refresh()
         self.source.setFocus()
-        self.open()
+        present(self)
 
     def add(self, files: list[Path]) -> None:
         for file in files:

@@ -48,7 +48,7 @@ async def start_apart(bench: Workbench) -> None:
 
 
 COMMANDS = (
-    Command("worktree", "New session in its own worktree", start_apart, "File", "Ctrl+Alt+N"),
+    Command("worktree", "New session in its own worktree", start_apart, "File", "Ctrl+Shift+O"),
     Command("rewind", "Rewind to a prompt…", lambda bench: moves(bench).rewind(), "Session", "Ctrl+Shift+R"),
     Command("edit", "Edit a prompt and resend…", lambda bench: moves(bench).edit(), "Session", "Ctrl+Shift+E"),
     Command("retry", "Retry the last prompt", lambda bench: moves(bench).retry(), "Session", "Ctrl+F5"),

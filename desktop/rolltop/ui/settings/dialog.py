@@ -11,6 +11,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.store.rules import Rules
 from rolltop.ui.choices import Choice, ChoiceList
 from rolltop.ui.controls import Pill, column, framed, label, row, scrolling
+from rolltop.ui.dialogs import present
 from rolltop.ui.notices import Notices
 from rolltop.ui.settings.fields import Control, Setting, control_for, parsed, settings_of, title_of
 from rolltop.ui.settings.preferences import Preferences
@@ -41,10 +42,12 @@ class SettingsDialog(QDialog):
 
     def enter(self, workspace: str) -> None:
         self.notices.clear()
+        if fault := self._preferences.fault:
+            self.notices.warn(f"These are not the file's settings. {fault}")
         self.rules.show_rules(workspace)
         self.contents.setFocus()
         self._show_values()
-        self.open()
+        present(self)
 
     def add_page(self, name: str, page: QWidget) -> None:
         self._stack.addWidget(page)
