@@ -36,7 +36,7 @@ class Welcome(QWidget):
             self._advice.setText(f"The model can read, edit and run things in {short_path(workspace)}.")
         else:
             self.heading.setText("Drop a folder here")
-            self._advice.setText("A model then reads, edits and runs things in it. Or just ask below, with no files.")
+            self._advice.setText("A model then reads, edits and runs things in it.\nOr just ask below, with no files.")
         self._keys["@"].setVisible(bool(workspace))
         self._open.setVisible(not workspace)
         empty(self._recent)
