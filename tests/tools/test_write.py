@@ -1,3 +1,6 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.support.toolbox import opened
@@ -75,3 +78,12 @@ async def test_a_file_is_replaced_only_once_all_of_it_was_read(bench, project):
         await bench.call("read", paths=["long"], offset=offset, limit=2)
     await bench.call("write", path="long", content="x\n")
     assert (project / "long").read_text() == "x\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can a file be made without a name")
+async def test_a_kill_just_before_the_rename_would_leave_no_litter(bench, project, home, monkeypatch):
+    home.data.mkdir(parents=True, exist_ok=True)
+    listings, real = [], Path.replace
+    monkeypatch.setattr(Path, "replace", lambda *paths: (listings.append(list(project.iterdir())), real(*paths)))
+    await bench.call("write", path="new", content="x")
+    assert listings == [[]] and (project / "new").read_text() == "x"

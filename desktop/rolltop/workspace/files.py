@@ -46,7 +46,7 @@ def save(path: Path, data: bytes, expected: bytes | None, rescue: Path) -> None:
         raise ChangedError("changed meanwhile. Read it again.")
     if expected is None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _replace(path, data, None)
+        _replace(path, data, None, rescue.parent)
         return
     if not os.access(path, os.W_OK):
         raise FileError("is read-only.")
@@ -54,15 +54,16 @@ def save(path: Path, data: bytes, expected: bytes | None, rescue: Path) -> None:
     if status.st_nlink == 1:
         # A locked folder, or an owner who cannot be kept, leaves only writing in place.
         with suppress(PermissionError):
-            _replace(path, data, status)
+            _replace(path, data, status, rescue.parent)
             return
     _overwrite(path, data, expected, rescue)
 
 
-def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:
-    draft = path.with_name(f".rolltop-{os.urandom(4).hex()}.tmp")
+def _replace(path: Path, data: bytes, old: os.stat_result | None, aside: Path) -> None:
+    beside = path.with_name(f".rolltop-{os.urandom(4).hex()}.tmp")
+    draft = beside
     try:
-        _draft(draft, data, 0o600 if old else 0o666)
+        draft = _draft(beside, data, 0o600 if old else 0o666, aside)
         if old:
             new = draft.stat()
             if sys.platform != "win32" and (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
@@ -74,21 +75,24 @@ def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _draft(path: Path, data: bytes, mode: int) -> None:
+def _draft(path: Path, data: bytes, mode: int, aside: Path) -> Path:
+    """Where the system allows, it gets a name only once it is whole, and `aside`: a crash then leaves no litter."""
     if sys.platform == "linux":
-        # The file gets its name only once it is whole, so a crash leaves no litter. Not every file system can do so.
         with suppress(OSError), os.fdopen(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb") as file:
             _fill(file, data)
-            os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno(), follow_symlinks=True)
-            return
+            for name in (aside / path.name, path):
+                with suppress(OSError):
+                    os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno(), follow_symlinks=True)
+                    return name
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         _fill(file, data)
+    return path
 
 
 def _overwrite(path: Path, data: bytes, old: bytes, rescue: Path) -> None:
     rescue.mkdir(parents=True, exist_ok=True)
     copy = rescue / f"{os.urandom(4).hex()}-{path.name[-100:]}"
-    _replace(copy, old, None)
+    _replace(copy, old, None, rescue)
     try:
         _in_place(path, data)
     except OSError as error:
