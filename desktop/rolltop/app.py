@@ -35,7 +35,7 @@ class App:
         from rolltop.agent.services import Services
         from rolltop.providers.border import Border
         from rolltop.providers.connections import Connections
-        from rolltop.workspace.supervisor import Supervisor
+        from rolltop.workspace.processes.supervisor import Supervisor
 
         supervisor = Supervisor()
         border = Border(lambda: self.settings.current, self.store.departures.add)

@@ -120,6 +120,14 @@ async def test_a_failing_test_leads_to_the_code_and_back(nudges, server, project
     assert "return a - b" in told[1] and "mul" not in told[1]
 
 
+async def test_after_a_wrong_fix_the_whole_function_is_to_be_written_anew(nudges):
+    files = {"calc.py": CALC, "test_calc.py": "from calc import add\n\nassert add(2, 3) == 5\n"}
+    run, wrong = {"command": f"{PYTHON} test_calc.py"}, reply("edit", path="calc.py", old="a - b", new="b - a")
+    replies = reply("shell", "failing test", **run), wrong, reply("shell", **run), answer(), answer()
+    told = await nudges("The test fails", files, *replies)
+    assert expected_after(told[2]) == [Expected("edit", {"path": "calc.py", "old": "def add(a, b):\n    return b - a"})]
+
+
 async def test_a_search_that_finds_nothing_brings_the_nearest_code(nudges):
     search = reply("search", "question", pattern="maximum size")
     [nudge] = await nudges("最大は?", {"limits.py": "MAX_SIZE = 41\n"}, search, answer())
@@ -137,3 +145,13 @@ async def test_what_is_added_goes_after_a_function_and_not_into_it(nudges, proje
     edit = reply("edit", "change", path="a.py", old=old, new=new)
     assert await nudges("Add b", {"a.py": "def a():\r\n    pass\r\n"}, edit, answer()) == []
     assert (project / "a.py").read_bytes() == after.encode()
+
+
+async def test_no_nudge_reveals_a_secret(nudges):
+    files = {".env": "TOKEN=hunter2hunter2\nDEBUG=1\n", "a.py": "KEY = 'hunter2hunter2'\nsize = 1\n"}
+    replies = (
+        reply("edit", "change", path=".env", old="DEBUG=1", new=""),
+        reply("edit", path="a.py", old="= 1", new="="),
+    )
+    [nudge] = await nudges("Tidy up", files, *replies, answer())
+    assert "syntax error" in nudge and "hunter2" not in nudge

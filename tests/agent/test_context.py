@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from rolltop.agent.images import keep_image
 from rolltop.core.commands import BringBack, Clear, Compact, Drop, Send, SetMode, SetModel, SetPin, Unfold
 from rolltop.core.entries import Assistant, Fold, ToolResult, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Trouble
+from rolltop.core.images import keep_image
 from rolltop.core.models import ModelChoice
 from tests.context.logs import prose
 from tests.support.desk import ask, bodies, do, record_events

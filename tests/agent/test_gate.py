@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rolltop.agent.rules import Rules, suggest
-from rolltop.workspace.checkpoint_scope import LARGEST_FILE
+from rolltop.agent.gate.rules import Rules, suggest
+from rolltop.workspace.checkpoints.scope import LARGEST_FILE
 from rolltop.workspace.syntax import parse
 from tests.support.toolbox import opened
 

@@ -6,7 +6,7 @@ import pytest
 from rolltop.core.commands import Fork, Resend, Revert, Rewind, Send, SetPin, Stop, SwitchBranch, UndoRewind
 from rolltop.core.entries import Assistant, Rewound, ToolResult, User
 from rolltop.core.events import Trouble
-from rolltop.workspace.checkpoint_scope import REBUILT
+from rolltop.workspace.checkpoints.scope import REBUILT
 from rolltop.workspace.checkpoints.vault import vaults_folder
 from tests.support.desk import ask, bodies, do, record_events, until
 from tests.support.scripted import call, calls, hold, say

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rolltop.agent import changed_files
-from rolltop.agent.neighbours import neighbours
+from rolltop.agent.undo.neighbours import neighbours
 from rolltop.core.commands import Send
 from rolltop.core.entries import Notice, ToolResult
 from rolltop.core.errors import RolltopError

@@ -16,7 +16,6 @@ import psutil
 from rolltop.core.checkpoint_settings import CheckpointSettings
 from rolltop.core.home import Home
 from rolltop.workspace.checkpoints.keeper import Keeper
-from rolltop.workspace.watch_tree import FileList
 
 IN_A_FOLDER = 25
 
@@ -72,9 +71,6 @@ def measure(root, home):
             after_command(keeper)
         yield f"before a command, with {IN_A_FOLDER} files saved since", statistics.median(rounds)
     yield "memory of this process, in MiB", psutil.Process().memory_info().rss / 2**20
-    with closing(FileList(root, 10**6)) as files:
-        yield "the first file list", timed(files.current)
-        yield "the file list again", timed(files.current)
 
 
 def main(files=100_000):

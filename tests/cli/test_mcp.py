@@ -5,7 +5,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from rolltop.agent.economy import Economy
+from rolltop.agent.context.guest_tools import GuestTools
 
 BLOCK = "".join(
     f"entry {n * 7919 % 1009} of {'the quick brown fox jumps over it'[n % 11 :]} {n**2}\n" for n in range(400)
@@ -17,7 +17,7 @@ def kept_id(text):
 
 
 def economy(desk, project):
-    return Economy(desk.services, project, None, None)
+    return GuestTools(desk.services, project, None, None)
 
 
 def test_the_three_tools_over_stdio(project):

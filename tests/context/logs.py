@@ -2,9 +2,9 @@
 
 import json
 
-from rolltop.context.gate import built_in_policy
 from rolltop.context.planning import plan
 from rolltop.context.projection import Projection, project
+from rolltop.context.reopening import built_in_policy
 from rolltop.context.schedule import Schedule
 from rolltop.context.shaping import shape
 from rolltop.context.tariffs import Tariff

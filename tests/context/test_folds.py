@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from rolltop.context import arranging
 from rolltop.context.fitting import clear
-from rolltop.context.gate import SHUT_GATE
 from rolltop.context.meter import read_meter
 from rolltop.context.projection import project
+from rolltop.context.reopening import SHUT_GATE
 from rolltop.context.tariffs import LOCAL, Tariff
 from rolltop.core.entries import Assistant, Notice, Pin, ToolCall, User
 from tests.context.logs import Log, prose

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from rolltop.context.gate import OPEN_GATE, SHUT_GATE, Policy, Tally, active_policy, built_in_policy
 from rolltop.context.kinds import kind_of
 from rolltop.context.projection import room
+from rolltop.context.reopening import OPEN_GATE, SHUT_GATE, Policy, Tally, active_policy, built_in_policy
 from rolltop.context.tariffs import Tariff
 from rolltop.core.entries import ToolCall
 from rolltop.core.errors import RolltopError

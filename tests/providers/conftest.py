@@ -6,7 +6,7 @@ from rolltop.providers.border import Border
 from rolltop.providers.connections import Connections
 from rolltop.providers.line import Patience
 from rolltop.store.store import Store
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 from tests.support.talk import Talk
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rolltop.core.diffs import FileDiff
 from rolltop.render.code import code_html
-from rolltop.render.diffs import DiffLine, changed_spans, diff_html, lines_html, parse_patch
+from rolltop.render.diffs import DiffLine, changed_spans, lines_html, parse_patch, patch_rows_html
 from rolltop.render.markdown import markdown_html, prose_html
 from rolltop.render.palette import load_palette
 from rolltop.render.terminal import plain, terminal_html
@@ -41,7 +41,10 @@ class Page(HTMLParser):
 def test_text_stays_text_in_every_renderer(text):
     diff = FileDiff(text, "modified", patch=text, note=text)
     renderings = markdown_html(text, PALETTE), terminal_html(text, PALETTE), code_html(text, "html", PALETTE)
-    for page in map(Page, (*renderings, diff_html(diff, PALETTE), linked(text))):
+    for page in map(
+        Page,
+        (*renderings, f"<table>{patch_rows_html(parse_patch(diff.patch), 'python', PALETTE)}</table>", linked(text)),
+    ):
         assert page.tags <= set(TAGS.split())
         assert page.attributes <= {"href", "style", "class", "align", "start", "colspan"}
         assert all(link.startswith("https://") or path_and_line(link) for link in page.links)

@@ -16,7 +16,7 @@ from rolltop.core.entries import ToolCall
 from rolltop.core.models import Model
 from rolltop.core.safety_settings import SafetySettings
 from rolltop.core.settings import Settings
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 from rolltop.workspace.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ class Bench:
         self.versions, self.entries, self.blobs = {}, {}, {}
         self.answers, self.asked, self.shown, self.remembered = [], [], [], []
         self.changes = 0
-        self.workspace = Workspace(root, home, Supervisor(), SafetySettings(**safety))
+        self.workspace = Workspace(root, home, Supervisor(), lambda: SafetySettings(**safety))
         self.toolbox = Toolbox(self.workspace, lambda: Settings(allow=tuple(self.allowed)), self, self, self)
 
     async def call(self, name, **arguments):

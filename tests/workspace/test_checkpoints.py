@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rolltop.core.home import Home
-from rolltop.workspace import checkpoint_scope as scope
+from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.keeper import Keeper
 from rolltop.workspace.checkpoints.pruning import forget, prune
 from rolltop.workspace.checkpoints.undo import plan_undo

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from rolltop.workspace.seatbelt import profile
+from rolltop.workspace.sandbox.seatbelt import profile
 
 
 def test_deeper_paths_come_later_and_names_stay_text():

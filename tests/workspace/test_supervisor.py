@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from rolltop.workspace.supervisor import DeadlineError, LaunchError, Supervisor
+from rolltop.workspace.processes.supervisor import DeadlineError, LaunchError, Supervisor
 from tests.support.toolbox import eventually, sleepers
 
 HOST = """
 import asyncio, sys
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 
 async def main():
     supervisor = Supervisor()

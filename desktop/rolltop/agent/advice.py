@@ -3,6 +3,7 @@
 from rolltop.core.entries import Notice
 from rolltop.core.nudges import Expected, nudge_text
 from rolltop.core.record import Record
+from rolltop.workspace.secrets import Masks
 
 
 class Advice(Record, frozen=True):
@@ -12,5 +13,5 @@ class Advice(Record, frozen=True):
     text: str
     expected: tuple[Expected, ...] = ()
 
-    def notice(self) -> Notice:
-        return Notice(text=nudge_text(self.text, self.expected), topic="nudge", title=self.title)
+    def notice(self, masks: Masks) -> Notice:
+        return Notice(text=nudge_text(masks.apply(self.text), self.expected), topic="nudge", title=self.title)

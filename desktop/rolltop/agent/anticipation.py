@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from rolltop.agent.journal import Journal
 from rolltop.agent.orientation import Orientation
 from rolltop.core.errors import RolltopError
-from rolltop.core.requests import Message, Providers, Request
+from rolltop.core.requests import Message, Request
 from rolltop.core.text import well_formed
+from rolltop.providers.connections import Connections
 
 
 class Anticipation:
-    def __init__(self, journal: Journal, orientation: Orientation, providers: Providers) -> None:
+    def __init__(self, journal: Journal, orientation: Orientation, providers: Connections) -> None:
         self._journal, self._orientation, self._providers = journal, orientation, providers
         self._draft = ""
         self._start: Request | None = None  # all before the draft, as the model has read it

@@ -76,7 +76,7 @@ def _gather(corpus: Corpus, said: Mentions, tests: Sequence[str], excerpts: Exce
             excerpts.add(line.path, [line.number], GLIMPSE)
     elif said.files:
         _add_named(corpus, said, said.files, excerpts)
-    elif said.names or not tests:  # Which of many tests fails shows only when they run.
+    else:
         add_best(corpus, said, excerpts)
 
 

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from rolltop.agent.checkpoints import Checkpoints
 from rolltop.agent.journal import Journal
+from rolltop.agent.undo.checkpoints import Checkpoints
 from rolltop.core.entries import Notice, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted

@@ -1,6 +1,7 @@
 """Checks a small model's work after each step. Left alone, it stops halfway and says that it is done."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -49,9 +50,9 @@ class Coach:
         if self._refused:  # What the user or the mode has ruled out is not to be pressed for.
             return None
         for advice in filter(None, self._after_calls(corpus, done) if done else self._before_finishing(corpus, reply)):
-            self._told[advice.text] += 1
-            if self._told[advice.text] <= (MOST_REPEATS if advice.expected and done else 1):
-                return advice.notice()
+            self._told[repr(advice)] += 1
+            if self._told[repr(advice)] <= (MOST_REPEATS if advice.expected and done else 1):
+                return advice.notice(self._workspace.masks)
         return None
 
     def _note(self, corpus: Corpus, call: ToolCall, result: ToolResult) -> None:
@@ -71,9 +72,10 @@ class Coach:
                 self._retesting.note_command(corpus, str(arguments.get("command")), result)
 
     def _after_calls(self, corpus: Corpus, done: Done) -> Iterator[Advice | None]:
-        for call, result in done:
+        for _, result in done:
             for diff in _changes(result):
-                yield from self._slips(corpus, call, diff)
+                if diff.path in corpus.files:  # Any other is not ours to quote.
+                    yield from self._slips(corpus, diff)
         yield self._renaming.advice(corpus)
         if self._retesting:
             yield self._retesting.advice(corpus)
@@ -83,11 +85,11 @@ class Coach:
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
-    def _slips(self, corpus: Corpus, call: ToolCall, diff: FileDiff) -> Iterator[Advice]:
+    def _slips(self, corpus: Corpus, diff: FileDiff) -> Iterator[Advice]:
         if error := slips.syntax_error(corpus, diff):
             yield Advice(f"Showed the model a syntax error in {diff.path}", f"{error}\nCorrect it.")
         if self._task != "rename" and (names := slips.dropped(corpus, diff, self._prompt)):
-            removed = "\n".join(slips.side(diff, "-"))[:PASSAGE]
+            removed = slips.quote(slips.side(diff, "-"))
             text = f"That removed {', '.join(names)} from {diff.path}:\n{removed}\nUnless that was asked, put it back."
             yield Advice(f"Showed the model what it removed from {diff.path}", text)
 
@@ -100,10 +102,12 @@ class Coach:
 
     def _before_finishing(self, corpus: Corpus, reply: Assistant) -> Iterator[Advice | None]:
         yield self._renaming.advice(corpus)
+        if self._retesting:
+            yield self._retesting.advice(corpus)
         if self._reminded or self._task == "question":
             return
         said, asks = mentions(self._prompt, corpus.files), self._prompt.rstrip().endswith(QUESTION_MARKS)
-        absent = [name for name in said.absent if not (self._workspace.root / name).exists()]
+        absent = [name for name in said.absent if not os.path.lexists(self._workspace.root / name)]
         printed = "```" in reply.text and bool(said.files or absent) and not asks
         self._reminded = True
         if not self._changed and (printed or self._tried or self._wants_change()):

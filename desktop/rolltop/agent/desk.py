@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rolltop.agent.journal import tell_all
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
-from rolltop.core.entries import Setup
 from rolltop.core.events import Event, Idle
 from rolltop.store.database import StoreError
 from rolltop.store.sessions import SessionRecord, new_record
@@ -42,8 +42,8 @@ class Desk:
         """Gives a folder to a session that is not open, has never run here and has none here: an imported one."""
         store = self.services.store
         record = store.sessions.find(id)
-        setup = next((entry.body for entry in store.log(record.id).branch().entries_of(Setup)), None)
-        ran_here = isinstance(setup, Setup) and setup.choice.provider
+        setup = store.log(record.id).branch().setup()
+        ran_here = setup and setup.choice.provider
         if ran_here or record.id in self.sessions or (record.workspace and Path(record.workspace).is_dir()):
             return False
         store.sessions.update(record.id, workspace=str(workspace_at(folder)))
@@ -86,8 +86,7 @@ class Desk:
     def _hear(self, session: Session, event: Event) -> None:
         if isinstance(event, Idle) and (self._indexing is None or self._indexing.done()):
             self._indexing = asyncio.create_task(self._index())
-        for listener in tuple(self.listeners):
-            listener(session, event)
+        tell_all(self.listeners, session, event)
 
     async def _index(self) -> None:
         with suppress(StoreError):  # a search catches up first, and reports it then

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from rolltop.agent.journal import Journal, to_the_end
+from rolltop.agent.journal import Journal
 from rolltop.core.commands import Send
 from rolltop.core.entries import User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Pending, PendingChanged
+from rolltop.core.tasks import to_the_end
 from rolltop.core.text import well_formed
 from rolltop.store.sessions import SessionRecord, Sessions
 

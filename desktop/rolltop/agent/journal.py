@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar, cast
 
@@ -12,6 +12,7 @@ from rolltop.context.projection import Projection
 from rolltop.core.departures import Sender
 from rolltop.core.entries import Body, Entry, Notice, Outcome, ToolResult, TurnEnd
 from rolltop.core.events import Appended, Event, HeadMoved, ReasoningDelta, Retrying, TextDelta, ToolOutput
+from rolltop.core.tasks import to_the_end
 from rolltop.store.database import StoreError
 from rolltop.store.locks import SessionBusyError, WriterLock
 from rolltop.store.log import REASONING, TEXT
@@ -26,14 +27,13 @@ SLICE_SECONDS = 0.02  # Stop waits for one slice of a long session, not for all 
 LOCK_PATIENCE = 0.5  # long enough for another process to pin or to recover, not to run a turn
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
-    """Stop waits for this work, so that memory and disk never disagree."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await to_the_end(task)
-        raise
+def tell_all(listeners: Sequence[Callable[..., None]], *news: object) -> None:
+    """A run outlives its views, and so does each view the others, even a broken one."""
+    for listener in tuple(listeners):
+        try:
+            listener(*news)
+        except Exception as error:
+            asyncio.get_running_loop().call_exception_handler({"message": "A view failed", "exception": error})
 
 
 class Journal:
@@ -58,11 +58,7 @@ class Journal:
         self.live.apply(event)
         if self._saving is None and isinstance(event, TextDelta | ReasoningDelta | ToolOutput):
             self._saving = asyncio.create_task(self._save_soon())
-        for listener in tuple(self.listeners):
-            try:
-                listener(event)
-            except Exception as error:  # a run outlives its view, even a broken one
-                asyncio.get_running_loop().call_exception_handler({"message": "A view failed", "exception": error})
+        tell_all(self.listeners, event)
 
     @asynccontextmanager
     async def held(self, patience: float = LOCK_PATIENCE) -> AsyncIterator[None]:

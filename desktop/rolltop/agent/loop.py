@@ -7,13 +7,13 @@ from itertools import count, groupby
 
 import msgspec
 
-from rolltop.agent.checkpoints import Checkpoints
-from rolltop.agent.folding import Folding
+from rolltop.agent.context.folding import Folding
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal
 from rolltop.agent.orientation import Orientation
 from rolltop.agent.progress import Progress
 from rolltop.agent.toolbox import Toolbox
+from rolltop.agent.undo.checkpoints import Checkpoints
 from rolltop.core.entries import Assistant, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, ToolStarted

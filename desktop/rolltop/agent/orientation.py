@@ -13,7 +13,8 @@ from rolltop.agent.toolbox import Toolbox
 from rolltop.core.entries import Notice, Setup, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, ModelChoice
-from rolltop.core.requests import Message, Provider, Providers, Request
+from rolltop.core.requests import Message, Provider, Request
+from rolltop.providers.connections import Connections
 from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ NO_MODEL = "No model is set up. Pick one in the window, run `rolltop model get`,
 
 class Orientation:
     def __init__(
-        self, journal: Journal, providers: Providers, host: Host, workspace: Workspace | None, toolbox: Toolbox | None
+        self, journal: Journal, providers: Connections, host: Host, workspace: Workspace | None, toolbox: Toolbox | None
     ) -> None:
         self.choice = ModelChoice()
         self.more_tools: list[Callable[[Model], tuple[ToolSpec, ...]]] = []

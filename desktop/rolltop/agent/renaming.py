@@ -28,10 +28,11 @@ class Renaming:
         homes = {line.path for line in (*left, *corpus.uses(new)) if exported(line.text) in self._names}
         named = mentions(self._prompt, corpus.files).files
         path = next((path for path in paths if path in named), paths[0])
-        quoted = "\n".join([line.text[:160] for line in left if line.path == path][:MOST_LINES])
+        quoted = slips.quote([line.text for line in left if line.path == path][:MOST_LINES])
         text, title = f"{old} is still in {path}:\n{quoted}\n", f"Showed the model that {old} is still in use"
         # With a single definition, every use means it. Otherwise only the request can say how far the rename goes.
-        if path in named or (len(homes) == 1 and len(paths) <= MOST_FILES):
+        is_plain = len(homes) == 1 or not (homes or named)
+        if path in named or (is_plain and len(paths) <= MOST_FILES):
             call = Expected("edit", {"path": path, "old": old, "new": new, "all": True})
             return Advice(title, f"{text}Rename it there too.", (call,))
         return Advice(title, f"{text}If the request covers that, edit {path} too, with all=true. If not, answer.")

@@ -1,6 +1,6 @@
 """Takes a small model from a failing test to the code under it, and back to the test. Blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rolltop.agent.advice import Advice
 from rolltop.agent.briefing import BUDGET, PASSAGE, add_tried
@@ -9,9 +9,10 @@ from rolltop.core.entries import ToolResult
 from rolltop.core.nudges import Expected
 from rolltop.workspace import suites
 from rolltop.workspace.corpus import Corpus
-from rolltop.workspace.outline import block
+from rolltop.workspace.outline import block, declared
 
 MOST_FAILURES = 4
+SHORT_FUNCTION = 700  # characters
 NOT_FOUND = 127  # a shell's exit code
 
 
@@ -22,11 +23,12 @@ class Retesting:
         self._tests = tests
         self._command = suites.command(corpus, tests) if tests else ""
         self._failure = ""  # that the model has not been helped with yet
+        self._edits: tuple[Expected, ...] = ()  # of which it still owes one
         self._failures = 0
         self._is_due = True
 
     def note_change(self) -> None:
-        self._is_due = True
+        self._is_due, self._edits = True, ()
 
     def note_command(self, corpus: Corpus, command: str, result: ToolResult) -> None:
         output, ours = result.disclosed, command.strip() == self._command
@@ -36,7 +38,7 @@ class Retesting:
             self._command = suites.command(corpus, self._tests, with_pytest=False)
         elif ours or (result.status == "error" and "AssertionError" in output):
             self._is_due, self._failure = False, output if result.status == "error" else ""
-            self._failures += bool(self._failure)
+            self._failures, self._edits = self._failures + bool(self._failure), ()
 
     def advice(self, corpus: Corpus) -> Advice | None:
         failure, self._failure = self._failure, ""
@@ -45,7 +47,10 @@ class Retesting:
         if self._is_due:
             call = Expected("shell", {"command": self._command})
             return Advice("Asked the model to run the tests", "See whether the tests pass.", (call,))
-        return self._toward_the_bug(corpus, failure) if failure else None
+        if failure:
+            return self._toward_the_bug(corpus, failure)
+        text = "The code is as it was. Put just the one wrong line in old, and that line corrected in new."
+        return Advice("Told the model that the bug is still there", text, self._edits) if self._edits else None
 
     def _toward_the_bug(self, corpus: Corpus, failure: str) -> Advice | None:
         excerpts, trail = Excerpts(corpus, BUDGET), suites.failing(corpus, failure)
@@ -59,6 +64,21 @@ class Retesting:
         add_tried(corpus, test, "\n".join(lines[n] for n in case), excerpts)
         if not excerpts.kept:
             return None
-        text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nCorrect the line that is wrong."
-        calls = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
-        return Advice("Showed the model the code under test", text, calls)
+        self._edits = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
+        if self._failures % 2 == 0 and (rewrites := tuple(_rewrites(corpus, excerpts))):
+            text = (
+                "The test still fails. In new, write the whole function again, so that it gives what the test expects."
+            )
+            return Advice("Asked the model to write the function anew", text, rewrites)
+        text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nMake it give what the test expects."
+        return Advice("Showed the model the code under test", text, self._edits)
+
+
+def _rewrites(corpus: Corpus, excerpts: Excerpts) -> Iterator[Expected]:
+    """A model that has missed the wrong line does better from the start than by patching its own patch."""
+    for path, kept in excerpts.kept.items():
+        lines = corpus.lines(path)
+        for start in (n for n in sorted(kept) if declared(lines[n])):
+            old = "\n".join(lines[start : block(lines, start)[-1] + 1]).lstrip()
+            if len(old) <= SHORT_FUNCTION and not old.startswith("class") and corpus.workspace.masks.apply(old) == old:
+                yield Expected("edit", {"path": path, "old": old})

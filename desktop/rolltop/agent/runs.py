@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rolltop.agent.inbox import Inbox
-from rolltop.agent.journal import Journal, to_the_end
+from rolltop.agent.journal import Journal
 from rolltop.agent.loop import Turn
 from rolltop.core.departures import sending_for
 from rolltop.core.entries import Notice, Outcome
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Idle, Trouble, TurnStarted
+from rolltop.core.tasks import to_the_end
 from rolltop.store.database import StoreError
 from rolltop.store.store import Store
 

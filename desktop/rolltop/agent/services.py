@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rolltop.core.home import Home
-from rolltop.core.requests import Providers
 from rolltop.core.web import Web
+from rolltop.providers.connections import Connections
 from rolltop.store.settings_file import SettingsFile
 from rolltop.store.store import Store
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 
 if TYPE_CHECKING:
-    from rolltop.agent.servers import Servers
+    from rolltop.agent.extensions.servers import Servers
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,14 @@ class Services:
     home: Home
     store: Store
     settings: SettingsFile
-    providers: Providers
+    providers: Connections
     supervisor: Supervisor
     attended: bool
     web: Web
 
     @cached_property
     def servers(self) -> "Servers":
-        from rolltop.agent.servers import Servers
+        from rolltop.agent.extensions.servers import Servers
 
         return Servers(self.home, lambda: self.settings.current, self.store.rules, self.supervisor, self.web)
 

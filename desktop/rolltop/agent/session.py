@@ -2,31 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, get_args
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Unpack
 
-from rolltop.agent.anticipation import Anticipation
-from rolltop.agent.changed_files import ChangedFiles
-from rolltop.agent.checkpoints import Checkpoints
-from rolltop.agent.extensions import Extensions
-from rolltop.agent.folding import Folding
-from rolltop.agent.host import Host
-from rolltop.agent.inbox import Inbox
-from rolltop.agent.journal import Journal, Listener
-from rolltop.agent.loop import Turn
-from rolltop.agent.neighbours import neighbours
-from rolltop.agent.orientation import Orientation
-from rolltop.agent.pins import set_pin
-from rolltop.agent.recollection import Recollection
-from rolltop.agent.reminders import remembered, running_jobs
+from rolltop.agent.assembly import Assembly
+from rolltop.agent.context.pins import set_pin
+from rolltop.agent.extensions.subagents import Loan
+from rolltop.agent.journal import Listener
 from rolltop.agent.runs import Runs
 from rolltop.agent.services import Services
-from rolltop.agent.spending import Spending
-from rolltop.agent.subagents import BorrowedHost, Loan, Subagents
-from rolltop.agent.toolbox import Toolbox
-from rolltop.agent.unseen import warn_of_unseen_images
-from rolltop.agent.upkeep import Upkeep
+from rolltop.agent.undo.neighbours import neighbours
 from rolltop.core.approvals import Approval, Mode
 from rolltop.core.commands import (
     Answer,
@@ -45,83 +30,60 @@ from rolltop.core.commands import (
     SetPin,
     Stop,
 )
-from rolltop.core.entries import Entry, Setup, User
+from rolltop.core.entries import Entry, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Pending, Trouble
 from rolltop.core.models import Model, ModelChoice
+from rolltop.core.settings import Settings
 from rolltop.providers.presets import LOCAL
 from rolltop.store.branch import Branch
 from rolltop.store.draft_images import DraftImage
 from rolltop.store.sessions import Changes, SessionRecord
-from rolltop.tools.check import Check
-from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rolltop.agent.inspector import Inspector
-    from rolltop.agent.rewind import Past
+    from rolltop.agent.context.inspector import Inspector
+    from rolltop.agent.undo.rewind import Past
 
 
 class Session:
     """Opening one reads next to nothing of its log; that waits for its next turn. A sub-agent has a `loan`."""
 
     def __init__(self, record: SessionRecord, services: Services, loan: Loan | None = None) -> None:
-        store, settings = services.store, services.settings
+        parts = Assembly(record, services, loan, lambda record, loan: Session(record, services, loan))
         self.id = record.id
-        self.blobs = store.blobs(record.id)
-        self._services, self._first_record, self._loan = services, record, loan
-        self._journal = Journal(store, record)
-        self.live = self._journal.live
-        self._inbox = Inbox(self._journal, store.sessions, record, kept=services.attended)
-        self._folding = Folding(self._journal, services)
-        self.recollection = Recollection(self._journal, services)
-        # A script gets the mode that it asks for, not one that was granted in the window.
-        mode = record.mode if services.attended else None
-        if mode and "mode" in settings.overrides:  # a flag for the whole process loosens no session unasked
-            mode = min(mode, settings.current.mode, key=get_args(Mode).index)
-        self._host = Host(self._journal, mode or settings.current.mode, services.attended, self.recollection.search)
-        if loan:
-            self._host = BorrowedHost(self._journal, self.recollection.search, loan)
-        self.workspace: Workspace | None = None
-        self._toolbox: Toolbox | None = None
-        if record.workspace:
-            self.workspace = (loan and loan.workspace) or Workspace(
-                Path(record.workspace), services.home, services.supervisor, settings.current.safety
-            )
-            self._toolbox = Toolbox(self.workspace, lambda: settings.current, self._host, self.blobs, store.rules)
-        self._orientation = Orientation(self._journal, services.providers, self._host, self.workspace, self._toolbox)
-        self._orientation.sources.append(partial(remembered, store.memories, record.workspace))
-        self.spending = Spending(self._journal, self._folding, services)
-        self._orientation.news += [self.spending.check, partial(warn_of_unseen_images, self._journal)]
-        self._runs = Runs(self._journal, self._inbox, store, self._new_turn)
-        self._anticipation = Anticipation(self._journal, self._orientation, services.providers)
+        self.blobs = services.store.blobs(record.id)
+        self.live = parts.journal.live
+        self.workspace = parts.workspace
+        self.extensions = parts.extensions
+        self.recollection = parts.recollection
+        self.spending = parts.spending
+        self._services, self._first_record, self._parts = services, record, parts
+        self._journal, self._inbox, self._host = parts.journal, parts.inbox, parts.host
+        self._runs = Runs(self._journal, self._inbox, services.store, lambda: parts.new_turn(self.choice))
         self._picked: ModelChoice | None = None
         self._chores: set[asyncio.Task[None]] = set()
-        self._checkpoints: Checkpoints | None = None
-        self._check: Check | None = None
-        self._upkeep: Upkeep | None = None
-        self.extensions: Extensions | None = None
-        if self.workspace and self._toolbox:
-            if not loan:
-                self._watch_over(self.workspace, self._toolbox)
-            self._extend(self.workspace, self._toolbox)
 
     @cached_property
     def context(self) -> "Inspector":
         """The meter, the requests as they were sent, and the price of changing the next."""
-        from rolltop.agent.inspector import Inspector
+        from rolltop.agent.context.inspector import Inspector
 
-        return Inspector(self._journal, self._folding, self._services)
+        return Inspector(self._journal, self._parts.folding, self._services)
 
     @cached_property
     def past(self) -> "Past":
         """Previews of going back, the changes to review, and the branches."""
-        from rolltop.agent.rewind import Past
+        from rolltop.agent.undo.rewind import Past
 
-        return Past(self._journal, self._checkpoints, lambda: self._services.settings.current)
+        return Past(self._journal, self._parts.checkpoints, self._parts.settings)
 
     @property
     def record(self) -> SessionRecord:
         return self._services.store.sessions.get(self.id) or self._first_record
+
+    @property
+    def settings(self) -> Settings:
+        return self._parts.settings()
 
     @property
     def running(self) -> bool:
@@ -136,13 +98,13 @@ class Session:
         """What the next step will use: the pick for this session, else the model that it had, else the settings'."""
         if self._picked:
             return self._picked
-        setup = self._setup()  # one that was imported names no provider
+        setup = self.branch().setup()  # one that was imported names no provider
         return setup.choice if setup and setup.choice.provider else self._services.settings.current.choice
 
     @property
     def model(self) -> Model | None:
         """What `choice` turned out to be, once it has been used."""
-        setup = self._setup()
+        setup = self.branch().setup()
         return setup.model if setup and setup.choice == self.choice else None
 
     @property
@@ -207,35 +169,7 @@ class Session:
     async def aclose(self) -> None:
         self._runs.stop()
         await self.settled()
-        await self._anticipation.aclose()
-        await self._folding.aclose()
-        if self._check and self._checkpoints and self._upkeep:
-            await asyncio.gather(self._check.aclose(), self._checkpoints.aclose(), self._upkeep.aclose())
-        if self.workspace and not self._loan:
-            await self.workspace.aclose()
-
-    def _watch_over(self, workspace: Workspace, toolbox: Toolbox) -> None:
-        settings = self._services.settings
-        self._checkpoints = Checkpoints(self._journal, self._host, workspace, lambda: settings.current)
-        self._orientation.news.append(ChangedFiles(self._journal, workspace, self._checkpoints).tell)
-        self._upkeep = Upkeep(self._journal, self._host, workspace)
-        self._check = Check(workspace, lambda: settings.current)
-        self._orientation.more_tools.append(self._check.specs)
-        toolbox.add(self._check.tool)
-        self._folding.reminders.append(partial(running_jobs, workspace.jobs))
-
-    def _extend(self, workspace: Workspace, toolbox: Toolbox) -> None:
-        def open_subagent(record: SessionRecord, loan: Loan) -> Session:
-            return Session(record, self._services, loan)
-
-        subagents = None
-        if self._checkpoints:
-            subagents = Subagents(self._journal, self._host, self._checkpoints, open_subagent)
-        self.extensions = Extensions(self._journal, workspace, toolbox, self._services, subagents)
-        self._inbox.expand = self.extensions.expand
-        self._orientation.findings.append(self.extensions.facts)
-        self._orientation.more_tools.append(self.extensions.specs)
-        self._orientation.news.append(self.extensions.warn)
+        await self._parts.aclose()
 
     def _obey(self, command: Command) -> Coroutine[Any, Any, None] | None:
         """Does at once what needs no disk, and returns the rest."""
@@ -259,7 +193,7 @@ class Session:
             case ApprovePlan():
                 return self._approve_plan()
             case SetModel(choice):
-                self._picked = self._orientation.choice = choice
+                self._picked = self._parts.orientation.choice = choice
             case _:
                 return self._change_history(command)
         return None
@@ -277,8 +211,8 @@ class Session:
 
     def _anticipate(self, draft: str) -> None:
         if draft.strip() and not self.running and (choice := self.choice).provider == LOCAL:
-            self._orientation.choice = choice
-            self._anticipation.follow(draft)
+            self._parts.orientation.choice = choice
+            self._parts.anticipation.follow(draft)
 
     def _require_rest(self) -> None:
         if self.running:
@@ -302,6 +236,8 @@ class Session:
         waits = self.running
         self._inbox.add(send, queued=send.queue and waits)
         self._runs.start()
+        if self._services.attended and self.mode in ("read-only", "ask") and self.record.mode is None:
+            self.keep(mode=self.mode)  # or it would fall back to a looser default at the next launch
         return self._inbox_changed() if waits else None
 
     async def _go_back(self, command: GoBack) -> None:
@@ -333,20 +269,3 @@ class Session:
         task = asyncio.create_task(reported())
         self._chores.add(task)
         task.add_done_callback(self._chores.discard)
-
-    def _setup(self) -> Setup | None:
-        entry = next(self.branch().entries_of(Setup), None)
-        return entry.body if entry and isinstance(entry.body, Setup) else None
-
-    def _new_turn(self) -> Turn:
-        self._anticipation.stop()
-        self._orientation.choice = self.choice
-        return Turn(
-            self._journal,
-            self._inbox,
-            self._orientation,
-            self._folding,
-            self._toolbox,
-            self._services.settings.current,
-            self._loan.checkpoints if self._loan else self._checkpoints,
-        )

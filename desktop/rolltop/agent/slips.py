@@ -5,7 +5,8 @@ import json
 import re
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import PurePosixPath
 
 from rolltop.core.diffs import FileDiff
@@ -13,13 +14,18 @@ from rolltop.workspace.corpus import LARGEST_FILE, Corpus, Line
 from rolltop.workspace.outline import NAME, exported
 
 _PARSERS: dict[str, Callable[[str], object]] = {".py": ast.parse, ".json": json.loads, ".toml": tomllib.loads}
-_NEAR = 3  # lines
+_NEAR, _MOST_LINES, _WIDTH = 3, 20, 240
 _HISTORY = re.compile(r"(^|/)(change(s|log)|history|news)(\.(md|rst|txt))?$", re.IGNORECASE)
 
 
 def side(diff: FileDiff, sign: str) -> list[str]:
     """The lines that were added (+) or removed (-)."""
     return [line[1:].rstrip("\r") for line in diff.patch.split("\n") if line.startswith(sign)]
+
+
+def quote(lines: Iterable[str]) -> str:
+    """Only whole lines: part of a secret would not be masked."""
+    return "\n".join(islice((line for line in lines if len(line) <= _WIDTH), _MOST_LINES))
 
 
 def syntax_error(corpus: Corpus, diff: FileDiff) -> str:
@@ -35,7 +41,7 @@ def syntax_error(corpus: Corpus, diff: FileDiff) -> str:
         place = re.search(r"line (\d+)", str(error))
         number = getattr(error, "lineno", None) or (int(place[1]) if place else len(lines))
         if _is_near(diff, number):
-            quoted = "\n".join(line[:200] for line in lines[max(number - _NEAR, 0) : number + 1])
+            quoted = quote(lines[max(number - _NEAR, 0) : number + 1])
             return f"{diff.path} has a syntax error at line {number}: {getattr(error, 'msg', error)}\n{quoted}"
     return ""
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 
-from rolltop.agent.folding import Folding
+from rolltop.agent.context.folding import Folding
 from rolltop.agent.journal import Journal
 from rolltop.agent.services import Services
 from rolltop.core.entries import Assistant, Fold, Notice, Setup

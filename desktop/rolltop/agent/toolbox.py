@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from rolltop.agent.gate import Gate
-from rolltop.agent.places import Places
+from rolltop.agent.gate.gate import Gate
+from rolltop.agent.gate.places import Places
+from rolltop.context.calls import bare_name
 from rolltop.core.approvals import Mode
 from rolltop.core.entries import ToolCall, ToolResult, ToolSpec
 from rolltop.core.errors import RolltopError
@@ -106,7 +107,7 @@ class Toolbox:
             return Output(f"The tool failed ({type(error).__name__}: {error}). Try another way.", "failed", "error")
 
     def _find(self, name: str) -> Tool[Any] | None:
-        return self._tools.get(name) or self._tools.get(name.strip().lower().removeprefix("functions."))
+        return self._tools.get(name) or self._tools.get(bare_name(name))
 
 
 async def _act(tool: Tool[Any], arguments: object, call: Call) -> Output:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rolltop.cli.options import load_settings
+from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.rewind import go_back
 from rolltop.cli.terminal import plain, print_row
@@ -10,15 +10,13 @@ from rolltop.core.commands import Revert
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("entry", type=int, nargs="?", metavar="ENTRY", help="a prompt (default: the whole session)")
     parser.add_argument("--revert", metavar="PATH", help="take back the changes to this file")
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    load_settings(parts)
-    desk = parts.desk(attended=False)
-    try:
+    async with open_desk(parts) as desk:
         session = desk.open(arguments.id)
         if arguments.revert:
             await go_back(session, Revert(arguments.revert, arguments.entry))
@@ -27,6 +25,4 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
             diff = change.diff
             print_row("reverted" if change.reverted else diff.change, diff.path, diff.note)
             print(plain(diff.patch).rstrip("\n") + "\n" * bool(diff.patch))
-    finally:
-        await desk.aclose()
     return 0

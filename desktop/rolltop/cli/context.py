@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from rolltop.agent.inspector import Inspector
-from rolltop.cli.options import load_settings
+from rolltop.agent.context.inspector import Inspector
+from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import plain, print_row
 from rolltop.core.commands import BringBack, ContextCommand, Drop, Unfold
@@ -12,7 +12,7 @@ from rolltop.core.errors import RolltopError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("--at", type=int, metavar="ENTRY", help="the request that got this reply (default: the next)")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--brief", action="store_true", help="a line a part: entry, role, tokens and its start")
@@ -25,9 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    load_settings(parts)
-    desk = parts.desk(attended=False)
-    try:
+    async with open_desk(parts) as desk:
         context = desk.open(arguments.id).context
         if command := _command(arguments):
             await _change(context, command, arguments.dry_run)
@@ -39,8 +37,6 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
             sys.stdout.buffer.write(body + b"\n")
         else:
             await _print_parts(context, arguments.at, arguments.brief)
-    finally:
-        await desk.aclose()
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 
+from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row
 from rolltop.core.entries import role
@@ -9,7 +10,7 @@ from rolltop.core.text import one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.epilog = "A line a pin: entry, role and the start of its text, separated by tabs."
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 import gzip
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from rolltop.agent.replays.tapes import Tape, corpus_tapes, own_tapes
 from rolltop.agent.replays.trials import Bench, Totals
 from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
-from rolltop.context.gate import OPEN_GATE, SHUT_GATE, Policy, active_policy
+from rolltop.context.reopening import OPEN_GATE, SHUT_GATE, Policy, active_policy
 from rolltop.core.errors import RolltopError, UsageError
+from rolltop.providers.saving import replace_file
 
 WINDOW = 200_000
 EPILOG = f"""With no flags, it replays exactly what a live session does: the [context] settings and the active policy
@@ -54,10 +55,10 @@ def run(arguments: argparse.Namespace, parts: Parts) -> int:
     totals, lines = _try(bench, islice(tapes(), 1, None, 2) if arguments.learn else tapes(), policies)
     _print(totals, policy)
     if arguments.learn:
-        _write(parts.home.policy, msgspec.json.format(msgspec.json.encode(policy)) + b"\n")
+        _write(parts.home.policy, replace_file, msgspec.json.format(msgspec.json.encode(policy)) + b"\n")
         print(f"\nFitted on the even-numbered sessions, and tried on the odd. Wrote {parts.home.policy}.")
     if arguments.replay:
-        _write(arguments.replay, gzip.compress(lines) if arguments.replay.suffix == ".gz" else lines)
+        _write(arguments.replay, Path.write_bytes, gzip.compress(lines) if arguments.replay.suffix == ".gz" else lines)
     return 1 if any(total.unfaithful for total in totals.values()) else 0
 
 
@@ -94,9 +95,9 @@ def _row(name: str, *cells: object) -> None:
     print(f"{name:<17}" + "".join(f"{cell!s:>13}" for cell in cells))
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(path: Path, how: Callable[[Path, bytes], object], data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        how(path, data)
     except OSError as error:
         raise RolltopError(f"Cannot write {path}: {error.strerror}.") from error

@@ -4,11 +4,12 @@ import argparse
 import sys
 
 from rolltop.agent.exports.formats import FORMATS, exported
+from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("--format", choices=FORMATS, default="md", help="jsonl imports back whole (default: md)")
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from rolltop.agent.journal import Journal
+from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 from rolltop.cli.records import entry_record
 from rolltop.cli.terminal import plain, timestamp
@@ -14,7 +15,7 @@ from rolltop.store.database import StoreError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("--json", action="store_true", help="an entry a line, with all its fields")
 
 

@@ -19,12 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    from rolltop.agent.economy import Economy
+    from rolltop.agent.context.guest_tools import GuestTools
     from rolltop.cli.mcp_server import serve
 
     load_settings(parts)
     folder, desk = workspace_at(arguments.workspace or Path()), parts.desk(attended=False)
-    economy = Economy(desk.services, folder, arguments.context_window, arguments.profile)
+    economy = GuestTools(desk.services, folder, arguments.context_window, arguments.profile)
     try:
         await serve(economy)
     finally:

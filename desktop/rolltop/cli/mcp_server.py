@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from rolltop.agent.economy import Economy
+from rolltop.agent.context.guest_tools import GuestTools
 from rolltop.core.entries import ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
@@ -44,7 +44,7 @@ class Optimize(Record, frozen=True):
     command: str | None = None
 
 
-async def serve(economy: Economy) -> None:
+async def serve(economy: GuestTools) -> None:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=TOOLS)
 
@@ -61,7 +61,7 @@ async def serve(economy: Economy) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-async def _run(economy: Economy, name: str, arguments: dict[str, Any]) -> ToolResult:
+async def _run(economy: GuestTools, name: str, arguments: dict[str, Any]) -> ToolResult:
     match name:
         case "optimize":
             asked = msgspec.convert(arguments, Optimize)

@@ -6,20 +6,15 @@ from collections.abc import Container
 from contextlib import aclosing
 from pathlib import Path
 
-from rolltop.cli.options import add_model_flags, load_settings
+from rolltop.cli.options import add_model_flags, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import plain, print_row
 from rolltop.providers.accounts import Accounts
-from rolltop.providers.border import Border
-from rolltop.providers.keys import Keys
 from rolltop.providers.local.catalogue import CATALOGUE, LICENCE, listed_as, recommended, verdict
 from rolltop.providers.local.downloads import Progress
 from rolltop.providers.local.memory import machine_memory
-from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.local.starter import STARTER, gigabytes
-from rolltop.providers.network import Network
 from rolltop.providers.presets import LOCAL
-from rolltop.workspace.supervisor import Supervisor
 
 BEST = "recommended"
 
@@ -42,20 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    load_settings(parts)
-    border = Border(lambda: parts.settings.current, lambda departure: parts.store.departures.add(departure))
-    network, supervisor = Network(border), Supervisor()
-    accounts = Accounts(network, Keys(parts.home, supervisor.login_environment), Shelf(parts.home.models), supervisor)
-    try:
-        await arguments.action(arguments, parts, accounts)
-    finally:
-        await network.aclose()
-        await supervisor.aclose()
+    async with open_desk(parts) as desk:
+        await arguments.action(arguments, parts, desk.services.providers.accounts)
     return 0
-
-
-async def get_starter(parts: Parts) -> None:
-    await run(argparse.Namespace(action=_get, source=""), parts)
 
 
 async def _list(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
@@ -79,7 +63,12 @@ def _show_catalogue(installed: Container[str]) -> None:
 
 
 async def _get(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) -> None:
-    source = arguments.source or STARTER.name
+    await get_model(arguments.source, parts, accounts)
+
+
+async def get_model(asked: str, parts: Parts, accounts: Accounts) -> None:
+    """The starter, unless another is asked for."""
+    source = asked or STARTER.name
     listed = recommended(machine_memory().total) if source == BEST else listed_as(source)
     source = name = listed.name if listed else source
     if not (listed and name in accounts.shelf.sizes()):

@@ -1,12 +1,16 @@
 """The flags that `run` and the window share. Each that is also a setting has that setting's name."""
 
 import argparse
-from typing import get_args
+from contextlib import aclosing
+from typing import TYPE_CHECKING, get_args
 
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain
 from rolltop.core.approvals import Mode
 from rolltop.core.models import Profile, Thinking
+
+if TYPE_CHECKING:
+    from rolltop.agent.desk import Desk
 
 
 def add_session_flags(parser: argparse.ArgumentParser) -> None:
@@ -43,3 +47,13 @@ def load_settings(parts: Parts) -> None:
     parts.settings.load()
     for warning in parts.settings.warnings:
         complain(warning)
+
+
+def add_session_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+
+
+def open_desk(parts: Parts) -> "aclosing[Desk]":
+    """For a command with nobody to answer approvals."""
+    load_settings(parts)
+    return aclosing(parts.desk(attended=False))

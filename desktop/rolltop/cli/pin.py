@@ -2,14 +2,15 @@
 
 import argparse
 
+from rolltop.agent.context.pins import set_pin
 from rolltop.agent.journal import Journal
-from rolltop.agent.pins import set_pin
+from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 from rolltop.core.commands import SetPin
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("entry", type=int, metavar="ENTRY", help="from `rolltop history`")
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rolltop.cli.options import load_settings
+from rolltop.cli.options import open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain, print_row
 from rolltop.core.errors import UsageError
@@ -19,9 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     if not (arguments.text or arguments.get_embedder):
         raise UsageError("Name a session and what to look for, as in: rolltop recall ID why the build failed")
-    load_settings(parts)
-    desk = parts.desk(attended=False)
-    try:
+    async with open_desk(parts) as desk:
         if arguments.get_embedder:
             await Embedder(parts.home, desk.services.supervisor).get(desk.services.web)
             complain("The embedder is ready.")
@@ -31,6 +29,4 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
                 print_row(match.entry, match.role, match.excerpt)
             if not found:
                 complain("Nothing matches.")
-    finally:
-        await desk.aclose()
     return 0

@@ -14,7 +14,7 @@ from rolltop.context.meter import Meter
 from rolltop.core.commands import Stop
 from rolltop.core.entries import Assistant, Body, Fold, Notice, ToolCall, ToolResult, TurnEnd
 from rolltop.core.events import Activity, Appended, Event, Retrying, TextDelta, Trouble
-from rolltop.core.text import one_line
+from rolltop.render.headlines import subject
 
 
 class Report(ABC):
@@ -121,4 +121,4 @@ def _result_line(call: ToolCall | None, result: ToolResult) -> str:
     outcome = result.summary or result.status
     if result.status == "refused":
         outcome = "refused; --mode or --allow can permit it"
-    return f"· {result.name} {one_line(call.arguments, 100) if call else ''} ({outcome})"
+    return f"· {result.name} {subject(call, '') if call else ''} ({outcome})"

@@ -2,9 +2,9 @@
 
 import argparse
 
-from rolltop.agent.rewind import DROPPED, Preview
 from rolltop.agent.session import Session
-from rolltop.cli.options import load_settings
+from rolltop.agent.undo.rewind import DROPPED, Preview
+from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import plain, print_row
 from rolltop.core.commands import GoBack, Rewind, UndoRewind
@@ -12,7 +12,7 @@ from rolltop.core.entries import Rewound
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="from `rolltop sessions`")
+    add_session_id(parser)
     parser.add_argument("entry", type=int, metavar="ENTRY", help="a prompt, from `rolltop history`")
     parser.add_argument("--preview", action="store_true", help="list what would change, and change nothing")
     which = parser.add_mutually_exclusive_group()
@@ -21,18 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    load_settings(parts)
     rewind = Rewind(arguments.entry, files=arguments.only != "conversation", conversation=arguments.only != "files")
     command = UndoRewind(arguments.entry) if arguments.undo else rewind
-    desk = parts.desk(attended=False)
-    try:
+    async with open_desk(parts) as desk:
         session = desk.open(arguments.id)
         if arguments.preview:
             _print_preview(await session.past.preview(command))
         else:
             await go_back(session, command)
-    finally:
-        await desk.aclose()
     return 0
 
 

@@ -6,11 +6,9 @@ import signal
 import sys
 from pathlib import Path
 
-import msgspec
-
 from rolltop.agent.desk import Desk
-from rolltop.agent.neighbours import warning
 from rolltop.agent.session import Session
+from rolltop.agent.undo.neighbours import warning
 from rolltop.cli.options import add_session_flags, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.reports import JsonReport, Report, TextReport
@@ -18,7 +16,6 @@ from rolltop.cli.stdin import piped_text
 from rolltop.cli.terminal import complain
 from rolltop.core.commands import Send, SetModel, Stop
 from rolltop.core.errors import UsageError
-from rolltop.core.models import ModelChoice
 from rolltop.workspace.roots import workspace_at
 
 
@@ -33,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     load_settings(parts)
-    prompt = "\n\n".join(filter(None, [arguments.prompt, piped_text()]))
+    prompt = "\n\n".join(filter(None, [arguments.prompt, piped_text(parts.settings.current.safety.legacy_encoding)]))
     if not prompt.strip():
         raise UsageError("The prompt is empty. Say what to do, as in: rolltop run 'fix the failing test'")
     desk = parts.desk(attended=False)
@@ -42,8 +39,8 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         if arguments.get_model and not session.choice.provider:
             from rolltop.cli import model
 
-            await model.get_starter(parts)
-        session.tell(SetModel(chosen_model(parts.settings.current.choice, session.choice)))
+            await model.get_model("", parts, desk.services.providers.accounts)
+        session.tell(SetModel(parts.settings.current.choice.over(session.choice)))
         report = JsonReport(session) if arguments.json else TextReport(session)
         await _run_turn(session, prompt, report)
         report.show_meter(await session.context.meter())
@@ -71,13 +68,6 @@ async def _in_worktree(desk: Desk, arguments: argparse.Namespace) -> Session:
     session, branch = await desk.create_apart(arguments.workspace or Path())
     complain(f"Working in {session.record.workspace}, on the branch {branch}.")
     return session
-
-
-def chosen_model(asked: ModelChoice, had: ModelChoice) -> ModelChoice:
-    """Flags and settings come first. Where they name no provider, they adjust the model that the session had."""
-    if asked.provider:
-        return asked
-    return msgspec.structs.replace(had, **{key: value for key, value in msgspec.structs.asdict(asked).items() if value})
 
 
 async def _run_turn(session: Session, prompt: str, report: Report) -> None:

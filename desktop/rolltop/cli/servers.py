@@ -4,13 +4,13 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from rolltop.agent.servers import Roster
+from rolltop.agent.extensions.servers import Roster
 from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.stdin import piped_text
 from rolltop.cli.terminal import complain, print_row
 from rolltop.core.errors import RolltopError
-from rolltop.tools.tool import counted
+from rolltop.core.text import counted
 from rolltop.workspace.roots import workspace_at
 
 
@@ -27,7 +27,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     servers = desk.services.servers
     try:
         if arguments.action == "add":
-            await servers.add(arguments.value or piped_text())
+            await servers.add(arguments.value or piped_text(parts.settings.current.safety.legacy_encoding))
         elif arguments.action == "remove":
             if all(server.name != arguments.value for server in (await servers.roster(None)).servers):
                 raise RolltopError(f"There is no server {arguments.value!r} in {servers.file}.")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from rolltop.cli.options import load_settings
+from rolltop.cli.options import open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain, print_row
 
@@ -14,13 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    load_settings(parts)
-    desk = parts.desk(attended=False)
-    try:
+    async with open_desk(parts) as desk:
         extensions = desk.create(arguments.workspace).extensions
         skills = await extensions.skills() if extensions else []
-    finally:
-        await desk.aclose()
     for skill in skills:
         if skill.fault:
             complain(skill.fault)

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from rolltop.cli.terminal import complain
 from rolltop.core.errors import UsageError
+from rolltop.workspace.decoding import Text, decode
 
 LARGEST = 15_000_000  # bytes
 
 
-def piped_text() -> str:
+def piped_text(legacy_encoding: str) -> str:
     """Empty unless stdin is a file or a pipe."""
     if sys.stdin is None:
         return ""
@@ -28,7 +29,10 @@ def piped_text() -> str:
     data = sys.stdin.buffer.read(LARGEST + 1)
     if len(data) > LARGEST:
         raise UsageError(f"More than {LARGEST // 10**6} MB was piped in. Save it in the workspace and name the file.")
-    return data.decode("utf-8-sig", errors="replace").rstrip()
+    decoded = decode(data, legacy_encoding) if data else Text("")
+    if decoded is None:
+        raise UsageError("What was piped in is not text. Save it in the workspace and name the file.")
+    return decoded.text.rstrip()
 
 
 def _kept_by_parent() -> bool:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from rolltop.agent.servers import Roster
+from rolltop.agent.extensions.servers import Roster
 from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row

@@ -51,3 +51,8 @@ def said(message: Message) -> str:
     if not message.calls:
         return message.text
     return "\n".join(filter(None, [message.text, *(value for call in message.calls for value in values_of(call))]))
+
+
+def bare_name(name: str) -> str:
+    """Models also write `Edit` and `functions.edit`."""
+    return name.strip().lower().removeprefix("functions.")

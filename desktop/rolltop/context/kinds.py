@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from rolltop.context.calls import arguments_of, paths_of
+from rolltop.context.calls import arguments_of, bare_name, paths_of
 from rolltop.core.entries import ToolCall, ToolResult
 
 FILE = "file"
@@ -36,7 +36,7 @@ EDGE = 200
 
 @lru_cache(maxsize=256)
 def kind_of(call: ToolCall) -> str:
-    if kind := TOOLS.get(call.name.strip().lower().removeprefix("functions.")):
+    if kind := TOOLS.get(bare_name(call.name)):
         return kind
     if call.name == "mcp" and not arguments_of(call).get("tool"):  # it lists schemas
         return READING

@@ -8,7 +8,7 @@ from rolltop.context.projection import Projection
 from rolltop.context.tariffs import Tariff
 from rolltop.core.context_settings import ContextSettings
 from rolltop.core.models import Model
-from rolltop.core.prices import Rates
+from rolltop.core.prices import Rates, dollars
 from rolltop.core.record import Record
 
 Savings = Literal["off", "empty", "gain", "loss"]
@@ -41,7 +41,7 @@ class Meter(Record, frozen=True):
     def line(self) -> str:
         window = f" of {self.window:,} tokens ({self.share:.0%})" if self.window else " tokens"
         parts = [f"Context {self.used:,}{window}"]
-        parts.append("cost unknown" if self.cost is None else f"cost ${self.cost:.{4 if 0 < self.cost < 0.1 else 2}f}")
+        parts.append("cost unknown" if self.cost is None else f"cost {dollars(self.cost)}")
         if self.hit_rate is not None:
             parts.append(f"cache hit rate {self.hit_rate:.0%}")
         if self.savings in ("gain", "loss"):

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from rolltop.context.codecs import counting, grouping, numbers, pointers, tables
 from rolltop.context.codecs.terminal import on_screen
-from rolltop.context.gate import BANDS
 from rolltop.context.kinds import FILE, READING, kind_of, numbers_lines, reports_failure, skill_read_by
 from rolltop.context.previews import preview
 from rolltop.context.projection import Projection, room
+from rolltop.context.reopening import BANDS
 from rolltop.context.terms import Terms
 from rolltop.context.tokens import BYTES_A_TOKEN, clipped, tokens
 from rolltop.core.entries import Repeat, ToolCall, ToolResult

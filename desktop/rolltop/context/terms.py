@@ -1,6 +1,6 @@
 """All that the context policy depends on, besides the log."""
 
-from rolltop.context.gate import Policy
+from rolltop.context.reopening import Policy
 from rolltop.context.tariffs import Tariff
 from rolltop.core.context_settings import ContextSettings
 from rolltop.core.record import Record

@@ -6,6 +6,12 @@ from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
 
 Mode = Literal["read-only", "ask", "auto", "full"]
+MODES: dict[Mode, tuple[str, str]] = {
+    "read-only": ("Read-only", "Looks, and changes nothing"),
+    "ask": ("Ask", "Asks before each edit and command"),
+    "auto": ("Auto", "Edits, and runs commands in a sandbox"),
+    "full": ("Full access", "Does anything, and never asks"),
+}
 
 
 class Approval(Record, frozen=True):

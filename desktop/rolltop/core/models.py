@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import asdict, replace
+
 from rolltop.core.record import Record
 
 Thinking = Literal["off", "low", "high", "max"]
@@ -17,6 +19,10 @@ class ModelChoice(Record, frozen=True):
     window: int | None = None
     profile: Profile | None = None
     thinking: Thinking | None = None
+
+    def over(self, had: "ModelChoice") -> "ModelChoice":
+        """What is asked for comes first. Where it names no provider, it adjusts the model that a session had."""
+        return self if self.provider else replace(had, **{key: value for key, value in asdict(self).items() if value})
 
 
 class Model(Record, frozen=True):

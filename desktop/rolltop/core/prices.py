@@ -5,7 +5,7 @@ from rolltop.core.record import Record
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+    return f"${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
 
 
 class Rates(Record, frozen=True):

@@ -6,7 +6,6 @@ from typing import Any, Literal, Protocol
 from rolltop.core.entries import Assistant, Image, Setup, ToolCall
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity, ReasoningDelta, Retrying, TextDelta
-from rolltop.core.models import Model, ModelChoice
 from rolltop.core.record import Record
 
 
@@ -66,15 +65,3 @@ class Provider(Protocol):
 
     def encode(self, request: Request) -> bytes:
         """The body that `stream` sends, byte for byte. Needs no connection."""
-
-
-class Providers(Protocol):
-    async def resolve(self, choice: ModelChoice) -> Model:
-        """Fills the gaps in a choice, asking the server where it must."""
-
-    def connect(self, model: Model) -> Provider: ...
-
-    async def prepare(self, request: Request) -> None:
-        """Has the built-in model load and read all this while the user is still typing. Does nothing for others."""
-
-    async def aclose(self) -> None: ...

@@ -13,3 +13,17 @@ def well_formed(text: str) -> str:
 def one_line(text: str, width: int) -> str:
     line = " ".join(text.lstrip()[: width * 8].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def duration(seconds: float) -> str:
+    """Nothing for less than a tenth of a second."""
+    if seconds < 9.95:
+        return f"{seconds:.1f}s" if seconds >= 0.1 else ""
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+    return f"{minutes // 60}h {minutes % 60}m"

@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import tempfile
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
 
 import msgspec
 
@@ -12,6 +10,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.providers.addresses import is_nearby, origin
 from rolltop.providers.presets import Preset
+from rolltop.providers.saving import replace_file
 
 LoginEnvironment = Callable[[], Awaitable[Mapping[str, str]]]
 _SERVICE = "Rolltop"
@@ -81,11 +80,7 @@ class Keys:
             raise RolltopError(f"{self._file} cannot be read ({error}). Delete it and add the keys again.") from error
 
     def _write(self, saved: dict[str, str | None]) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        # A temporary file is its owner's alone from the start.
-        with tempfile.NamedTemporaryFile(dir=self._file.parent, prefix="keys.", delete=False) as file:
-            file.write(msgspec.json.encode(saved))
-        Path(file.name).replace(self._file)
+        replace_file(self._file, msgspec.json.encode(saved))
 
 
 def _put_in_keyring(server: str, key: str) -> bool:

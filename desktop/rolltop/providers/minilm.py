@@ -1,7 +1,6 @@
 """The embedder's child process: `get FOLDER`, or `embed FOLDER FILE`, which replaces passages by their vectors."""
 
 import hashlib
-import os
 import sys
 import time
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 
 from rolltop.core.errors import RolltopError
 from rolltop.providers.embedder import REPOSITORY, TOKENIZER, UNIT, WEIGHTS
+from rolltop.providers.saving import replace_file
 
 LONGEST = 192  # tokens of a passage
 SECONDS = 5  # a search waits no longer for new passages
@@ -31,9 +31,7 @@ def get(folder: Path) -> None:
                 print(f"got {len(data)} of {file.size}", flush=True)
         if file.sha256 and hashlib.sha256(data).hexdigest() != file.sha256:
             raise RolltopError("The download does not match its checksum. Try again.")
-        part = folder / f"{os.getpid()}.part"
-        part.write_bytes(data)
-        part.replace(folder / Path(name).name)
+        replace_file(folder / Path(name).name, bytes(data))
 
 
 def embed(folder: Path, file: Path) -> None:

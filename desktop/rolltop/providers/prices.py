@@ -3,7 +3,6 @@
 That library is slow to load and large, so a child process asks it once a model, and the answer is kept in a file.
 """
 
-import os
 import re
 from contextlib import suppress
 from functools import cache
@@ -16,6 +15,7 @@ from rolltop.core.home import Home
 from rolltop.core.models import Model
 from rolltop.core.prices import Rates
 from rolltop.core.processes import Launcher
+from rolltop.providers.saving import replace_file
 
 Tiers = tuple[Rates, ...]
 # A server on this machine charges nothing, unless it is a gateway to a model that only its maker runs.
@@ -55,9 +55,7 @@ class Prices:
             return ()
         self._known = self._read() | {_key(model): tiers}
         with suppress(OSError):  # then it is asked again next time
-            draft = self._path.with_suffix(f".{os.getpid()}.new")
-            draft.write_bytes(msgspec.json.encode(self._known))
-            draft.replace(self._path)
+            replace_file(self._path, msgspec.json.encode(self._known))
         return tiers
 
     def _read(self) -> dict[str, Tiers]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,8 +63,6 @@ class Reply:
         self._deltas: list[Delta] = []
         self._half = ""
         self._tags = ThinkTags()
-        self._started = time.monotonic()
-        self._thought_from = self._thought_until = 0.0
 
     def say(self, text: str | None) -> None:
         if text:
@@ -115,8 +112,6 @@ class Reply:
             reasoning="".join(self._reasoning),
             calls=() if self.cut else calls,
             usage=self.usage,
-            seconds=round(time.monotonic() - self._started, 3),
-            reasoning_seconds=round(self._thought_until - self._thought_from, 3),
             cut=self.cut,
             opaque=None if self.cut else opaque,
         )
@@ -129,8 +124,6 @@ class Reply:
 
     def _add(self, reasoning: str, text: str) -> None:
         if reasoning:
-            self._thought_until = time.monotonic()
-            self._thought_from = self._thought_from or self._thought_until
             self._reasoning.append(reasoning)
             self._deltas.append(ReasoningDelta(reasoning))
         if text:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
-from rolltop.render.code import Run, language_of, runs_by_line, runs_html
+from rolltop.render.code import Run, runs_by_line, runs_html
 from rolltop.render.palette import Palette
 from rolltop.render.text import coloured, escape
 
@@ -129,14 +128,6 @@ def _marked(runs: list[Run], spans: list[Span], ground: str, palette: Palette) -
 
 def line_ground(sign: str, palette: Palette) -> str:
     return {"+": palette.added_soft, "-": palette.error_soft}.get(sign, "")
-
-
-def diff_html(diff: FileDiff, palette: Palette) -> str:
-    """A whole table, for a page."""
-    rows = patch_rows_html(parse_patch(diff.patch), language_of(diff.path), palette)
-    counts = f"{coloured(f'+{diff.added}', palette.added)} {coloured(f'−{diff.removed}', palette.error)}"
-    header = f'<tr><th colspan="4" align="left">{escape(diff.path)} {counts} {escape(diff.note)}</th></tr>'
-    return f'<table class="diff">{header}{rows}</table>'
 
 
 def patch_rows_html(lines: list[DiffLine], language: str, palette: Palette) -> str:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from rolltop.core.entries import Body, Entry, Pin, role
+from rolltop.core.entries import Body, Entry, Pin, Setup, User, role
 from rolltop.store.database import Database
 from rolltop.store.rows import COLUMNS, entry_of
 
@@ -65,6 +65,14 @@ class Branch:
         for id in reversed(ids if before is None else ids[: bisect_left(ids, before)]):
             place = bisect_left(self.ids, id)
             yield from self.read(place, place + 1)
+
+    def prompts(self, before: int | None = None) -> Iterator[Entry]:
+        """The messages that started a turn, newest first."""
+        return (e for e in self.entries_of(User, before) if isinstance(e.body, User) and not e.body.steering)
+
+    def setup(self) -> Setup | None:
+        """The one in force."""
+        return next((entry.body for entry in self.entries_of(Setup) if isinstance(entry.body, Setup)), None)
 
     def pins(self) -> list[int]:
         """The ids of the pinned entries, in order."""

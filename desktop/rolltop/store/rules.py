@@ -3,7 +3,7 @@
 from rolltop.store.database import Database
 
 
-class Rules:
+class StoredRules:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,12 @@ class SettingsFile:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
             raise RolltopError(f"Cannot save {self.path}: {error.strerror}. The old settings are kept.") from error
 
     def _parse(self, text: str) -> tuple[Settings, list[str]]:

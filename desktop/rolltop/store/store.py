@@ -8,7 +8,7 @@ from rolltop.store.draft_images import DraftImages
 from rolltop.store.locks import WriterLock
 from rolltop.store.log import Log
 from rolltop.store.memories import Memories
-from rolltop.store.rules import Rules
+from rolltop.store.rules import StoredRules
 from rolltop.store.search import SearchIndex
 from rolltop.store.sessions import Sessions
 from rolltop.store.vectors import Vectors
@@ -22,7 +22,7 @@ class Store:
         self.draft_images = DraftImages(self.database)
         self.memories = Memories(self.database)
         self.departures = Departures(self.database)
-        self.rules = Rules(self.database)
+        self.rules = StoredRules(self.database)
         self.search = SearchIndex(self.database)
 
     def log(self, session: str) -> Log:

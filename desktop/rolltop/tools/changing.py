@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
+from rolltop.core.tasks import to_the_end
 from rolltop.tools.tool import Call, Output, ToolError
 from rolltop.workspace import files
 from rolltop.workspace.decoding import Text, decode
@@ -87,7 +88,7 @@ def _encoded(old: Text, new: str) -> bytes:
 
 async def _save(path: Path, plan: Plan, change: Change, call: Call) -> Plan:
     def save() -> Plan:
-        rescue = call.workspace.home.data / "rescue"
+        rescue = call.workspace.home.rescue
         with suppress(files.ChangedError):
             files.save(path, plan.after, plan.before, rescue)
             return plan
@@ -98,10 +99,4 @@ async def _save(path: Path, plan: Plan, change: Change, call: Call) -> Plan:
         files.save(path, again.after, again.before, rescue)
         return again
 
-    saving = asyncio.get_running_loop().run_in_executor(None, save)
-    try:
-        return await asyncio.shield(saving)
-    except asyncio.CancelledError:
-        # A thread cannot be stopped. Waiting for it keeps the write within this turn.
-        await asyncio.wait([saving], timeout=0.08)
-        raise
+    return await to_the_end(asyncio.to_thread(save))  # or the write could land after its checkpoint has closed

@@ -6,6 +6,8 @@ from rolltop.core.entries import ToolSpec
 from rolltop.core.models import Model
 from rolltop.core.record import Record
 from rolltop.core.settings import Settings
+from rolltop.tools.newcomers import settle_newcomers
+from rolltop.tools.shell import with_note
 from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
 from rolltop.workspace.checker import DEADLINE, Checker
 from rolltop.workspace.checker_commands import detect
@@ -41,13 +43,16 @@ class Check:
         reach = await call.gate.command(command)
         if reach != "nowhere":
             await call.host.before_change()
+        if reach == "workspace":
+            call.workspace.newcomers.watch()
         job = await self._checker.check(command, reach)
         # An approval is for one run. Only what the mode itself allows is repeated unasked.
         if self._settings().check.warm and (reach == "workspace" or mode == "full"):
             await self._checker.keep_warm(command, reach, lambda: call.host.mode == mode)
         else:
             await self._checker.cool()
-        return _outcome(command, job.news().rstrip(), job.code)
+        output = _outcome(command, job.news().rstrip(), job.code)
+        return with_note(output, await settle_newcomers(call, command)) if reach == "workspace" else output
 
 
 def _outcome(command: str, text: str, code: int | None) -> Output:

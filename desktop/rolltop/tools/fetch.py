@@ -6,9 +6,10 @@ from functools import partial
 from urllib.parse import urljoin, urlsplit, urlunsplit
 
 from rolltop.core.record import Record
+from rolltop.core.text import counted
 from rolltop.core.web import Page, Web
-from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
-from rolltop.workspace.supervisor import DeadlineError, Supervisor, module_command, module_environment
+from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
+from rolltop.workspace.processes.supervisor import DeadlineError, Supervisor, module_command, module_environment
 
 LARGEST = 3_000_000  # bytes
 LONGEST_URL = 4000

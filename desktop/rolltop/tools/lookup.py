@@ -13,9 +13,10 @@ from pathlib import Path
 
 import rolltop
 from rolltop.core.record import Record
-from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
-from rolltop.workspace.jobs import Job
-from rolltop.workspace.supervisor import module_command
+from rolltop.core.text import counted
+from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
+from rolltop.workspace.processes.jobs import Job
+from rolltop.workspace.processes.supervisor import module_command
 
 MOST_QUERIES = 12
 SECONDS = 60

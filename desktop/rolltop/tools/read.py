@@ -9,16 +9,15 @@ from pathlib import Path
 
 from rolltop.core.entries import Image
 from rolltop.core.errors import RolltopError
+from rolltop.core.images import IMAGE, IMAGE_LIMIT
 from rolltop.core.record import Record
-from rolltop.tools.tool import PATH_ALIASES, Call, Output, RefusedError, Tool, ToolError, counted, spec
+from rolltop.core.text import counted
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, RefusedError, Tool, ToolError, spec
 from rolltop.workspace.files import FileError, require_regular
 from rolltop.workspace.listing import entries_of, list_files
 from rolltop.workspace.paging import Page, read_page
 from rolltop.workspace.versions import file_version, lines_seen, partly
 
-IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
-# The most that every hosted model takes, once it is encoded.
-IMAGE_LIMIT = 3_750_000
 _NOTE_ROOM = 220
 _LEAST_ROOM = 200
 

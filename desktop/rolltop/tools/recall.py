@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from rolltop.context.calls import arguments_of
 from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable, User
 from rolltop.core.record import Record
-from rolltop.tools.tool import Call, Output, Tool, ToolError, counted, spec
+from rolltop.core.text import counted
+from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
 
 _NOTE_ROOM = 100
 

@@ -11,13 +11,14 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from rolltop.core.record import Record
+from rolltop.core.text import counted
 from rolltop.tools import grep
 from rolltop.tools.read import locate, missing
-from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, counted, spec
-from rolltop.workspace.child import Child
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, spec
 from rolltop.workspace.decoding import decode
 from rolltop.workspace.listing import SKIPPED, walk
-from rolltop.workspace.supervisor import module_command, module_environment
+from rolltop.workspace.processes.child import Child
+from rolltop.workspace.processes.supervisor import module_command, module_environment
 
 _MOST, _MOST_FOR_SMALL = 1000, 20
 _MOST_WALKED = 200_000

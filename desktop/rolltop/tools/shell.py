@@ -12,7 +12,7 @@ from msgspec import Meta, structs
 from rolltop.core.record import Record
 from rolltop.tools.newcomers import settle_newcomers
 from rolltop.tools.tool import Call, Output, Tool, ToolError, spec
-from rolltop.workspace.jobs import Job
+from rolltop.workspace.processes.jobs import Job
 from rolltop.workspace.workspace import Reach
 
 # The result that announces a job teaches these, so that they cost no tokens before there is one.

@@ -94,7 +94,3 @@ def spec(name: str, description: str, required: Mapping[str, Any], optional: Map
     properties = {key: {"type": kind} if isinstance(kind, str) else kind for key, kind in given.items()}
     parameters: dict[str, Any] = {"type": "object", "properties": properties}
     return ToolSpec(name, description, parameters | ({"required": list(required)} if required else {}))
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

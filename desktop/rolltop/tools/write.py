@@ -4,8 +4,9 @@ from pathlib import Path
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
+from rolltop.core.text import counted
 from rolltop.tools.changing import change_file
-from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, counted, spec
+from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, spec
 from rolltop.workspace.splicing import rewrite
 from rolltop.workspace.versions import file_version, lines_seen, whole
 

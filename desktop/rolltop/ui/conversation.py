@@ -80,13 +80,12 @@ class Conversation(QObject):
 
     def send(self, draft: Draft, queue: bool = False) -> None:
         self.drafts.save()
-        if self.session.record.mode is None and self.session.mode in ("read-only", "ask"):
-            self.session.keep(mode=self.session.mode)  # or it would fall back to a looser default at the next launch
         self.transcript.scroll_to_end()
         spawn(self.intake.send(self.session, draft, queue))
 
     def attach(self, paths: list[Path]) -> None:
-        spawn(self.intake.attach(paths, folder_of(self.session)))
+        encoding = self.session.settings.safety.legacy_encoding
+        spawn(self.intake.attach(paths, folder_of(self.session), encoding))
 
     def stop(self) -> None:
         self.session.tell(Stop())

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
 from rolltop.ui.drops import DropWindow
-from rolltop.ui.memory import Memory
 from rolltop.ui.pane import Pane
 from rolltop.ui.theme import Theme
+from rolltop.ui.window_state import WindowState
 
 HEADER_HEIGHT = 46
 SIDEBAR_WIDTH, PANEL_WIDTH = 256, 300
@@ -29,7 +29,7 @@ class Frame(DropWindow):
     activated = Signal()
     close_requested = Signal()
 
-    def __init__(self, theme: Theme, memory: Memory) -> None:
+    def __init__(self, theme: Theme, memory: WindowState) -> None:
         super().__init__()
         self._memory = memory
         self._sidebar_wanted, self._room_needed = memory.recall("sidebar") != "hidden", False

@@ -11,7 +11,7 @@ from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
-from rolltop.ui.memory import Memory
+from rolltop.ui.window_state import WindowState
 
 MOST_RECENT, MOST_OPEN = 12, 8
 
@@ -31,7 +31,7 @@ class Navigator(QObject):
     shown = Signal(object)
     session: Session
 
-    def __init__(self, desk: Desk, memory: Memory) -> None:
+    def __init__(self, desk: Desk, memory: WindowState) -> None:
         super().__init__()
         self._desk, self._memory = desk, memory
         self._seen: list[str] = []  # the latest first
@@ -57,7 +57,7 @@ class Navigator(QObject):
         """Frees the memory, watchers and sandboxes of idle sessions that have not been looked at lately."""
         for session in list(self._desk.sessions.values()):
             jobs = session.workspace.jobs if session.workspace else ()
-            working = session.running or any(job.code is None for job in jobs)
+            working = session.running or any(job.running for job in jobs)
             if not (working or session.id in self._seen or session in in_view()):
                 await asyncio.shield(self._desk.close(session.id))
 

@@ -8,9 +8,9 @@ from rolltop.core.home import Home
 from rolltop.store.settings_file import SettingsFile
 from rolltop.ui.composer.message import Draft
 from rolltop.ui.frame import Frame
-from rolltop.ui.memory import Memory
 from rolltop.ui.settings.preferences import Preferences
 from rolltop.ui.theme import Theme
+from rolltop.ui.window_state import WindowState
 
 
 class Opening(QObject):
@@ -19,7 +19,7 @@ class Opening(QObject):
         self.home = home
         self.preferences = Preferences(settings)
         self.theme = Theme(settings.current.window.theme, settings.current.window.text_size)
-        self.memory = Memory(home)
+        self.memory = WindowState(home)
         self.frame = Frame(self.theme, self.memory)
         self.closed = False
         self._sent: list[Draft] = []

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
 from rolltop.agent.session import Session
-from rolltop.core.approvals import Mode
+from rolltop.core.approvals import MODES
 from rolltop.core.commands import SetMode, SetModel
 from rolltop.core.departures import Sender, sending_for
 from rolltop.core.errors import RolltopError
@@ -19,16 +19,10 @@ from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS
 from rolltop.ui.choices import Choice
 from rolltop.ui.chooser import Chooser
 from rolltop.ui.conversation import Conversation
-from rolltop.ui.memory import Memory
 from rolltop.ui.settings.preferences import Preferences
 from rolltop.ui.tasks import spawn
+from rolltop.ui.window_state import WindowState
 
-MODES: dict[Mode, tuple[str, str]] = {
-    "read-only": ("Read-only", "Looks, and changes nothing"),
-    "ask": ("Ask", "Asks before each edit and command"),
-    "auto": ("Auto", "Edits, and runs commands in a sandbox"),
-    "full": ("Full access", "Does anything, and never asks"),
-}
 LEVELS: dict[str, Thinking | None] = {"default": None, "off": "off", "low": "low", "high": "high", "max": "max"}
 Name = TypeVar("Name", bound=str)
 ADD = "add"
@@ -50,7 +44,7 @@ def source_name(choice: ModelChoice) -> str:
 class Models:
     """The models that the user has set up. The last one picked is the one that new sessions get."""
 
-    def __init__(self, accounts: Accounts, preferences: Preferences, memory: Memory) -> None:
+    def __init__(self, accounts: Accounts, preferences: Preferences, memory: WindowState) -> None:
         self._accounts, self._preferences, self._memory = accounts, preferences, memory
 
     def recent(self) -> list[ModelChoice]:

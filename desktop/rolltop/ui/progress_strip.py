@@ -3,10 +3,10 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from rolltop.core.text import counted
 from rolltop.tools.plan import Step
 from rolltop.ui.controls import Line, Pill, button, row
 from rolltop.ui.theme import Theme
-from rolltop.ui.transcript.wording import amount
 
 
 class ProgressStrip(QWidget):
@@ -29,6 +29,6 @@ class ProgressStrip(QWidget):
         self.plan.setVisible(bool(steps))
         self._step.say(next((step.text for step in steps if step.state == "doing"), ""))
         self.approve.setVisible(approvable)
-        self.jobs.say(amount(jobs, "job") + " running" * (not approvable))  # all three must fit a narrow window
+        self.jobs.say(counted(jobs, "job") + " running" * (not approvable))  # all three must fit a narrow window
         self.jobs.setVisible(jobs > 0)
         self.setVisible(bool(steps or jobs))

@@ -10,10 +10,10 @@ from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.core.text import one_line
 from rolltop.tools.mcp.tool import PROJECT_FILE
-from rolltop.ui.memory import Memory
 from rolltop.ui.notices import Notices, Remedy
 from rolltop.ui.sidebar.roster import Roster
 from rolltop.ui.tasks import Latest
+from rolltop.ui.window_state import WindowState
 from rolltop.ui.wording import session_name
 
 
@@ -21,7 +21,7 @@ class Signs:
     """Each is about the session in view, and goes with it. `run` runs a command by name."""
 
     def __init__(
-        self, desk: Desk, roster: Roster, notices: Notices, memory: Memory, run: Callable[[str], None]
+        self, desk: Desk, roster: Roster, notices: Notices, memory: WindowState, run: Callable[[str], None]
     ) -> None:
         self._desk, self._notices, self._memory, self._run = desk, notices, memory, run
         self._session: Session | None = None

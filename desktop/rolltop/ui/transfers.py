@@ -18,12 +18,12 @@ from rolltop.agent.exports.formats import FORMATS, exported
 from rolltop.agent.imports.files import Import, Tally
 from rolltop.agent.imports.sources import find_sources
 from rolltop.core.errors import RolltopError
+from rolltop.core.text import counted
 from rolltop.store.backup import back_up
 from rolltop.ui.choices import Choice
 from rolltop.ui.controls import Glyph, button, label, row
 from rolltop.ui.dialogs import accepted, ask_paths
 from rolltop.ui.theme import Theme
-from rolltop.ui.transcript.wording import amount
 from rolltop.ui.wording import short_path
 
 if TYPE_CHECKING:
@@ -60,11 +60,12 @@ async def import_found(bench: Workbench) -> None:
         bench.signs.tell("No sessions of Claude Code, Codex or pi are in their usual folders.", remedy)
         return
     choices = [
-        Choice(one.agent, one.folders, short_path(str(one.folders[0])), amount(one.files, "session")) for one in sources
+        Choice(one.agent, one.folders, short_path(str(one.folders[0])), counted(one.files, "session"))
+        for one in sources
     ]
     if len(sources) > 1:
         folders = [folder for one in sources for folder in one.folders]
-        choices.insert(0, Choice("All of them", folders, hint=amount(sum(one.files for one in sources), "session")))
+        choices.insert(0, Choice("All of them", folders, hint=counted(sum(one.files for one in sources), "session")))
     if picked := await bench.chooser.ask("Import the sessions of", choices):
         await import_paths(bench, picked)
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.providers.accounts import USUAL_PORTS
-from rolltop.providers.connections import Connections
 from rolltop.ui.choices import Choice
 from rolltop.ui.chooser import Chooser
 from rolltop.ui.commands.accounts import models_dialog, show_local_only
@@ -29,6 +28,7 @@ from rolltop.ui.launches import apply_flags
 from rolltop.ui.navigator import Navigator, folder_of, is_blank
 from rolltop.ui.opening import Opening
 from rolltop.ui.outlook import Outlook
+from rolltop.ui.panel_wiring import wire_work
 from rolltop.ui.panels.dock import Dock
 from rolltop.ui.pickers import Models, Pickers
 from rolltop.ui.settings.dialog import SettingsDialog
@@ -44,7 +44,6 @@ from rolltop.ui.tasks import cancel_all, spawn
 from rolltop.ui.welcome import Welcome
 from rolltop.ui.wiring import wire, wire_quick
 from rolltop.ui.wording import short_path, workspace_name
-from rolltop.ui.work_wiring import wire_work
 
 if TYPE_CHECKING:
     from rolltop.ui.accounts.models import ModelsDialog
@@ -54,7 +53,6 @@ class Workbench:
     """`ports` are where to look for servers that are already running."""
 
     def __init__(self, opening: Opening, desk: Desk, ports: Ports = USUAL_PORTS) -> None:
-        assert isinstance(desk.services.providers, Connections)
         accounts = self._accounts = desk.services.providers.accounts
         theme, frame, preferences = opening.theme, opening.frame, opening.preferences
         self._opening, self.desk = opening, desk

@@ -15,7 +15,7 @@ from typing import ClassVar
 
 from rolltop.core.errors import RolltopError
 from rolltop.workspace.checker_commands import SOURCES, with_own_caches
-from rolltop.workspace.jobs import Job
+from rolltop.workspace.processes.jobs import Job
 from rolltop.workspace.workspace import Reach, Workspace
 
 _PAUSE = 1.0

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from rolltop.core.record import Record
+from rolltop.core.text import well_formed
 from rolltop.workspace.decoding import decode
 from rolltop.workspace.listing import list_files
 from rolltop.workspace.secrets import is_secret
@@ -70,7 +71,7 @@ class Corpus:
 
     def _is_open(self, name: str) -> bool:
         path = self.workspace.root / name
-        return not (is_secret(path) or path.is_symlink())
+        return name == well_formed(name) and not (is_secret(path) or path.is_symlink())
 
     def _read(self, name: str) -> bytes:
         with suppress(OSError), (self.workspace.root / name).open("rb") as file:

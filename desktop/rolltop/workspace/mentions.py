@@ -22,7 +22,7 @@ _FILLER = frozenset(
         """the and for that this with from what which where when how why who does are was has have should would could
         can you please our its into there them they not any all some now but also just only then than instead many much
         make change set add create write fix rename update tell show find use used uses using called named value file
-        function project code library everywhere new currently here want need""",
+        function project code library everywhere new currently here want need test tests fail fails failing pass bug""",
     )
 )
 

@@ -5,7 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
-from rolltop.workspace.jobs import Job
+from rolltop.workspace.processes.jobs import Job
 from rolltop.workspace.survey import PROTECTED
 
 

@@ -8,7 +8,7 @@ _MODIFIERS = r"(?:(?:export|default|async|pub|public|private|static|final|const|
 _DECLARED = re.compile(rf"\s*{_MODIFIERS}(?:def|class|function|fn|struct|interface|func(?: \(.*?\))?)\s+(\w+)")
 _ASSIGNED = re.compile(rf"""\s*{_MODIFIERS}(?:self\.|this\.|#define )?["']?([\w-]+)["']?\s*(?:=(?!=)|:\s*\S)""")
 _DOCSTRING = re.compile(r'\s*r?"""')
-_LONG_DOCSTRING = 4
+_LONG_DOCSTRING = 12  # lines. A shorter one is not worth the gap, which a model may copy into an edit.
 
 
 def declared(line: str) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections import deque
 from pathlib import Path
 from queue import SimpleQueue
@@ -10,8 +9,8 @@ from queue import SimpleQueue
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
-from rolltop.workspace.checkpoint_scope import REPOSITORIES, folder_left_out
-from rolltop.workspace.listing import SKIPPED, entries_of, list_files
+from rolltop.workspace.checkpoints.scope import REPOSITORIES, folder_left_out
+from rolltop.workspace.listing import SKIPPED, entries_of
 from rolltop.workspace.watch import Watcher
 
 _MOST_FOLDERS = 20_000
@@ -78,37 +77,6 @@ TreeWatch = FolderByFolder | AllAtOnce
 def watch_tree(root: Path) -> TreeWatch:
     """Blocks."""
     return FolderByFolder(root) if sys.platform == "linux" else AllAtOnce(root)
-
-
-class FileList:
-    """A project's files, as `list_files` gives them. Making one costs nothing, and neither does a change to a file."""
-
-    def __init__(self, root: Path, limit: int) -> None:
-        self._root, self._limit = root, limit
-        self._lock = threading.Lock()
-        self._watch: TreeWatch | None = None
-        self._files: list[str] = []
-        self._known: set[str] = set()
-
-    def current(self) -> list[str]:
-        """The very same list for as long as no file came or went. Blocks, but only briefly in that case."""
-        with self._lock:
-            changed = self._watch.take() if self._watch else None
-            self._watch = self._watch or watch_tree(self._root)
-            if changed is None or not all(self._was_only_edited(Path(path)) for path in changed):
-                self._files = list_files(self._root, self._limit)
-                self._known = set(self._files)
-            return self._files
-
-    def close(self) -> None:
-        with self._lock:
-            if self._watch:
-                self._watch.close()
-            self._watch = None
-
-    def _was_only_edited(self, path: Path) -> bool:
-        known = path.is_relative_to(self._root) and path.relative_to(self._root).as_posix() in self._known
-        return path.name in _UNWATCHED or (known and path.is_file() and not path.name.endswith("ignore"))
 
 
 def _matters(folder: Path) -> bool:

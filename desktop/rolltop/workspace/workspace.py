@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -9,13 +10,13 @@ from typing import Literal
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.safety_settings import SafetySettings
-from rolltop.workspace.environment import find_shell
-from rolltop.workspace.jobs import Job, Jobs
-from rolltop.workspace.layout import git_folders, project_top, user_home
 from rolltop.workspace.newcomers import Newcomers
-from rolltop.workspace.sandbox import Sandbox
+from rolltop.workspace.processes.environment import find_shell
+from rolltop.workspace.processes.jobs import Job, Jobs
+from rolltop.workspace.processes.supervisor import Supervisor
+from rolltop.workspace.sandbox.layout import git_folders, project_top, user_home
+from rolltop.workspace.sandbox.sandbox import Sandbox
 from rolltop.workspace.secrets import Masks
-from rolltop.workspace.supervisor import Supervisor
 from rolltop.workspace.survey import Survey
 
 # Where a command may write: anywhere, or from within the sandbox in the workspace or nowhere.
@@ -23,19 +24,23 @@ Reach = Literal["anywhere", "workspace", "nowhere"]
 
 
 class Workspace:
-    def __init__(self, root: Path, home: Home, supervisor: Supervisor, settings: SafetySettings) -> None:
+    def __init__(self, root: Path, home: Home, supervisor: Supervisor, settings: Callable[[], SafetySettings]) -> None:
         self.root = Path(os.path.realpath(root))
         self.home = home
         self.supervisor = supervisor
-        self.settings = settings
+        self._settings = settings
         self.owner = os.urandom(4).hex()
         self.jobs = Jobs()
         self.masks = Masks()
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
-        self.newcomers = Newcomers(self.root, home.data / "rescue")
+        self.newcomers = Newcomers(self.root, home.rescue)
         self._survey = Survey(self.masks)
         self._unconfined: list[Job] = []
-        self._environment: dict[str, str] | None = None
+        self._environment: tuple[SafetySettings, dict[str, str]] | None = None
+
+    @property
+    def settings(self) -> SafetySettings:
+        return self._settings()
 
     @cached_property
     def shell(self) -> str:
@@ -60,12 +65,12 @@ class Workspace:
 
     async def environment(self) -> dict[str, str]:
         """What commands get."""
-        if self._environment is None:
+        if self._environment is None or self._environment[0] != self.settings:
             login = await self.supervisor.login_environment()
             kept = {name: login[name] for name in self.settings.keep_variables if name in login}
             self.masks.learn_environment(login)
-            self._environment = await self.supervisor.environment() | kept
-        return self._environment
+            self._environment = self.settings, await self.supervisor.environment() | kept
+        return self._environment[1]
 
     async def start(self, command: str, reach: Reach) -> Job:
         """Starts a command that the gate has passed. It is in `jobs` only once it is added there."""

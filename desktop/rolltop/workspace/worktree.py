@@ -7,7 +7,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.record import Record
 from rolltop.workspace.listing import repository_top
-from rolltop.workspace.supervisor import LaunchError, Supervisor
+from rolltop.workspace.processes.supervisor import LaunchError, Supervisor
 
 _SECONDS = 600
 # The folder need not be trusted, so nothing of its own is run.

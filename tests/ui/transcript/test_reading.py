@@ -14,7 +14,7 @@ from rolltop.core.entries import Assistant, Image, ToolCall, ToolResult, TurnEnd
 from rolltop.store.branch import Branch
 from rolltop.ui.transcript import DiffView
 from rolltop.ui.transcript.find_bar import FindBar
-from rolltop.ui.transcript.gauge import STEPS
+from rolltop.ui.transcript.position_bar import STEPS
 from tests.support.desk import until
 
 LEFT, Key = Qt.MouseButton.LeftButton, Qt.Key

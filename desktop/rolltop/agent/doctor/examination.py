@@ -11,10 +11,9 @@ from rolltop.agent.doctor.finding import Finding
 from rolltop.agent.doctor.server import examine_model
 from rolltop.agent.services import Services
 from rolltop.core.models import ModelChoice
-from rolltop.providers.connections import Connections
 from rolltop.store.database import Database, StoreError
-from rolltop.workspace.layout import too_wide
-from rolltop.workspace.sandbox import Sandbox
+from rolltop.workspace.sandbox.layout import too_wide
+from rolltop.workspace.sandbox.sandbox import Sandbox
 
 LEAST_ROOM = 200_000_000  # bytes
 RESTORE = (
@@ -28,7 +27,6 @@ ALLOW_SANDBOX = (
 async def examine(services: Services, choice: ModelChoice, workspace: Path | None) -> AsyncGenerator[Finding, None]:
     yield await asyncio.to_thread(_store, services.store.database)
     yield await _sandbox(services, workspace)
-    assert isinstance(services.providers, Connections)
     async with aclosing(examine_model(services.providers, choice, str(workspace or ""))) as findings:
         async for finding in findings:
             yield finding
@@ -55,7 +53,7 @@ async def _sandbox(services: Services, workspace: Path | None) -> Finding:
     settings, supervisor = services.settings.current.safety, services.supervisor
     scratch = supervisor.scratch()
     root = workspace if workspace and not too_wide(workspace) else scratch
-    sandbox = Sandbox(root, services.home, supervisor, settings, scratch.name)
+    sandbox = Sandbox(root, services.home, supervisor, lambda: settings, scratch.name)
     try:
         obstacle = await sandbox.obstacle()
     finally:

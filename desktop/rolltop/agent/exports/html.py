@@ -11,7 +11,7 @@ from rolltop.agent.exports.page import icon, opening, variables
 from rolltop.agent.exports.turns import Card, Item, Remark, Said, Turn, moment, turns_of
 from rolltop.context.calls import arguments_of
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Assistant, Image, Setup, ToolCall
+from rolltop.core.entries import Assistant, Image, ToolCall
 from rolltop.core.text import one_line
 from rolltop.render.code import code_html, language_of
 from rolltop.render.diffs import parse_patch, patch_rows_html
@@ -32,8 +32,8 @@ PATH_LINK = re.compile(f'<a href="{PATH_SCHEME}[^"]*">')  # only the window can 
 def export(store: Store, record: SessionRecord) -> Iterator[str]:
     branch, page = store.log(record.id).branch(record.head), Page(store, record)
     title = one_line(record.name, 120) or "Session"
-    setup = next((entry.body for entry in branch.entries_of(Setup)), None)
-    facts = [record.workspace, setup.model.name if isinstance(setup, Setup) else "", moment(record.created)]
+    setup = branch.setup()
+    facts = [record.workspace, setup.model.name if setup else "", moment(record.created)]
     yield opening(title)
     yield (
         f"<main><header><h1>{escape(title)}</h1><p>{escape(' · '.join(filter(None, facts)))}</p>"

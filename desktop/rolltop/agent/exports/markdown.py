@@ -11,7 +11,7 @@ from rolltop.core.entries import Assistant
 from rolltop.core.text import one_line
 from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
-from rolltop.render.text import UNPRINTABLE
+from rolltop.render.text import UNPRINTABLE, fenced
 from rolltop.store.sessions import SessionRecord
 from rolltop.store.store import Store
 
@@ -88,12 +88,6 @@ def _card(card: Card, workspace: str) -> Iterator[str]:
         yield fenced(plain(result.text))
     for diff in result.diffs if result else ():
         yield fenced(f"--- {diff.path}\n+++ {diff.path}\n{diff.patch}{diff.note}", "diff")
-
-
-def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    body = text.replace("\r\n", "\n").rstrip("\n")
-    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def _literal(text: str) -> str:

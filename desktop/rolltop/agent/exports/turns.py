@@ -7,6 +7,7 @@ from datetime import datetime
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Entry, Fold, Notice, ToolCall, ToolResult, TurnEnd, Unreadable, User
 from rolltop.core.record import Record
+from rolltop.core.text import counted, duration
 
 ENDINGS = {"stopped": "Stopped", "failed": "Failed", "crashed": "Cut short"}
 
@@ -84,10 +85,9 @@ class Turn:
         return f"{ending}: {self.end.text}" if self.end and ending and self.end.text else ending
 
     def summary(self) -> str:
-        minutes, seconds = divmod(round(self.seconds), 60)
-        took = f" for {minutes}m {seconds}s" if minutes else f" for {seconds}s" if seconds else ""
+        took = f" for {took}" if (took := duration(self.seconds)) else ""
         counts = {"tool call": len(self.cards), "changed file": len({diff.path for diff in self.diffs})}
-        return " · ".join([f"Worked{took}", *(f"{n:,} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)])
+        return " · ".join([f"Worked{took}", *(counted(n, noun) for noun, n in counts.items() if n)])
 
     def _answer(self, result: ToolResult, pinned: bool) -> None:
         place = self._waiting.pop(result.call, None)

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rolltop.agent.images import keep_image
 from rolltop.agent.imports.recording import OpenGraft, id_for, record_for
 from rolltop.core.entries import Assistant, Body, Image, Notice, Outcome, ToolCall, ToolResult, TurnEnd, User
 from rolltop.core.errors import RolltopError
+from rolltop.core.images import keep_image
 from rolltop.core.models import Usage
 from rolltop.core.text import one_line
 from rolltop.store.database import StoreError

@@ -17,6 +17,7 @@ from rolltop.agent.imports.pi import PiReader
 from rolltop.agent.imports.recording import Line, Reader
 from rolltop.agent.imports.sources import files_in, size_of
 from rolltop.core.errors import RolltopError
+from rolltop.core.text import counted
 from rolltop.store.database import StoreError
 from rolltop.store.graft import Graft, Pace
 from rolltop.store.locks import SessionBusyError
@@ -42,7 +43,7 @@ class Tally:
     cancelled: bool = False
 
     def summary(self) -> str:
-        clauses = [f"Imported {len(self.new):,} session{'s' * (len(self.new) != 1)}"]
+        clauses = [f"Imported {counted(len(self.new), 'session')}"]
         clauses += [f"added to {len(self.grown):,}"] * bool(self.grown)
         clauses += [f"{len(self.known):,} already here"] * bool(self.known)
         return "; ".join(clauses) + "."

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rolltop.agent.replays.billing import Till
 from rolltop.agent.replays.player import Player, Rewrite
 from rolltop.agent.replays.tapes import Tape
-from rolltop.context.gate import OPEN_GATE, Policy, Tally, band_of
+from rolltop.context.reopening import OPEN_GATE, Policy, Tally, band_of
 from rolltop.context.tariffs import Tariff
 from rolltop.context.terms import Terms
 from rolltop.core.context_settings import ContextSettings

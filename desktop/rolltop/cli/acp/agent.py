@@ -12,20 +12,13 @@ from acp import PROTOCOL_VERSION, Client, RequestError, schema
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.cli.acp.thread import Thread
-from rolltop.cli.run import chosen_model
 from rolltop.cli.terminal import timestamp
-from rolltop.core.approvals import Mode
+from rolltop.core.approvals import MODES
 from rolltop.core.commands import SetMode, SetModel
 from rolltop.core.errors import RolltopError
 from rolltop.tools.mcp.config import ServerConfig, server_name
 from rolltop.workspace.roots import workspace_at
 
-MODES: dict[Mode, tuple[str, str]] = {
-    "read-only": ("Read only", "Reads and searches, and changes nothing"),
-    "ask": ("Ask", "Asks before each edit and command"),
-    "auto": ("Auto", "Edits the workspace, and runs commands in a sandbox"),
-    "full": ("Full access", "Does anything without asking"),
-}
 STEER = "rolltop/steer"
 INVALID_PARAMS, INTERNAL_ERROR = -32602, -32603
 LISTED = 100
@@ -148,7 +141,7 @@ class EditorAgent:
         services.servers.lent[Path(folder)] = {server_name(s.name): _config(s, folder) for s in servers or ()}
         if session.id not in self._threads:
             self._threads[session.id] = Thread(session, self._client)
-            session.tell(SetModel(chosen_model(services.settings.current.choice, session.choice)))
+            session.tell(SetModel(services.settings.current.choice.over(session.choice)))
         offer = asyncio.create_task(self._threads[session.id].offer_commands())
         self._offers.add(offer)
         offer.add_done_callback(self._offers.discard)

@@ -7,13 +7,13 @@ from typing import Any
 
 from acp import schema
 
-from rolltop.agent.exports.markdown import fenced
 from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.approvals import Approval
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import ToolCall, ToolResult
 from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
+from rolltop.render.text import fenced
 
 KINDS: dict[str, Any] = {
     **dict.fromkeys(("read", "recall", "lookup"), "read"),

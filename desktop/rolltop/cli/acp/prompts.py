@@ -6,9 +6,9 @@ from urllib.request import url2pathname
 
 from acp import schema
 
-from rolltop.agent.images import keep_image
 from rolltop.core.commands import Send
 from rolltop.core.errors import RolltopError
+from rolltop.core.images import keep_image
 from rolltop.core.tools import Blobs
 
 

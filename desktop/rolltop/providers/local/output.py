@@ -11,3 +11,5 @@ async def lines(child: Child) -> AsyncIterator[str]:
         *whole, rest = (rest + chunk).split(b"\n")
         for line in whole:
             yield line.decode(errors="replace").strip()
+    if rest:
+        yield rest.decode(errors="replace").strip()

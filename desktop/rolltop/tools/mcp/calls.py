@@ -7,14 +7,13 @@ from typing import Any
 
 from rolltop.core.entries import Image, ToolSpec
 from rolltop.core.errors import RolltopError
+from rolltop.core.images import IMAGE, IMAGE_LIMIT
+from rolltop.core.text import counted
 from rolltop.tools.mcp.listing import found, schema, tools_of
 from rolltop.tools.mcp.server import Server
 from rolltop.tools.mcp.tool import Mcp, Servers
-from rolltop.tools.read import IMAGE
-from rolltop.tools.tool import Call, Output, ToolError, counted
-from rolltop.workspace.capture import Capture
-
-LARGEST_IMAGE = 5_000_000  # in base64
+from rolltop.tools.tool import Call, Output, ToolError
+from rolltop.workspace.processes.capture import Capture
 
 
 async def find_or_call(usable: Servers, arguments: Mcp, call: Call) -> Output:
@@ -98,7 +97,7 @@ def _contents(result: dict[str, Any], call: Call) -> tuple[str, tuple[Image, ...
 
 def _is_visible(block: dict[str, Any], call: Call) -> bool:
     """An image that a provider refuses would spoil every later request."""
-    if block["type"] != "image" or not call.host.model.vision or len(block["data"]) > LARGEST_IMAGE:
+    if block["type"] != "image" or not call.host.model.vision or len(block["data"]) * 3 // 4 > IMAGE_LIMIT:
         return False
     kind = IMAGE.match(base64.b64decode(block["data"][:16]))
     return bool(kind and block["mimeType"] == f"image/{kind.lastgroup}")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -18,7 +19,7 @@ from rolltop.core.entries import ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.web import Route
 from rolltop.tools.mcp.config import ServerConfig
-from rolltop.workspace.child import Child, Stream
+from rolltop.workspace.processes.child import Child, Stream
 
 LONGEST_MESSAGE = 32 << 20
 LONGEST_LOG_LINE = 4000
@@ -74,7 +75,7 @@ async def connected(
         elif isinstance(message, types.LoggingMessageNotification):
             log(f"{message.params.level}: {message.params.data}")
 
-    info = types.Implementation(name="Rolltop", version="0.1.0")
+    info = types.Implementation(name="Rolltop", version=version("rolltop"))
     mode = "legacy" if handshake else "auto"
     async with Client(
         transport, mode=mode, message_handler=hear, client_info=info, cache=None, validate_tool_results=False

@@ -21,7 +21,7 @@ from rolltop.core.record import Record
 from rolltop.core.text import one_line
 from rolltop.core.web import Web
 from rolltop.tools.mcp.config import ServerConfig
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from rolltop.tools.mcp.connection import Connection

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QWidget
 
 from rolltop.core.departures import Departure, Purpose
+from rolltop.core.text import counted
 from rolltop.store.departures import Total
 from rolltop.store.store import Store
-from rolltop.tools.tool import counted
 from rolltop.ui.accounts.sheet import Sheet, ruled
 from rolltop.ui.controls import Line, column, empty, framed, label
 from rolltop.ui.tasks import Latest

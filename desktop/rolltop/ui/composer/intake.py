@@ -29,7 +29,7 @@ class Intake(QObject):
         self._recalling = Latest()
         composer.editor.image_given.connect(lambda image: spawn(self._attach_image(image)))
 
-    async def attach(self, paths: list[Path], root: Path | None) -> None:
+    async def attach(self, paths: list[Path], root: Path | None, legacy_encoding: str) -> None:
         """A file of the workspace is mentioned, since the model can read it. Any other comes along."""
         if len(paths) > MOST_FILES:
             raise RolltopError(f"Attach up to {MOST_FILES} files at a time, or drop their folder instead.")
@@ -38,7 +38,7 @@ class Intake(QObject):
                 space = " " if self._composer.editor.text()[-1:].strip() else ""
                 self._composer.editor.insertPlainText(space + mention(path.resolve().relative_to(root).as_posix()))
             else:
-                self._composer.attach(await asyncio.to_thread(from_file, path))
+                self._composer.attach(await asyncio.to_thread(from_file, path, legacy_encoding))
 
     async def send(self, session: Session, draft: Draft, queue: bool) -> None:
         try:

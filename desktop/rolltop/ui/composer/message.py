@@ -1,8 +1,7 @@
 """A message before it is sent."""
 
-import re
-
 from rolltop.core.record import Record
+from rolltop.render.text import fenced
 
 
 class Attachment(Record, frozen=True):
@@ -36,6 +35,4 @@ class Draft(Record, frozen=True):
 
 
 def _fenced(attachment: Attachment) -> str:
-    fence = "`" * max((len(run) + 1 for run in re.findall("```+", attachment.text)), default=3)
-    text = attachment.text.removesuffix("\n")
-    return f"{attachment.name}:\n{fence}\n{text}\n{fence}"
+    return f"{attachment.name}:\n{fenced(attachment.text, '')}"

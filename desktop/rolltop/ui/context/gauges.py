@@ -13,7 +13,8 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved
-from rolltop.ui.context.wording import count, dollars, percent
+from rolltop.core.prices import dollars
+from rolltop.ui.context.wording import count, percent
 from rolltop.ui.controls import draw_icon, draw_text, tip
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme

@@ -9,8 +9,8 @@ from rolltop.agent.session import Session
 from rolltop.context.inspecting import RequestPart
 from rolltop.core.commands import BringBack, Drop, SetPin, Unfold
 from rolltop.ui.context.changes import propose
-from rolltop.ui.context.ledger import Item, Ledger
 from rolltop.ui.context.offers import PricedButton
+from rolltop.ui.context.token_list import Item, TokenList
 from rolltop.ui.controls import column, framed, label
 from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
@@ -37,7 +37,7 @@ class PartsPage(QWidget):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self.list, self.text = Ledger(theme, "Parts of the request"), TextView(theme, "The part, as it is sent")
+        self.list, self.text = TokenList(theme, "Parts of the request"), TextView(theme, "The part, as it is sent")
         self.change, self.pin = PricedButton(), PricedButton()
         self.parts: Sequence[RequestPart] = ()
         self._note = label(look="small", wrap=True)

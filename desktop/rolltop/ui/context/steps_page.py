@@ -6,11 +6,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from rolltop.context.inspecting import StepFacts
-from rolltop.ui.context.ledger import Item, Ledger
+from rolltop.core.text import duration
+from rolltop.ui.context.token_list import Item, TokenList
 from rolltop.ui.context.wording import percent
 from rolltop.ui.controls import button, column, framed, label, row
 from rolltop.ui.theme import Theme
-from rolltop.ui.transcript.wording import duration, listed
+from rolltop.ui.transcript.wording import listed
 
 NONE_YET = "No request has been sent yet. Send a message, and each step is listed here."
 
@@ -27,7 +28,7 @@ class StepsPage(QWidget):
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self.list, self.facts = Ledger(theme, "Steps"), label(NONE_YET, "small", wrap=True)
+        self.list, self.facts = TokenList(theme, "Steps"), label(NONE_YET, "small", wrap=True)
         self.steps: Sequence[StepFacts] = ()
         self._heaviest = 1
         self._open = button("Inspect", self._request)

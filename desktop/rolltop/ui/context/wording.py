@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from rolltop.core.prices import dollars
+
 if TYPE_CHECKING:
     from rolltop.context.arranging import Quote
 
@@ -16,10 +18,6 @@ def count(tokens: float) -> str:
         if tokens >= size * 0.9995:
             return f"{tokens / size:.{1 if tokens < size * 99.95 else 0}f}".removesuffix(".0") + unit
     return f"{tokens:.0f}"
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.{4 if 0 < amount < 0.01 else 2}f}"
 
 
 def percent(share: float) -> str:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from rolltop.core.errors import RolltopError
-from rolltop.workspace.supervisor import Supervisor
+from rolltop.workspace.processes.supervisor import Supervisor
 
 # The desktop's own "open" is never asked: a model names these files, and it would run some of them.
 EDITORS = (

@@ -14,7 +14,10 @@ from rolltop.ui.panels.drawer import Drawer
 from rolltop.ui.panels.panel import Panel
 from rolltop.ui.theme import Theme
 
-PANELS: tuple[type[Panel], ...] = (*DEFERRED, Drawer,)
+PANELS: tuple[type[Panel], ...] = (
+    *DEFERRED,
+    Drawer,
+)
 
 
 class Dock(QWidget):

@@ -16,7 +16,7 @@ from rolltop.ui.panels.deferred import Jobs
 from rolltop.ui.panels.hinted import Hinted
 from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
-from rolltop.workspace.jobs import Job
+from rolltop.workspace.processes.jobs import Job
 
 MOST_ROWS, MOST_LINKS, SHOWN_BYTES = 5, 3, 24_000
 EMPTY = "Nothing runs in the background. Ask the model to start a server or a watcher, and follow it here."

@@ -2,9 +2,9 @@
 
 from PySide6.QtCore import Qt
 
-from rolltop.agent.review import Reviewed
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
+from rolltop.agent.undo.review import Reviewed
 from rolltop.core.commands import Revert
 from rolltop.core.entries import Entry, Rewound, ToolResult
 from rolltop.core.events import Appended, Event, HeadMoved, Idle
@@ -18,7 +18,7 @@ from rolltop.ui.past.moves import prompt_choices
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript import DiffView
-from rolltop.ui.transcript.wording import amount, listed
+from rolltop.ui.transcript.wording import listed
 
 MOST_ROWS = 6
 EMPTY = "Nothing has changed. Ask for a change, and review here what the model's edits and commands did."
@@ -100,8 +100,8 @@ class Review(Changes):
         self.files.offer([_choice(change) for change in changes], place)
         self.files.fit(MOST_ROWS if self.height() > 600 else MOST_ROWS // 2)
         added, removed = sum(one.diff.added for one in changes), sum(one.diff.removed for one in changes)
-        counted = not any(one.diff.note for one in changes)  # or some were not compared line by line
-        self._total.say(listed(amount(len(changes), "file"), _counts(added, removed) if counted else ""))
+        compared = not any(one.diff.note for one in changes)  # or some were not compared line by line
+        self._total.say(listed(counted(len(changes), "file"), _counts(added, removed) if compared else ""))
 
     def _show_file(self) -> None:
         if change := self._selected:

@@ -2,9 +2,9 @@
 
 from PySide6.QtCore import Qt
 
+from rolltop.agent.extensions.skills import Skill
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
-from rolltop.agent.skills import Skill
 from rolltop.core.events import Event, Idle
 from rolltop.core.text import one_line
 from rolltop.ui.choices import Choice, ChoiceList

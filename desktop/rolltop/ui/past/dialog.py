@@ -7,14 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QButtonGroup, QDialog, QPlainTextEdit, QRadioButton, QWidget
 
-from rolltop.agent.rewind import DROPPED, Preview
+from rolltop.agent.undo.rewind import DROPPED, Preview
 from rolltop.core.commands import GoBack
-from rolltop.core.text import one_line
+from rolltop.core.text import counted, one_line
 from rolltop.ui.composer.editor import ENTER
 from rolltop.ui.controls import Glyph, Line, button, column, framed, label, row
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript import DiffView
-from rolltop.ui.transcript.wording import amount
 
 MOST_NAMED = 6
 
@@ -90,13 +89,13 @@ class GoBackDialog(QDialog):
 
 def _of_prompts(count: int) -> str:
     leave = "leaves the conversation, and is kept" if count == 1 else "leave the conversation, and are kept"
-    return f"{amount(count, 'prompt')} {leave} as a branch." if count else ""
+    return f"{counted(count, 'prompt')} {leave} as a branch." if count else ""
 
 
 def _of_files(preview: Preview, files: bool) -> str:
     if not (files and preview.diffs):
         return "No file changes."
-    return f"{amount(len(preview.diffs), 'file')} will change:"
+    return f"{counted(len(preview.diffs), 'file')} will change:"
 
 
 def _caveats(theme: Theme, preview: Preview) -> list[QWidget]:

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from rolltop.agent.rewind import Preview
 from rolltop.agent.session import Session
+from rolltop.agent.undo.rewind import Preview
 from rolltop.core.commands import Fork, GoBack, Resend, Rewind, SwitchBranch, UndoRewind
 from rolltop.core.entries import Entry, Rewound, User
 from rolltop.core.errors import RolltopError
-from rolltop.core.text import one_line
+from rolltop.core.text import counted, one_line
 from rolltop.ui.choices import Choice
 from rolltop.ui.composer.message import Attachment, Draft
 from rolltop.ui.dialogs import accepted
 from rolltop.ui.past.dialog import GoBackDialog
-from rolltop.ui.transcript.wording import amount
 from rolltop.ui.wording import age
 
 if TYPE_CHECKING:
@@ -74,7 +73,7 @@ class Moves:
             self._bench.frame.pane.notices.inform("There is no other branch. A rewind, an edit or a fork leaves one.")
             return
         choices = [
-            Choice(tip.prompt or "The start", id, amount(tip.prompts, "prompt"), age(tip.ts), "branch", tip.current)
+            Choice(tip.prompt or "The start", id, counted(tip.prompts, "prompt"), age(tip.ts), "branch", tip.current)
             for id, tip in tips.items()
         ]
         if (id := await self._bench.chooser.ask("Switch to a branch", choices)) and not tips[id].current:
@@ -134,8 +133,7 @@ class Moves:
 
     def _prompt_of(self, entry: int) -> Entry:
         """The one that the message is, or answers."""
-        ids = [id for id in self._session.branch().ids_of(User) if id <= (entry or id)]
-        if not (prompt := self._session.entry(max(ids, default=0))):
+        if not (prompt := next(self._session.branch().prompts(before=entry + 1 if entry else None), None)):
             raise RolltopError("There is no prompt to go back to yet.")
         return prompt
 
@@ -151,12 +149,8 @@ async def prompt_choices(session: Session) -> list[Choice]:
     """The latest first."""
 
     def read() -> list[Choice]:
-        prompts = islice(session.branch().entries_of(User), MOST_PROMPTS)
-        return [
-            Choice(one_line(entry.body.text, 200) or "(image)", entry.id, hint=age(entry.ts))
-            for entry in prompts
-            if isinstance(entry.body, User) and not entry.body.steering
-        ]
+        prompts = islice(session.branch().prompts(), MOST_PROMPTS)
+        return [Choice(one_line(entry.body.text, 200) or "(image)", entry.id, hint=age(entry.ts)) for entry in prompts]
 
     return await asyncio.to_thread(read)
 

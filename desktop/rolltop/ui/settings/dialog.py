@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QCheckBox, QDialog, QFrame, QStackedWidget, QWidget
 
 from rolltop.core.errors import RolltopError
-from rolltop.store.rules import Rules
+from rolltop.store.rules import StoredRules
 from rolltop.ui.choices import Choice, ChoiceList
 from rolltop.ui.controls import Pill, column, framed, label, row, scrolling
 from rolltop.ui.dialogs import present
@@ -25,7 +25,7 @@ CONTROL_WIDTH = 220
 class SettingsDialog(QDialog):
     file_requested = Signal()
 
-    def __init__(self, theme: Theme, preferences: Preferences, rules: Rules, parent: QWidget) -> None:
+    def __init__(self, theme: Theme, preferences: Preferences, rules: StoredRules, parent: QWidget) -> None:
         super().__init__(parent)
         self._preferences = preferences
         self._settings = list(settings_of())

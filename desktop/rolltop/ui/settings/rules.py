@@ -4,7 +4,7 @@ import asyncio
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from rolltop.store.rules import Rules
+from rolltop.store.rules import StoredRules
 from rolltop.ui.controls import IconButton, Line, column, empty, framed, label, row, scrolling
 from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
@@ -14,7 +14,7 @@ ABOUT = "What runs without asking, by workspace. “Always allow” on an approv
 
 
 class RulesPage(QWidget):
-    def __init__(self, theme: Theme, rules: Rules) -> None:
+    def __init__(self, theme: Theme, rules: StoredRules) -> None:
         super().__init__()
         self._theme, self._rules, self._workspace = theme, rules, ""
         self._list = column()

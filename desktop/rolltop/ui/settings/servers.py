@@ -11,14 +11,14 @@ from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QWidget
 
 from rolltop.agent.services import Services
 from rolltop.core.errors import RolltopError
-from rolltop.core.text import one_line
+from rolltop.core.text import counted, one_line
 from rolltop.ui.choices import Choice, ChoiceList
 from rolltop.ui.controls import Line, button, column, framed, label, row, scrolling
 from rolltop.ui.dialogs import confirm
 from rolltop.ui.log_view import LogView
 from rolltop.ui.tasks import Latest, spawn
 from rolltop.ui.theme import Theme
-from rolltop.ui.transcript.wording import amount, listed
+from rolltop.ui.transcript.wording import listed
 
 if TYPE_CHECKING:
     from rolltop.tools.mcp.server import Server
@@ -151,5 +151,5 @@ def _key(server: Server) -> str:
 
 def _choice(server: Server) -> Choice:
     icon, state = STATES[server.state]
-    tools = amount(len(server.offer.tools), "tool") if server.offer else ""
+    tools = counted(len(server.offer.tools), "tool") if server.offer else ""
     return Choice(server.name, server, "this folder's" * (server.origin == "project"), listed(tools, state), icon)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from rolltop.agent.servers import Servers
+from rolltop.agent.extensions.servers import Servers
 from rolltop.core.errors import RolltopError
 from rolltop.ui.controls import column, framed, label
 from rolltop.ui.dialogs import Question, accepted

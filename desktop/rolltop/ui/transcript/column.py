@@ -8,9 +8,9 @@ from PySide6.QtCore import QMargins, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from rolltop.ui.transcript.gauge import Gauge
 from rolltop.ui.transcript.line_widget import LineWidget
 from rolltop.ui.transcript.other_widgets import OfferWidget
+from rolltop.ui.transcript.position_bar import PositionBar
 from rolltop.ui.transcript.row_widget import RowWidget
 from rolltop.ui.transcript.rows import Line, Offer, Row, Words
 from rolltop.ui.transcript.source import Place, Source
@@ -49,7 +49,7 @@ class Column(QWidget):
         self.row_width = 0
         self.sheet = QWidget(self)
         self.sheet.setMouseTracking(True)
-        self.gauge = Gauge(self)
+        self.gauge = PositionBar(self)
         self.gauge.dragged.connect(self._drag_to)
         self.gauge.dragged_to_end.connect(self.follow)
         self.gauge.paged.connect(self.turn_page)

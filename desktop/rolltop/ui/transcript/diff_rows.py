@@ -3,11 +3,12 @@
 from itertools import takewhile
 
 from rolltop.core.diffs import FileDiff
+from rolltop.core.text import counted
 from rolltop.render.code import language_of, left_open
 from rolltop.render.diffs import HUNK, DiffLine, parse_patch
 from rolltop.ui.transcript.expansion import Parts
 from rolltop.ui.transcript.rows import DiffRow, Line, Open, Row, Rows
-from rolltop.ui.transcript.wording import amount, listed
+from rolltop.ui.transcript.wording import listed
 
 ROW_LINES = 12
 SHORT_DIFF = 24
@@ -41,7 +42,7 @@ def _body(diff: FileDiff, parts: Parts, whole: bool) -> Rows:
         return _patch_rows(parse_patch(diff.patch), diff.path, closed=True)
     more = parts.toggle(f"rest of {diff.path}")
     patch = "\n".join(diff.patch.split("\n", ROW_LINES + 1)[:-1]) + "\n" if more.open else diff.patch
-    title = f"Show {amount(count - ROW_LINES, 'more line')}" if more.open else "Show less"
+    title = f"Show {counted(count - ROW_LINES, 'more line')}" if more.open else "Show less"
     footer = Line(title=title, click=more, look="box", top=False)
     return _patch_rows(parse_patch(patch), diff.path, closed=False).add(footer)
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from rolltop.agent.session import Session
 from rolltop.core.entries import Fold, FoldReason, ToolResult
 from rolltop.core.record import Record
+from rolltop.core.text import counted
 from rolltop.store.branch import Branch
 from rolltop.ui.context.wording import count
 from rolltop.ui.transcript.expansion import Parts
 from rolltop.ui.transcript.rows import Line, Rows, UndoFold
 from rolltop.ui.transcript.tool_rows import box_rows
-from rolltop.ui.transcript.wording import amount, listed
+from rolltop.ui.transcript.wording import listed
 
 REASONS: dict[FoldReason, str] = {
     "window": "the window was filling up",
@@ -86,7 +87,7 @@ def _placed(branch: Branch, hidden: dict[int, str], standing: set[int]) -> Folds
 
 def _title(fold: Fold, messages: int) -> str:
     verb = {"drop": "Dropped", "clear": "Cleared"}.get(fold.reason, "Folded" if fold.gone else "Shortened")
-    return listed(f"{verb} {amount(messages, 'message')}", REASONS[fold.reason])
+    return listed(f"{verb} {counted(messages, 'message')}", REASONS[fold.reason])
 
 
 def _detail(fold: Fold) -> str:

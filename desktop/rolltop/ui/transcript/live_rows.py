@@ -2,13 +2,13 @@
 
 from rolltop.agent.session import Session
 from rolltop.core.events import Activity, Retrying
-from rolltop.core.text import one_line
+from rolltop.core.text import duration, one_line
 from rolltop.render.blocks import Block, Splitter
 from rolltop.ui.transcript.expansion import LIVE, Expansion, Parts
 from rolltop.ui.transcript.message_rows import REASONING, markdown_rows, reasoning_rows, reply_rows
 from rolltop.ui.transcript.rows import Line, Offer, Resume, Rows
 from rolltop.ui.transcript.tool_rows import running_rows
-from rolltop.ui.transcript.wording import duration, listed
+from rolltop.ui.transcript.wording import listed
 
 UNFINISHED = ("failed", "stopped", "crashed")
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
+from rolltop.core.text import duration
 from rolltop.render.blocks import HEADING, Block, Code, Fence, fenced_code, split_blocks
 from rolltop.render.diffs import parse_patch
 from rolltop.render.markdown import PATCH_LANGUAGES
 from rolltop.render.slices import Slices
 from rolltop.ui.transcript.expansion import Parts
 from rolltop.ui.transcript.rows import CodeRow, Copy, DiffRow, Line, Look, ProseRow, Row, Rows, Words, lines_in
-from rolltop.ui.transcript.wording import duration
 
 REASONING = "reasoning"
 MESSAGE_GAP = 14

@@ -1,14 +1,14 @@
 """The rows of a tool call: one line, which opens to all that went in and came out."""
 
 from rolltop.core.entries import ToolCall, ToolResult
-from rolltop.core.text import one_line
+from rolltop.core.text import duration, one_line
 from rolltop.render.headlines import Headline, headline
 from rolltop.render.slices import Slices
 from rolltop.ui.transcript.asked_diffs import EDITORS, diffs_of
 from rolltop.ui.transcript.diff_rows import diff_rows
 from rolltop.ui.transcript.expansion import Parts
 from rolltop.ui.transcript.rows import Ask, CodeRow, Copy, Line, Look, OutputRow, Pictures, Row, Rows
-from rolltop.ui.transcript.wording import duration, listed
+from rolltop.ui.transcript.wording import listed
 
 SUBJECT_WIDTH = 200
 SHORT_SUBJECT = 60

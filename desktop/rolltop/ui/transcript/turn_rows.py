@@ -1,11 +1,12 @@
 """The rows that stand for a turn's steps: a summary and, while the steps are hidden, the files that they changed."""
 
 from rolltop.core.diffs import FileDiff
+from rolltop.core.text import counted, duration
 from rolltop.ui.transcript.diff_rows import diff_rows
 from rolltop.ui.transcript.expansion import Parts
 from rolltop.ui.transcript.rows import Line, Rows, Toggle
 from rolltop.ui.transcript.turns import Turn
-from rolltop.ui.transcript.wording import amount, duration, listed
+from rolltop.ui.transcript.wording import listed
 
 OPEN_FILES = 3
 OUTCOMES = {"failed": "Failed", "stopped": "Stopped", "crashed": "Interrupted"}
@@ -19,10 +20,10 @@ def summary_rows(turn: Turn, toggle: Toggle, parts: Parts, unseen: int) -> Rows:
         outcome = OUTCOMES[turn.outcome] + (took and f" after {took}")
     else:
         outcome = f"Worked for {took}" if took else "Worked"
-    changed = f"{amount(len(files), 'file')} changed" if files else ""
+    changed = f"{counted(len(files), 'file')} changed" if files else ""
     summary = Line(
         icon="steps",
-        title=listed(outcome, amount(turn.tools, "tool call"), changed),
+        title=listed(outcome, counted(turn.tools, "tool call"), changed),
         counts=(sum(file.added for file in files), sum(file.removed for file in files)) if files else None,
         detail=f"{unseen:,} folded" if unseen else "",
         click=toggle,

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from rolltop.core.home import Home
-from rolltop.workspace import checkpoint_scope as scope
+from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.spans import Span
 from rolltop.workspace.checkpoints.states import PART, Change, State, is_folder, left_out, look, status_of
 from rolltop.workspace.checkpoints.vault import CheckpointError, Vault

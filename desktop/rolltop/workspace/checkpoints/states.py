@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from rolltop.core.record import Record
-from rolltop.workspace.checkpoint_scope import BEYOND, HUGE, LARGEST_FILE, REPOSITORIES, SPECIAL, UNREADABLE
+from rolltop.workspace.checkpoints.scope import BEYOND, HUGE, LARGEST_FILE, REPOSITORIES, SPECIAL, UNREADABLE
 
 PART = 1 << 20
 Keep = Callable[[bytes], str]

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from rolltop.workspace.checkpoint_scope import HISTORY, LARGEST_FILE
+from rolltop.workspace.checkpoints.scope import HISTORY, LARGEST_FILE
 from rolltop.workspace.checkpoints.states import Change, State, is_folder, left_out, look, repository_of, status_of
 from rolltop.workspace.checkpoints.vault import Vault
 

@@ -1,0 +1,1 @@
+"""The context policy at work in a session: folds, pins, recall and the inspector."""

@@ -1,0 +1,106 @@
+"""Shaping, the sandbox and recall, lent to another agent."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rolltop.agent.context.recollection import Recollection
+from rolltop.agent.host import Host
+from rolltop.agent.imports.calls import SAME
+from rolltop.agent.imports.recording import id_for
+from rolltop.agent.journal import Journal
+from rolltop.agent.services import Services
+from rolltop.agent.toolbox import Toolbox
+from rolltop.context.projection import project
+from rolltop.context.reopening import active_policy
+from rolltop.context.shaping import shape
+from rolltop.context.tariffs import tariff_for
+from rolltop.context.terms import Terms
+from rolltop.core.entries import Entry, Setup, ToolCall, ToolResult
+from rolltop.core.errors import RolltopError
+from rolltop.core.models import Model, Profile
+from rolltop.core.text import well_formed
+from rolltop.store.sessions import new_record
+from rolltop.workspace.workspace import Workspace
+
+TITLE = "Output kept for other agents"
+USUAL_WINDOW = 200_000
+USUAL_SHARE = 0.25  # of the window that is in use, which is what reopening a block would cost
+LONGEST_TEXT = 16_000_000  # characters
+
+
+class Guest(Host):
+    """Nobody can be asked, and nobody watches."""
+
+    def __init__(self, journal: Journal, services: Services, model: Model) -> None:
+        super().__init__(journal, services.settings.current.mode, False, Recollection(journal, services).search)
+        self._model = model
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    def show(self, call: str, text: str) -> None:
+        pass
+
+
+class GuestTools:
+    """What is shortened is kept in one session for the folder, so that its ids hold after a restart.
+
+    The agent's context is unknown, so a result never points to lines of an earlier one.
+    """
+
+    def __init__(self, services: Services, folder: Path, window: int | None, profile: Profile | None) -> None:
+        settings, self._store = services.settings.current, services.store
+        model = Model("guest", "guest", window or USUAL_WINDOW, profile=profile or "standard")
+        # Output of the full mode has its secrets unmasked, so it is kept apart.
+        id = id_for(f"mcp {settings.mode == 'full'} {folder}")
+        self._record = msgspec.structs.replace(new_record(str(folder)), id=id, title=TITLE)
+        self._journal = Journal(self._store, self._record)
+        self._workspace = Workspace(folder, services.home, services.supervisor, lambda: settings.safety)
+        host = Guest(self._journal, services, model)
+        self._toolbox = Toolbox(self._workspace, lambda: settings, host, self._store.blobs(id), self._store.rules)
+        self._terms = Terms(settings.context, active_policy(services.home.policy), tariff_for(model))
+        self._state = project([Entry(1, 0, 0, Setup(model=model))])
+        self._state.tokens = int(model.window * USUAL_SHARE)
+
+    async def optimize(self, text: str, tool: str = "", command: str = "") -> ToolResult:
+        """`tool` may be another agent's name for one of ours."""
+        if len(text) > LONGEST_TEXT:
+            raise RolltopError(f"The text is over {LONGEST_TEXT:,} characters. Save it as a file, and search that.")
+        name = "shell" if command else SAME[tool][0] if tool in SAME else tool or "output"
+        call = _call(name, {"command": well_formed(command)} if command else {})
+        return await asyncio.to_thread(self._admit, call, ToolResult(text=well_formed(text), call=call.id, name=name))
+
+    async def exec(self, arguments: dict[str, Any]) -> ToolResult:
+        call = _call("shell", arguments)
+        result = await self._toolbox.run(call)
+        self._workspace.newcomers.rest()  # there are no turns here, and what appears later may be the user's
+        return await asyncio.to_thread(self._admit, call, result)
+
+    async def recall(self, arguments: dict[str, Any]) -> ToolResult:
+        await self._journal.refresh()
+        return await self._toolbox.run(_call("recall", arguments))
+
+    async def aclose(self) -> None:
+        await self._workspace.aclose()
+
+    def _admit(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        """The shaped text holds its own id. If another call takes that id meanwhile, it is shaped again."""
+        log = self._journal.log
+        while True:
+            id = log.next_id()
+            shaped = shape(result, call, id, self._state, self._terms)
+            if shaped.shaped is None:
+                return shaped
+            with self._store.database.transaction():
+                if log.next_id() == id:
+                    self._store.sessions.add(self._record)
+                    log.append(shaped)
+                    return shaped
+
+
+def _call(name: str, arguments: dict[str, Any]) -> ToolCall:
+    return ToolCall("guest", name, msgspec.json.encode(arguments).decode())

@@ -1,0 +1,130 @@
+"""What a view may know and change of a session's context. All slow work is done in threads."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import takewhile
+from typing import TypeVar
+
+from rolltop.agent.context.folding import Folding
+from rolltop.agent.context.pins import pin_for
+from rolltop.agent.exports.jsonl import ELSEWHERE
+from rolltop.agent.journal import Journal
+from rolltop.agent.services import Services
+from rolltop.context import arranging
+from rolltop.context.arranging import Quote
+from rolltop.context.fitting import clear
+from rolltop.context.inspecting import Marks, RequestPart, StepFacts, marks_of, parts_of, steps_of
+from rolltop.context.meter import Meter, read_meter
+from rolltop.context.planning import fold_limit, measured, plan
+from rolltop.context.projection import Projection, project
+from rolltop.context.terms import Terms
+from rolltop.core.commands import BringBack, Clear, Compact, ContextCommand, Drop, SetPin, Unfold
+from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+
+T = TypeVar("T")
+
+
+class Trace(Record, frozen=True):
+    """One request. `body` is what the provider is sent, byte for byte; it is empty until a model is set up here."""
+
+    parts: list[RequestPart]
+    body: bytes
+
+
+class Inspector:
+    """The first call reads the whole log. After that, each costs only what it returns."""
+
+    def __init__(self, journal: Journal, folding: Folding, services: Services) -> None:
+        self._journal, self._folding, self._services = journal, folding, services
+
+    async def meter(self) -> Meter:
+        """Cheap enough to ask for after every entry."""
+        models = await self._read(lambda state: {model for model, _ in state.ledger.charged})
+        for model in models:
+            if self._folding.prices.known(model) is None:
+                await asyncio.shield(self._folding.look_up(model))
+        settings, tariff = self._services.settings.current.context, self._folding.tariff()
+        return await self._read(lambda state: read_meter(state, settings, tariff, self._folding.prices.known))
+
+    async def marks(self) -> Marks:
+        """They change only with a `Fold`, a `Restore`, a `Pin` or a moved head."""
+        return await self._read(marks_of)
+
+    async def trace(self, reply: int | None = None) -> Trace:
+        """The request that got this reply, or else the next one as it stands now."""
+        if reply is None:
+            return await self._read(self._trace)
+        return await asyncio.to_thread(lambda: self._trace(self._state_before(reply, Assistant)))
+
+    async def steps(self) -> list[StepFacts]:
+        log, head = self._journal.log, self._journal.head
+        return await asyncio.to_thread(lambda: steps_of(log.branch(head), log.entry))
+
+    async def quote(self, command: ContextCommand | SetPin) -> Quote | None:
+        """The price of a command, without carrying it out. None if it would change nothing."""
+        terms = self._folding.terms()
+
+        def price(state: Projection) -> Quote | None:
+            change = self._change(command, state, terms)
+            tiers = state.setup and self._folding.prices.known(state.setup.model)
+            token_price = tiers[0].input / 1e6 if tiers else None
+            return arranging.quote(state, change, terms.tariff, token_price) if change else None
+
+        return await self._read(price)
+
+    async def obey(self, command: ContextCommand) -> Entry | None:
+        """None if there was nothing to fold."""
+        async with self._journal.held():
+            await self._journal.load()
+            if isinstance(command, Compact):
+                return await self._folding.fold("asked")
+            terms = self._folding.terms()
+            change = await self._read(lambda state: self._checked(self._change(command, state, terms), state, terms))
+            return await self._journal.append(change) if change else None
+
+    def _change(self, command: ContextCommand | SetPin, state: Projection, terms: Terms) -> Fold | Restore | Pin | None:
+        match command:
+            case Compact():
+                return plan(state, terms, "asked")
+            case Clear():
+                return measured(state, clear(state))
+            case Drop(entries):
+                return measured(state, arranging.drop(state, entries)) if entries else None
+            case BringBack(entries):
+                return arranging.bring_back(state, entries) if entries else None
+            case Unfold(id):
+                if id not in state.folds or not isinstance(fold := state.originals.body(id), Fold):
+                    raise RolltopError(f"Entry {id} is not a fold that stands.")
+                return arranging.unfold(id, fold, self._state_before(id, Fold))
+            case SetPin(entry, pinned):
+                return pin_for(self._journal.log.branch(self._journal.head), entry, pinned)
+
+    def _checked(self, change: T, state: Projection, terms: Terms) -> T:
+        if isinstance(change, Restore):
+            used, limit = arranging.quote(state, change, terms.tariff, None).used, fold_limit(state, terms)
+            if used > limit:
+                raise RolltopError(
+                    f"That would take the context to {used:,} tokens, and it is folded at {limit:,.0f}. "
+                    "Drop something first, or bring back less."
+                )
+        return change
+
+    def _state_before(self, id: int, kind: type[Assistant | Fold]) -> Projection:
+        log = self._journal.log
+        entry = log.entry(id)
+        if entry is None or not isinstance(entry.body, kind):
+            raise RolltopError(f"Entry {id} is not a reply. `rolltop context ID --steps` lists them.")
+        return project(takewhile(lambda earlier: earlier.id < id, log.branch(id)), log.entry)
+
+    def _trace(self, state: Projection) -> Trace:
+        if state.setup is None or state.setup.model.provider == ELSEWHERE:
+            return Trace(parts_of(state), b"")
+        provider = self._services.providers.connect(state.setup.model)
+        return Trace(parts_of(state), provider.encode(state.request(self._journal.session)))
+
+    async def _read(self, work: Callable[[Projection], T]) -> T:
+        """In order with the writes, so that the projection holds still meanwhile."""
+        await self._journal.load()
+        return await self._journal.write(lambda: work(self._journal.projection))

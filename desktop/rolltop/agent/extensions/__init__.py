@@ -1,0 +1,1 @@
+"""Instructions, skills, MCP servers and sub-agents."""

@@ -1,0 +1,166 @@
+"""All that a session has beyond the six tools: instructions, skills, MCP servers, the plan and further tools."""
+
+import asyncio
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rolltop.agent.extensions.instructions import Instructions
+from rolltop.agent.extensions.server_news import ServerNews
+from rolltop.agent.extensions.skills import Skill, find_skills, skills_fact
+from rolltop.agent.extensions.sources import Sources
+from rolltop.agent.extensions.subagents import Subagents
+from rolltop.agent.journal import Journal
+from rolltop.agent.prompt import Fact
+from rolltop.agent.services import Services
+from rolltop.agent.toolbox import Toolbox
+from rolltop.context.calls import paths_of
+from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Appended, Event, ToolStarted, TurnStarted
+from rolltop.core.extension_settings import ExtensionSettings
+from rolltop.core.models import Model
+from rolltop.tools import fetch, lookup, plan, task
+from rolltop.tools.mcp import tool as mcp
+from rolltop.tools.tool import Tool
+from rolltop.workspace.workspace import Workspace
+
+MOST_FAULTS = 3
+SUBAGENT = Fact("role", "Role", "Another agent gave you this job, and sees only your last message. Make it the report.")
+
+
+class Extensions:
+    """A sub-agent's has no `subagents`, and keeps no plan. Files are read once a turn."""
+
+    def __init__(
+        self, journal: Journal, workspace: Workspace, toolbox: Toolbox, services: Services, subagents: Subagents | None
+    ) -> None:
+        self.subagents = subagents
+        self._journal, self._workspace, self._toolbox, self._services = journal, workspace, toolbox, services
+        self._servers = ServerNews(services, workspace.root)
+        self._tools: list[Tool[Any]] = [lookup.tool(lambda: self._settings.doc_commands), fetch.tool(services.web)]
+        self._tools += [plan.TOOL, task.tool(subagents.delegate)] if subagents else []
+        self._tools.append(mcp.tool(self._servers.usable))
+        self._reading: tuple[Sources, Instructions, list[Skill]] | None = None
+        self._facts: list[Fact] = []
+        self._window = 0  # that the facts were cut to
+        self._warned: set[str] = set()
+        self._called = False
+        self._running: dict[str, ToolCall] = {}
+        self._named: list[str] = []  # by the calls of the last step
+        journal.listeners.append(self._hear)
+
+    async def skills(self) -> list[Skill]:
+        """Skills and commands as they are on disk now, with those that are shadowed or faulty."""
+        return await asyncio.to_thread(find_skills, self._sources())
+
+    async def plan(self) -> tuple[plan.Step, ...]:
+        """Read it again after `HeadMoved`, a fold, or an entry for which `steps_of` gives steps."""
+        await self._journal.load()
+        id = self._journal.projection.lasting.get(plan.TOPIC, 0)
+        entry = await asyncio.to_thread(self._journal.log.entry, id)
+        return (entry and plan.steps_of(entry.body)) or ()
+
+    def expand(self, text: str) -> str:
+        """Blocks."""
+        if not text.lstrip().startswith("/"):
+            return ""
+        from rolltop.agent.extensions.slash import expansion
+
+        return expansion(text, self._sources())
+
+    def specs(self, model: Model) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self._tools if self._offers(tool.spec.name, model))
+
+    async def facts(self, model: Model) -> list[Fact]:
+        """Before each request. A step in which nothing is new touches neither the disk nor a thread."""
+        first_step, with_servers = self._reading is None, self._offers("mcp", model)
+        if first_step and with_servers:
+            await self._servers.usable()
+        _, instructions, _ = self._reading = self._reading or await self._read()
+        visited = instructions.folders_of(self._told()) if first_step else []
+        if self._named:
+            visited += await asyncio.to_thread(self._named_folders)
+        if folders := instructions.new_folders(self._journal.versions, visited):
+            await asyncio.to_thread(instructions.enter, folders)
+        if first_step or folders or model.window != self._window:
+            self._window, self._facts = model.window, self._made(model.window)
+        if not with_servers:
+            return self._facts
+        if self._services.attended or self._called:  # a script that needs one reply should not pay for the SDK
+            self._servers.discover()
+        return [*self._facts, self._servers.fact()]
+
+    async def warn(self, ahead: bool) -> None:
+        """Tells the user, once, what was left out. The model is sent none of it."""
+        assert self._reading
+        _, instructions, skills = self._reading
+        faulty = [f"Left out: {skill.fault}" for skill in skills if skill.fault]
+        warnings = [*instructions.warnings, *self._servers.warnings(), *faulty[:MOST_FAULTS]]
+        if len(faulty) > MOST_FAULTS:
+            warnings.append(f"{len(faulty)} skills are left out in all. `rolltop skills` says why.")
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                await self._journal.append(Notice(topic="warning", title=warning))
+
+    @property
+    def _settings(self) -> ExtensionSettings:
+        return self._services.settings.current.extensions
+
+    def _offers(self, name: str, model: Model) -> bool:
+        return name not in self._settings.tools_off and (model.profile != "small" or self._settings.small_models)
+
+    def _sources(self) -> Sources:
+        return Sources(self._workspace, self._settings.other_agents)
+
+    async def _read(self) -> tuple[Sources, Instructions, list[Skill]]:
+        def read() -> tuple[Sources, Instructions, list[Skill]]:
+            sources = self._sources()
+            skills = find_skills(sources)
+            self._toolbox.places.skills = {Path(os.path.realpath(s.path)).parent for s in skills if _is_open(s)}
+            return sources, Instructions(sources), skills
+
+        for tool in self._tools:
+            (self._toolbox.remove if tool.spec.name in self._settings.tools_off else self._toolbox.add)(tool)
+        return await asyncio.to_thread(read)
+
+    def _told(self) -> list[str]:
+        state = self._journal.projection
+        return [*(state.setup.told if state.setup else ()), *state.noticed]
+
+    def _named_folders(self) -> list[Path]:
+        """A search or a listing notes no file as read, so its folder is taken from the call. Blocks."""
+        names, self._named = self._named, []
+        folders = []
+        for name in names:
+            with suppress(RolltopError, OSError, ValueError):
+                if (path := self._workspace.resolve(name)).exists():
+                    folders.append(path if path.is_dir() else path.parent)
+        return folders
+
+    def _made(self, window: int) -> list[Fact]:
+        assert self._reading
+        sources, instructions, skills = self._reading
+        return [
+            *instructions.facts(window),
+            skills_fact(skills, sources, window),
+            *([] if self.subagents else [SUBAGENT]),
+        ]
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._reading = None
+        elif isinstance(event, ToolStarted):
+            self._called = True
+            self._running[event.call.id] = event.call
+        elif isinstance(event, Appended) and isinstance(result := event.entry.body, ToolResult):
+            call = self._running.pop(result.call, None)
+            if call and result.status == "ok" and not result.versions:
+                self._named += paths_of(call)
+
+
+def _is_open(skill: Skill) -> bool:
+    """Whether its folder may be read unasked. One that is only a link to some file has no folder of its own."""
+    return skill.kind == "skill" and not skill.fault and os.path.realpath(skill.path).lower().endswith("skill.md")

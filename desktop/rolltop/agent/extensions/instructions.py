@@ -1,0 +1,89 @@
+"""Instructions to agents: the user's own, the project's, and those of each subfolder that the model has touched."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from rolltop.agent.extensions.sources import Origin, Sources
+from rolltop.agent.prompt import Fact
+from rolltop.workspace.files import FileError
+from rolltop.workspace.listing import SKIPPED
+
+NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+PERSONAL = (".agents/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md")
+TOPIC = "instructions:"
+LONGEST = 64_000  # characters of one file
+
+
+class Instructions:
+    """As they are at the start of a turn. `warnings` say what was left out. Making one blocks."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.warnings: list[str] = []
+        self._sources, self._root = sources, sources.workspace.root
+        self._files: dict[str, tuple[str, str, str]] = {}  # the heading, label and text, by topic
+        self._folders = set(sources.project_folders)
+        self._touched = 0
+        self._load(
+            "instructions:personal", "The user's instructions", sources.personal(NAMES[0], *PERSONAL), "personal"
+        )
+        for folder in reversed(sources.project_folders):
+            self._load_folder(folder, "Project instructions")
+
+    def facts(self, window: int) -> Iterator[Fact]:
+        """No file takes more than about a third of the window."""
+        most = min(LONGEST, window)
+        for topic, (heading, label, text) in self._files.items():
+            if len(text) > most:
+                self._warn(f"The model is sent only the first {most:,} of the {len(text):,} characters of {label}.")
+                line = text.count("\n", 0, most) + 1
+                text = f"{text[:most]}\n[Cut. For the rest, read {label} with offset={line}.]"
+            yield Fact(topic, heading, text)
+
+    def folders_of(self, topics: Iterable[str]) -> list[Path]:
+        """Those whose instructions the model was told in earlier turns."""
+        return [
+            self._root / topic.removeprefix(TOPIC) for topic in topics if topic.startswith(TOPIC) and topic[-1] == "/"
+        ]
+
+    def new_folders(self, touched: dict[str, str], visited: Iterable[Path]) -> list[Path]:
+        """`touched` holds the files that the model has read or written, and grows at its end."""
+        fresh: list[Path] = []
+        latest = [*islice(reversed(touched), max(0, len(touched) - self._touched))]
+        for folder in (*(Path(name).parent for name in reversed(latest)), *visited):
+            if folder not in self._folders and folder.is_relative_to(self._root):
+                inner = folder.relative_to(self._root)
+                # What a dependency ships is addressed to its own developers.
+                if (SKIPPED | {"site-packages", os.pardir}).isdisjoint(inner.parts):
+                    fresh += [self._root / above for above in (*reversed(inner.parents), inner)]
+        self._touched = len(touched)
+        fresh = [folder for folder in dict.fromkeys(fresh) if folder not in self._folders]
+        self._folders.update(fresh)
+        return fresh
+
+    def enter(self, folders: list[Path]) -> None:
+        """Blocks."""
+        for folder in folders:
+            self._load_folder(folder, f"Instructions for {self._sources.workspace.label(folder)}/")
+
+    def _load_folder(self, folder: Path, heading: str) -> None:
+        topic = "instructions" if folder == self._root else f"{TOPIC}{self._sources.workspace.label(folder)}/"
+        if folder != self._root / ".claude":  # its CLAUDE.md is the workspace's own
+            self._load(topic, heading, [folder / name for name in NAMES], "project")
+
+    def _load(self, topic: str, heading: str, paths: list[Path], origin: Origin) -> None:
+        """Takes the first of `paths` that says anything."""
+        self._files[topic] = heading, "", ""
+        for path in filter(os.path.lexists, paths):
+            label = self._sources.workspace.label(path)
+            try:
+                if text := self._sources.read(path, origin).strip():
+                    self._files[topic] = f"{heading} ({label})", label, text
+                    return
+            except FileError as error:
+                self._warn(f"Left out: {label} {error}")
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)

@@ -1,0 +1,1 @@
+"""Decides every side effect of a tool call."""

@@ -1,0 +1,1 @@
+"""Checkpoints around calls, and the ways of going back."""

@@ -1,0 +1,189 @@
+"""Takes a session's checkpoints: around each call that may change files, and at no cost to any other."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rolltop.agent.host import Host
+from rolltop.agent.journal import Journal
+from rolltop.agent.upkeep import HEAD_START
+from rolltop.context.calls import bare_name
+from rolltop.core.entries import ToolCall, TurnEnd
+from rolltop.core.errors import RolltopError
+from rolltop.core.events import Activity, Appended, Event, Idle, Trouble, TurnStarted
+from rolltop.core.settings import Settings
+from rolltop.core.tasks import to_the_end
+from rolltop.tools import edit, write
+from rolltop.tools.arguments import parse_arguments
+from rolltop.tools.tool import Tool
+from rolltop.workspace.processes.jobs import Job
+from rolltop.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rolltop.workspace.checkpoints.keeper import Keeper
+
+_WORTH_A_WORD = 0.5
+_BEAT = 0.1
+_STOP_PATIENCE = 0.01
+_FILE_TOOLS: tuple[Tool[Any], ...] = (write.TOOL, edit.TOOL)  # these change only the `path` that they are given
+
+
+class Checkpoints:
+    """A job counts as a running command until it ends, or the turn that started it does.
+
+    The user is likelier to save a file during a job than during a command. `shared` has the moments of such spans.
+    """
+
+    def __init__(self, journal: Journal, host: Host, workspace: Workspace, settings: Callable[[], Settings]) -> None:
+        self._journal, self._host, self._workspace, self._settings = journal, host, workspace, settings
+        self._keeper: Keeper | None = None
+        self._opening, self._one_call = asyncio.Lock(), asyncio.Lock()
+        self._call: ToolCall | None = None
+        self._changing = False  # the call has its span open
+        self._jobs: set[Job] = set()
+        self.shared: set[int] = set()
+        self._booking: asyncio.Task[None] | None = None
+        self._heart: asyncio.TimerHandle | None = None
+        self._preparing: asyncio.Task[None] | None = None
+        self._pruning: asyncio.Task[None] | None = None
+        host.change_guards.append(self._guard)
+        journal.listeners.append(self._hear)
+        workspace.jobs.subscribe(self._release_jobs)
+
+    async def keeper(self) -> Keeper:
+        if self._keeper is None:
+            async with self._opening:
+                await to_the_end(asyncio.to_thread(self._open))
+        await self._booked()
+        assert self._keeper
+        return self._keeper
+
+    @asynccontextmanager
+    async def around(self, call: ToolCall) -> AsyncIterator[None]:
+        """What changes from the call's `before_change` to its end is the agent's work. Sub-agents take turns."""
+        async with self._one_call:
+            self._call, earlier = call, set(self._workspace.jobs)
+            try:
+                yield
+            finally:
+                self._call = None
+                if self._changing:
+                    self._changing = False
+                    self._jobs |= set(self._workspace.jobs) - earlier
+                    self._book()
+                    await self._booked(_STOP_PATIENCE if _stopping() else None)
+
+    async def prune(self) -> None:
+        from rolltop.workspace.checkpoints.pruning import prune
+
+        await self._booked()
+        with suppress(RolltopError):  # the next checkpoint meets the same failure, and reports it
+            await asyncio.to_thread(prune, self._workspace.home, self._settings().checkpoints.storage)
+
+    async def aclose(self) -> None:
+        if self._preparing:
+            self._preparing.cancel()
+        await asyncio.gather(*filter(None, [self._preparing, self._pruning, self._booking]), return_exceptions=True)
+        if keeper := self._keeper:
+            self._keeper = None
+            await asyncio.to_thread(keeper.close)
+
+    def _open(self) -> None:
+        from rolltop.workspace.checkpoints.keeper import Keeper
+
+        root, home, room = self._workspace.root, self._workspace.home, self._settings().checkpoints.room
+        self._keeper = self._keeper or Keeper(root, home, self._journal.session, room)
+
+    async def _guard(self) -> None:
+        keeper = await self.keeper()
+        if self._changing:
+            return
+        if keeper.seat.span:  # that of the jobs, or one that a full disk kept from being closed
+            self._book()
+            await self._booked()
+        if path := self._named_file():
+            self._changing = True
+            await to_the_end(asyncio.to_thread(keeper.open_write, self._journal.head, path))
+        else:
+            if not keeper.seat.span and not keeper.current():
+                await self._scan(keeper)
+            keeper.open_command(self._journal.head)
+            self._changing = True
+        self._heart = self._heart or asyncio.get_running_loop().call_later(_BEAT, self._beat, keeper)
+
+    async def _scan(self, keeper: Keeper) -> None:
+        word = asyncio.get_running_loop().call_later(_WORTH_A_WORD, self._journal.emit, Activity("Saving a checkpoint"))
+        try:
+            await asyncio.to_thread(keeper.scan)
+        finally:
+            word.cancel()
+
+    def _release_jobs(self) -> None:
+        if not self._changing and not self._jobs_run():
+            self._book()
+
+    def _jobs_run(self) -> bool:
+        return any(job.running for job in self._jobs)
+
+    def _book(self) -> None:
+        """Booking many changes takes long. It is a task of its own, so that Stop need not wait for it."""
+        if self._keeper and self._keeper.seat.span and (self._booking is None or self._booking.done()):
+            self._booking = asyncio.create_task(self._close_span(self._keeper))
+
+    async def _booked(self, patience: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while self._booking and not self._booking.done():
+                    await asyncio.wait([self._booking])
+
+    async def _close_span(self, keeper: Keeper) -> None:
+        try:
+            while keeper.seat.span:
+                for_jobs = self._jobs_run()
+                if not keeper.close_quietly():
+                    await to_the_end(asyncio.to_thread(keeper.close_span, not for_jobs))
+                if for_jobs:
+                    self.shared.add(moment := self._journal.head + 1)
+                    keeper.open_command(moment)
+                if self._jobs_run():
+                    return
+        except RolltopError as error:  # the call has had its effect, so its result must still be kept
+            self._journal.emit(Trouble(str(error)))
+        if self._heart:
+            self._heart.cancel()
+        self._heart = None
+
+    def _named_file(self) -> Path | None:
+        for tool in _FILE_TOOLS:
+            if self._call and bare_name(self._call.name) in (tool.spec.name, *tool.names):
+                return self._workspace.resolve(parse_arguments(tool, self._call.arguments).path)
+        return None
+
+    def _beat(self, keeper: Keeper) -> None:
+        """After a crash, the last beat tells the command's changes from the user's later ones."""
+        keeper.seat.beat()
+        self._heart = asyncio.get_running_loop().call_later(_BEAT, self._beat, keeper)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, TurnStarted) and (self._preparing is None or self._preparing.done()):
+            self._preparing = asyncio.create_task(self._prepare())
+        elif isinstance(event, Idle) and self._keeper and (self._pruning is None or self._pruning.done()):
+            self._pruning = asyncio.create_task(self.prune())
+        elif isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd):
+            self._jobs.clear()
+            self._release_jobs()
+
+    async def _prepare(self) -> None:
+        await asyncio.sleep(HEAD_START)
+        if self._host.mode != "read-only":
+            with suppress(RolltopError):  # a call that needs the checkpoint meets the same failure, and reports it
+                await asyncio.to_thread((await self.keeper()).scan_ahead)
+
+
+def _stopping() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0

@@ -1,0 +1,26 @@
+"""Which images a model can be sent."""
+
+import base64
+import re
+
+from rolltop.core.entries import Image
+from rolltop.core.errors import RolltopError
+from rolltop.core.tools import Blobs
+
+IMAGE = re.compile(rb"(?P<png>\x89PNG\r\n)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)", re.S)
+# The most that every hosted model takes, once it is encoded.
+IMAGE_LIMIT = 3_750_000
+
+
+def keep_image(blobs: Blobs, encoded: str) -> Image:
+    """Takes base64. A provider would refuse every later request over one bad image, so only the bytes are believed."""
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        data = b""
+    kind = IMAGE.match(data)
+    if kind is None:
+        raise RolltopError("The image is not PNG, JPEG, GIF or WebP.")
+    if len(data) > IMAGE_LIMIT:
+        raise RolltopError(f"The image is over {IMAGE_LIMIT / 1e6} MB, which models do not take.")
+    return Image(blobs.put(data), f"image/{kind.lastgroup}")

@@ -1,0 +1,46 @@
+"""A scroll bar for rows whose heights are mostly guesses."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollBar, QWidget
+
+from rolltop.ui.transcript.source import Weights
+
+STEPS = 1_000_000
+
+
+class PositionBar(QScrollBar):
+    """Depths are in the lines of `Weights`. A drag keeps the guesses that it began with, so nothing jumps."""
+
+    dragged = Signal(int, float)
+    dragged_to_end = Signal()
+    paged = Signal(int)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(Qt.Orientation.Vertical, parent)
+        self.setAccessibleName("Position")
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setCursor(Qt.CursorShape.ArrowCursor)
+        self.setRange(0, STEPS)
+        self.hide()
+        self._weights, self._hidden = Weights(), 0.0
+        self.sliderPressed.connect(self._freeze)
+        self.actionTriggered.connect(self._act)
+
+    def show_span(self, weights: Weights, top: float, bottom: float) -> None:
+        if self.isSliderDown():
+            return
+        self._weights = weights
+        self._hidden = max(0.01, weights.before(len(weights)) - (bottom - top))
+        self.setPageStep(int(min(STEPS * (bottom - top) / self._hidden, STEPS * 20)))
+        self.setValue(round(STEPS * top / self._hidden))
+
+    def _freeze(self) -> None:
+        self._weights = self._weights.copy()
+
+    def _act(self, action: int) -> None:
+        if action != self.SliderAction.SliderMove.value:
+            self.paged.emit(1 if self.sliderPosition() > self.value() else -1)
+        elif self.sliderPosition() == STEPS:
+            self.dragged_to_end.emit()
+        else:
+            self.dragged.emit(*self._weights.find(self._hidden * self.sliderPosition() / STEPS))

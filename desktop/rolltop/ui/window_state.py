@@ -1,0 +1,34 @@
+"""What the window remembers between launches without being asked: its shape, and where the user was."""
+
+from contextlib import suppress
+
+import msgspec
+from PySide6.QtCore import QObject, QTimer
+
+from rolltop.core.home import Home
+
+
+class WindowState(QObject):
+    """None of it is the user's work, so a file that cannot be read or written is passed over."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__()
+        self._path = home.data / "window.json"
+        self._values: dict[str, str] = {}
+        self._timer = QTimer(self, singleShot=True, interval=1000)
+        self._timer.timeout.connect(self.flush)
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            self._values = msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
+
+    def recall(self, key: str) -> str:
+        return self._values.get(key, "")
+
+    def keep(self, key: str, value: str) -> None:
+        if value != self.recall(key):
+            self._values[key] = value
+            self._timer.start()
+
+    def flush(self) -> None:
+        self._timer.stop()
+        with suppress(OSError):
+            self._path.write_bytes(msgspec.json.encode(self._values))

@@ -1,0 +1,1 @@
+"""Every child process, from its start to its end."""

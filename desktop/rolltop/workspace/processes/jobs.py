@@ -1,0 +1,188 @@
+"""Commands, and the list of those that go on in the background."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Protocol
+
+from rolltop.core.errors import RolltopError
+from rolltop.workspace.processes.capture import Capture
+from rolltop.workspace.processes.child import Child
+from rolltop.workspace.processes.listening import listening_ports
+from rolltop.workspace.processes.reaper import marked
+
+_KEPT_ENDED = 20
+_NOTICE_SECONDS = 0.1
+_SLOWEST_LOOK = 3.0
+
+
+class Doorway(Protocol):
+    """Makes a port in the sandbox reachable from outside."""
+
+    async def expose(self, port: int) -> int: ...
+
+    def withdraw(self, port: int) -> None: ...
+
+
+class Job:
+    """One command. It has an `id` once it is in the background, and runs until all that it started has ended."""
+
+    def __init__(self, command: str, child: Child, doorway: Doorway | None = None) -> None:
+        self.id = 0
+        self.command = command
+        self.started = time.time()
+        self.running = True
+        self.stopped = False
+        self.capture = Capture()
+        self._child = child
+        self._doorway = doorway
+        self._ports: dict[int, int] = {}
+        self._reported = 0
+
+    @property
+    def code(self) -> int | None:
+        return self._child.code
+
+    @property
+    def state(self) -> str:
+        return "running" if self.running else "stopped" if self.stopped else f"exit {self.code}"
+
+    @property
+    def links(self) -> list[str]:
+        """Where the user's browser finds what the job serves."""
+        return [f"http://localhost:{port}/" for port in sorted(self._ports.values())]
+
+    def output(self, last: int = 64_000) -> str:
+        """The end of the output so far, as the command wrote it."""
+        return self.capture.text(max(self.capture.size - last, 0))
+
+    def news(self) -> str:
+        """The output that the model has not been given yet."""
+        start, self._reported = self._reported, self.capture.size
+        return self.capture.text(start)
+
+    async def follow(self, seen: Callable[[bytes], None]) -> None:
+        """Collects output until the command's own process exits. Cancelling loses none."""
+        while data := await self._child.read():
+            self.capture.add(data)
+            seen(data)
+
+    async def lingers(self) -> bool:
+        """Whether the command, which has exited, left something running."""
+        rest = self._child.output.pipe.take()
+        self.capture.add(rest or b"")
+        if rest == b"" and not self._child.alive():
+            return False
+        await asyncio.sleep(0.01)
+        return await asyncio.to_thread(any, marked(*self._child.mark))
+
+    async def attend(self, changed: Callable[[], None]) -> None:
+        """Keeps the output and the links current until nothing of the job runs."""
+        tasks = [asyncio.create_task(self._drain(changed)), asyncio.create_task(self._look_around(changed))]
+        try:
+            await self._child.wait()
+            while await self.lingers():
+                await asyncio.wait(tasks[1:])
+                await asyncio.sleep(0.1)
+        finally:
+            for task in tasks:
+                task.cancel()
+            self.finish()
+
+    async def stop(self) -> None:
+        if self.running:
+            self.stopped = True
+            try:
+                await self._child.stop()
+            finally:
+                self.finish()
+
+    def finish(self) -> None:
+        self.capture.add(self._child.output.pipe.take() or b"")
+        self.running = False
+        self._child.close()
+        self._keep_ports(set())
+
+    async def _drain(self, changed: Callable[[], None]) -> None:
+        pipe = self._child.output.pipe
+        while (data := pipe.take()) != b"":
+            if data:
+                self.capture.add(data)
+                changed()
+            await pipe.ready()
+
+    async def _look_around(self, changed: Callable[[], None]) -> None:
+        """Returns when the job has no process left."""
+        pause = 0.1
+        while processes := await asyncio.to_thread(lambda: list(marked(*self._child.mark))):
+            ports = await asyncio.to_thread(listening_ports, processes)
+            if self.running and ports != self._ports.keys():
+                self._keep_ports(ports)
+                for port in ports - self._ports.keys():
+                    with suppress(OSError, RolltopError):
+                        self._ports[port] = await self._doorway.expose(port) if self._doorway else port
+                changed()
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, _SLOWEST_LOOK)
+
+    def _keep_ports(self, ports: set[int]) -> None:
+        for port in self._ports.keys() - ports:
+            del self._ports[port]
+            if self._doorway:
+                self._doorway.withdraw(port)
+
+
+class Jobs:
+    """The background jobs of one session, oldest first."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[int, Job] = {}
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._listeners: list[Callable[[], None]] = []
+        self._notice: asyncio.TimerHandle | None = None
+
+    def __iter__(self) -> Iterator[Job]:
+        return iter(list(self._jobs.values()))
+
+    def get(self, id: int) -> Job | None:
+        return self._jobs.get(id)
+
+    def subscribe(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """Calls `listener` when a job starts, prints, gains a link or ends, ten times a second at most.
+
+        Returns the function that unsubscribes.
+        """
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    def add(self, job: Job) -> None:
+        job.id = max(self._jobs, default=0) + 1
+        for old in [old for old in self if not old.running][:-_KEPT_ENDED]:
+            del self._jobs[old.id], self._tasks[old.id]
+        self._jobs[job.id] = job
+        self._tasks[job.id] = asyncio.create_task(job.attend(self._changed))
+        self._tasks[job.id].add_done_callback(lambda task: self._changed())
+        self._changed()
+
+    async def wait(self, job: Job, seconds: float) -> None:
+        """Returns when the job ends, or the time is up."""
+        await asyncio.wait([self._tasks[job.id]], timeout=seconds)
+
+    async def stop(self, id: int) -> None:
+        if job := self.get(id):
+            await job.stop()
+            self._tasks[id].cancel()
+            await self.wait(job, 1)
+
+    async def stop_all(self) -> None:
+        await asyncio.gather(*(self.stop(job.id) for job in self if job.running))
+
+    def _changed(self) -> None:
+        if self._listeners and not self._notice:
+            self._notice = asyncio.get_running_loop().call_later(_NOTICE_SECONDS, self._tell)
+
+    def _tell(self) -> None:
+        self._notice = None
+        for listener in list(self._listeners):
+            listener()

@@ -1,0 +1,1 @@
+"""The walls around a command, on Linux and on macOS."""

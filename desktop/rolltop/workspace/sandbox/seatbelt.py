@@ -1,0 +1,98 @@
+"""The sandbox on macOS. It has no namespaces: the private folders are named by variables, and loopback is shared."""
+
+import asyncio
+import json
+import socket
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rolltop.workspace.sandbox.layout import Layout, user_home
+
+_BASE = """(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read* ipc-posix-sem ipc-posix-shm pseudo-tty user-preference-read)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"))
+(allow file-write* file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx") (subpath "/dev/fd"))
+(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
+_RULES = {
+    "hidden": "(deny file-read-data file-write* (subpath {0}))",
+    "read": "(allow file-read* (subpath {0}))\n(allow file-read-data (subpath {0}))\n(deny file-write* (subpath {0}))",
+    "write": "(allow file-read* file-write* (subpath {0}))\n(allow file-read-data (subpath {0}))",
+}
+
+
+def profile(layout: Layout, closed_ports: Iterable[int]) -> str:
+    """The last rule that matches holds, so deeper paths come later."""
+    paths = [
+        _RULES[access].format(json.dumps(str(path), ensure_ascii=False)) for path, access in sorted(layout.items())
+    ]
+    ports = [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed_ports)]
+    return "\n".join([_BASE, *paths, *ports])
+
+
+class SharedPorts:
+    """A job's ports need no forwarding. The machine's own services are closed to commands until they are admitted."""
+
+    def __init__(self) -> None:
+        self.own: set[int] = set()
+
+    async def expose(self, port: int) -> int:
+        self.own.add(port)
+        return port
+
+    def withdraw(self, port: int) -> None:
+        self.own.discard(port)
+
+    async def admit(self, port: int) -> None:
+        self.own.add(port)
+
+
+class Seatbelt:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._services: set[int] = set()
+        self.ports = SharedPorts()
+        self.open = False
+
+    def environment(self) -> Mapping[str, str]:
+        temporary = str(self._scratch / "tmp")
+        return {"HOME": str(self._scratch / "home"), "TMPDIR": temporary, "TMP": temporary, "TEMP": temporary}
+
+    async def start(self, layout: Layout) -> None:
+        self._services = await asyncio.to_thread(_taken_ports)
+        self.open = True
+
+    def wrap(self, argv: Sequence[str], cwd: Path, layout: Layout, writable: bool) -> list[str]:
+        """Blocks."""
+        self._link_toolchains(layout)
+        whole: Layout = {**layout, self._scratch: "write" if writable else "read"}
+        return ["/usr/bin/sandbox-exec", "-p", profile(whole, self._services - self.ports.own), *argv]
+
+    def close(self) -> None:
+        self.open = False
+
+    def _link_toolchains(self, layout: Layout) -> None:
+        """Once only: later, a command could have put links of its own on the way."""
+        home = self._scratch / "home"
+        if any(home.iterdir()):
+            return
+        for path, access in sorted(layout.items()):
+            if access == "read" and path.is_relative_to(user_home()):
+                link = home / path.relative_to(user_home())
+                if not link.exists():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(path)
+
+
+def _taken_ports() -> set[int]:
+    """Listing other users' sockets needs root here, but a port that cannot be bound is in use."""
+    taken = set()
+    for port in range(1, 49152):
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                taken.add(port)
+    return taken
