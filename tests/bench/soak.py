@@ -37,6 +37,7 @@ WORDS = ["fix", "the", "parser", "@a", "<b>x</b>", "a&b", "/", "`code`", "x" * 9
 ANSWER = "# Done\n\nSee `a.py:2`, **now**.\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n```python\nprint('é')\n```\n"
 # These would leave the window, or reach beyond this test's own folders and server.
 UNUSED_COMMANDS = {"quit", "close", "open", "attach", "config", "recent", "commands", "menu", "setup", "settings"}
+UNUSED_COMMANDS |= {"embedder", "models"}
 BUTTONS = (
     "Send",
     "Stop",
@@ -187,8 +188,10 @@ async def soak(folder, seconds, seed):
         await window.preferences.save({"window.editor": "true"})
         gc.freeze()
         user = User(window, folders, seed)
-        actions, memory = await use(user, server, seconds, lambda: warnings or log.exists())
-        await window.aclose()
+        try:
+            actions, memory = await use(user, server, seconds, lambda: warnings or log.exists())
+        finally:
+            await window.aclose()  # or the window would swallow this script's own error
     if warnings or log.exists():
         sys.exit("\n".join([*warnings, log.read_text() if log.exists() else "", "after:", *user.done]))
     # The first third fills caches and loads what is imported late.
@@ -206,7 +209,7 @@ def main():
     arguments = parser.parse_args()
     faulthandler.enable()
     with tempfile.TemporaryDirectory() as folder, Screen() as screen:
-        os.environ.update(screen.variables, ROLLTOP_HOME=f"{folder}/home")
+        os.environ.update(screen.variables, ROLLTOP_HOME=f"{folder}/home", HOME=folder)
         os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
         application = QApplication([])
         application.setQuitOnLastWindowClosed(False)
