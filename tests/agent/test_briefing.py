@@ -83,3 +83,9 @@ async def test_any_prompt_and_any_file_stay_within_the_budget(brief, project, pr
     for name in ("odd.py", "test_odd.py"):
         (project / name).write_bytes(f"{text}\nvalue = 1\n".encode() * 40)
     assert len(brief(prompt).text) < BUDGET * 1.5
+
+
+async def test_an_addition_to_a_long_file_needs_none_of_it(brief, project):
+    (project / "long.py").write_text("def pad(text):\n    return text\n" + "y = 2\n" * 5000)
+    assert "return text" not in brief("Add is_blank(text) to long.py").text
+    assert "return text" in brief("Give pad in long.py a fill_with argument").text

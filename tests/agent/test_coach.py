@@ -114,7 +114,7 @@ async def test_a_failing_test_leads_to_the_code_and_back(nudges, server, project
     files = {"calc.py": CALC, "test_calc.py": "from calc import add\n\nassert add(2, 3) == 5\n"}
     run, fix = {"command": f"{PYTHON} test_calc.py"}, reply("edit", path="calc.py", old="a - b", new="a + b")
     replies = reply("read", "failing test", paths=["."]), reply("shell", **run), fix, reply("shell", **run), answer()
-    told = await nudges("La prueba falla", files, *replies)
+    told = await nudges("Testi on rikki", files, *replies)
     rerun = [Expected("shell", run)]
     assert list(map(expected_after, told)) == [rerun, [Expected("edit", {"path": "calc.py"})], rerun]
     assert "return a - b" in told[1] and "mul" not in told[1]
@@ -125,7 +125,8 @@ async def test_after_a_wrong_fix_the_whole_function_is_to_be_written_anew(nudges
     run, wrong = {"command": f"{PYTHON} test_calc.py"}, reply("edit", path="calc.py", old="a - b", new="b - a")
     replies = reply("shell", "failing test", **run), wrong, reply("shell", **run), answer(), answer()
     told = await nudges("The test fails", files, *replies)
-    assert expected_after(told[2]) == [Expected("edit", {"path": "calc.py", "old": "def add(a, b):\n    return b - a"})]
+    assert expected_after(told[0]) == [Expected("shell", run)]
+    assert expected_after(told[3]) == [Expected("edit", {"path": "calc.py", "old": "def add(a, b):\n    return b - a"})]
 
 
 async def test_a_search_that_finds_nothing_brings_the_nearest_code(nudges):
@@ -145,6 +146,19 @@ async def test_what_is_added_goes_after_a_function_and_not_into_it(nudges, proje
     edit = reply("edit", "change", path="a.py", old=old, new=new)
     assert await nudges("Add b", {"a.py": "def a():\r\n    pass\r\n"}, edit, answer()) == []
     assert (project / "a.py").read_bytes() == after.encode()
+
+
+@pytest.mark.parametrize("old", ["if a:\n    return 1", "  if a:\n      return 1"])
+async def test_a_passage_that_was_copied_without_its_margin_still_fits(nudges, project, old):
+    edit = reply("edit", "change", path="a.py", old=old, new=old.replace("1", "2"))
+    assert await nudges("Return 2", {"a.py": "def f(a):\n    if a:\n        return 1\n"}, edit, answer()) == []
+    assert (project / "a.py").read_text() == "def f(a):\n    if a:\n        return 2\n"
+
+
+async def test_a_failed_edit_is_tried_again_and_not_by_overwriting(nudges):
+    edit = reply("edit", "change", path="calc.py", old="nowhere", new="x")
+    told = await nudges("Fix add", {"calc.py": CALC}, edit, answer(), answer())
+    assert list(map(expected_after, told)) == [[Expected("edit"), Expected("read")], [Expected("edit")]]
 
 
 async def test_no_nudge_reveals_a_secret(nudges):

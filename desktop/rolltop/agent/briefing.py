@@ -16,6 +16,7 @@ from rolltop.workspace.workspace import Workspace
 BUDGET, TINY_PROJECT, SHORT_FILE, PASSAGE, GLIMPSE = 2800, 1500, 900, 1100, 260
 MOST_NAMES, MOST_PASSAGES, MOST_USES, FEW_TESTS = 20, 5, 24, 2
 WORTH_SHOWING = 0.62  # of the best score
+APPEND = 'To add code to {}, use edit with "old": "" and the whole new code in "new".'
 
 
 def briefing(workspace: Workspace, prompt: str, model: Model, seen: Mapping[str, str]) -> Notice | None:
@@ -31,6 +32,7 @@ def briefing(workspace: Workspace, prompt: str, model: Model, seen: Mapping[str,
     parts = [
         "" if seen else f"Files in the workspace: {_names(corpus.files)}",
         excerpts.text(),
+        *(APPEND.format(path) for path in said.files[:1] if _is_addition(corpus, said, path)),
         f"The tests run with: {command}" if command else "",
     ]
     if not any(parts):
@@ -84,16 +86,18 @@ def _add_named(corpus: Corpus, said: Mentions, paths: Sequence[str], excerpts: E
     if len(paths) > MOST_PASSAGES:  # They only share a name.
         add_best(corpus, said, excerpts, paths)
         return
-    is_all_new = said.names and not any(map(corpus.holding, said.names))
     for path in paths:
-        if excerpts.add_file(path, SHORT_FILE):
+        if excerpts.add_file(path, SHORT_FILE) or _is_addition(corpus, said, path):
             continue
-        if is_all_new:  # It will go at the end.
-            excerpts.add(path, reversed(range(len(corpus.lines(path)))), GLIMPSE)
-        else:
-            add_best(corpus, said, excerpts, [path])
+        add_best(corpus, said, excerpts, [path])
         if path not in excerpts.kept and not excerpts.add_file(path, BUDGET // len(paths)):
             excerpts.add(path, range(len(corpus.lines(path))), SHORT_FILE)
+
+
+def _is_addition(corpus: Corpus, said: Mentions, path: str) -> bool:
+    """The request has new names, and none that the file defines. Shown any code, the model would edit that."""
+    are_new = said.names and all(name.isidentifier() and not corpus.uses(name) for name in said.names)
+    return bool(are_new) and {exported(line).lower() for line in corpus.lines(path)}.isdisjoint(said.words)
 
 
 def _add_definitions(corpus: Corpus, names: Sequence[str], excerpts: Excerpts) -> None:

@@ -22,7 +22,7 @@ from rolltop.workspace.mentions import mentions
 from rolltop.workspace.workspace import Workspace
 
 Done = Sequence[tuple[ToolCall, ToolResult]]
-SAVE = (Expected("edit"), Expected("write"))
+EDIT_AGAIN = "Nothing has changed yet. Try again, with one line in old, copied exactly."
 MOST_REPEATS = 4  # of advice that names the next call; any other is given once
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
@@ -38,13 +38,20 @@ class Coach:
         self._told: Counter[str] = Counter()
         self._tried = self._changed = self._refused = self._reminded = False
 
+    def opening(self) -> Notice | None:
+        """Where the prompt plainly says that a test fails, seeing it fail comes first."""
+        if self._asks() or not suites.says_failing(self._prompt):
+            return None
+        corpus = Corpus(self._workspace)
+        retesting = Retesting(corpus, self._tests(corpus), is_due=True)
+        if advice := retesting.advice(corpus):
+            self._task, self._retesting = "failing test", retesting
+        return advice.notice(self._workspace.masks) if advice else None
+
     def after(self, reply: Assistant, done: Done) -> Notice | None:
         corpus = Corpus(self._workspace)
-        self._task = self._task or task_of(reply)
-        if self._task == "failing test" and self._retesting is None:
-            self._retesting = Retesting(
-                corpus, suites.meant(corpus, self._prompt, mentions(self._prompt, corpus.files))
-            )
+        if not self._task and (task := task_of(reply)):
+            self._begin(corpus, task)
         for call, result in done:
             self._note(corpus, call, result)
         if self._refused:  # What the user or the mode has ruled out is not to be pressed for.
@@ -54,6 +61,11 @@ class Coach:
             if self._told[repr(advice)] <= (MOST_REPEATS if advice.expected and done else 1):
                 return advice.notice(self._workspace.masks)
         return None
+
+    def _begin(self, corpus: Corpus, task: str) -> None:
+        self._task = task
+        if task in ("failing test", "change"):  # It often calls the one the other.
+            self._retesting = Retesting(corpus, self._tests(corpus), is_due=task == "failing test")
 
     def _note(self, corpus: Corpus, call: ToolCall, result: ToolResult) -> None:
         arguments, is_rename = _arguments(call), self._task == "rename"
@@ -65,7 +77,7 @@ class Coach:
             self._changed = True
             self._renaming.note("\n".join(slips.side(diff, "-")), "\n".join(slips.side(diff, "+")), is_rename)
             if self._retesting:
-                self._retesting.note_change()
+                self._retesting.note_change(diff.path)
         if call.name == "shell":
             self._changed |= result.status == "ok"  # For all that we know.
             if self._retesting:
@@ -82,6 +94,8 @@ class Coach:
         call, result = done[-1]
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
             yield self._nearest(corpus, str(_arguments(call).get("pattern", "")))
+        if call.name == "edit" and result.status == "error" and not self._changed:
+            yield Advice("Asked the model to try the edit again", EDIT_AGAIN, (Expected("edit"), Expected("read")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
@@ -106,16 +120,23 @@ class Coach:
             yield self._retesting.advice(corpus)
         if self._reminded or self._task == "question":
             return
-        said, asks = mentions(self._prompt, corpus.files), self._prompt.rstrip().endswith(QUESTION_MARKS)
+        said, asks = mentions(self._prompt, corpus.files), self._asks()
         absent = [name for name in said.absent if not os.path.lexists(self._workspace.root / name)]
         printed = "```" in reply.text and bool(said.files or absent) and not asks
         self._reminded = True
         if not self._changed and (printed or self._tried or self._wants_change()):
             text = "No file has changed: code in an answer is not saved. Make the change that was asked for."
-            yield Advice("Told the model that nothing has changed", text, () if asks else SAVE)
+            ways = (Expected("edit"),) if self._tried and not absent else (Expected("edit"), Expected("write"))
+            yield Advice("Told the model that nothing has changed", text, () if asks else ways)
         elif absent and self._task == "change":
             text = f"There is no {absent[0]}. If the request asks for it, write it. If not, answer."
             yield Advice(f"Told the model that {absent[0]} does not exist", text)
+
+    def _tests(self, corpus: Corpus) -> list[str]:
+        return suites.meant(corpus, self._prompt, mentions(self._prompt, corpus.files))
+
+    def _asks(self) -> bool:
+        return self._prompt.rstrip().endswith(QUESTION_MARKS)
 
     def _wants_change(self) -> bool:
         return self._task not in ("", "question")

@@ -45,6 +45,8 @@ class Turn:
         self._folding.begin_turn()
         await self._orientation.begin_turn(prompt)
         coach = self._orientation.coach_for(prompt)
+        if coach and (nudge := await asyncio.to_thread(coach.opening)):
+            await self._journal.append(nudge)
         for step in count(1):
             model, provider = await self._orientation.begin_step()
             while steering := self._inbox.steering:

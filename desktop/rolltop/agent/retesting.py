@@ -19,16 +19,18 @@ NOT_FOUND = 127  # a shell's exit code
 class Retesting:
     """The tests are run by the model's own calls, so the mode and the rules apply as ever."""
 
-    def __init__(self, corpus: Corpus, tests: Sequence[str]) -> None:
+    def __init__(self, corpus: Corpus, tests: Sequence[str], is_due: bool) -> None:
         self._tests = tests
         self._command = suites.command(corpus, tests) if tests else ""
         self._failure = ""  # that the model has not been helped with yet
         self._edits: tuple[Expected, ...] = ()  # of which it still owes one
         self._failures = 0
-        self._is_due = True
+        self._is_due = is_due
 
-    def note_change(self) -> None:
+    def note_change(self, path: str) -> None:
         self._is_due, self._edits = True, ()
+        if suites.is_test(path):  # Then the test may be what is wrong.
+            self._command = ""
 
     def note_command(self, corpus: Corpus, command: str, result: ToolResult) -> None:
         output, ours = result.disclosed, command.strip() == self._command
@@ -66,9 +68,7 @@ class Retesting:
             return None
         self._edits = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
         if self._failures % 2 == 0 and (rewrites := tuple(_rewrites(corpus, excerpts))):
-            text = (
-                "The test still fails. In new, write the whole function again, so that it gives what the test expects."
-            )
+            text = "It still fails. In new, write the whole function again, so that it gives what the test expects."
             return Advice("Asked the model to write the function anew", text, rewrites)
         text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nMake it give what the test expects."
         return Advice("Showed the model the code under test", text, self._edits)

@@ -30,9 +30,17 @@ def reply_schema(request: Request) -> Schema:
 
 def _after(last: Message, tools: Mapping[str, ToolSpec]) -> list[Schema]:
     if last.role == "user":
-        return [_call(tool, [t for t in TASKS if name not in _NOT_FIRST.get(t, ())]) for name, tool in tools.items()]
+        return [call for tool in tools.values() for call in _first_calls(tool)]
     expected = expected_after(last.text) if last.role == "notice" else []
     return [_call(_settled(tools[call.tool], call.arguments)) for call in expected if call.tool in tools]
+
+
+def _first_calls(tool: ToolSpec) -> list[Schema]:
+    tasks = [task for task in TASKS if tool.name not in _NOT_FIRST.get(task, ())]
+    if tool.name != "edit":
+        return [_call(tool, tasks)]
+    # Outside a rename, it sees the matches before it may replace them all.
+    return [_call(tool, ["rename"]), _call(_without(tool, ["all"]), [task for task in tasks if task != "rename"])]
 
 
 def _without(tool: ToolSpec, names: Sequence[str]) -> ToolSpec:

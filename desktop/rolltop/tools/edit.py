@@ -1,15 +1,15 @@
 """`edit`: replaces literal text."""
 
 import re
-from itertools import takewhile
 from pathlib import Path
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
 from rolltop.tools.changing import change_file
+from rolltop.tools.leniency import lenient_replace
 from rolltop.tools.read import missing
 from rolltop.tools.tool import PATH_ALIASES, Call, Output, Tool, ToolError, spec
-from rolltop.workspace.splicing import replace, rewrite, unix
+from rolltop.workspace.splicing import replace
 
 _SHOWN = 8
 _WIDTH = 160
@@ -24,22 +24,15 @@ class Edit(Record, frozen=True):
 
 async def edit(arguments: Edit, call: Call) -> Output:
     def change(text: str | None, seen: bool) -> str:
-        small = call.host.model.profile == "small"
+        if text and call.host.model.profile == "small":
+            return lenient_replace(text, arguments.old, arguments.new, arguments.all)
         if not arguments.old:
-            if text and small:  # It garbles the nearby line that it would have to repeat.
-                return _appended(text, arguments.new)
             if text:
                 raise ToolError("`old` is empty. To insert, put a nearby line in `old`, and repeat it in `new`.")
             return arguments.new
         if text is None:
             raise ToolError(missing(arguments.path, call.workspace.root))
-        if small and arguments.all and arguments.old.isidentifier() and arguments.new.isidentifier():
-            # It does not think of the longer names that hold this one.
-            renamed, count = re.subn(rf"(?a)(?<!\w){arguments.old}(?!\w)", arguments.new, text)
-            if count or arguments.old in arguments.new:
-                return renamed
-        old = _with_repeated_lines(text, arguments.old, arguments.new) if small else arguments.old
-        return replace(text, old, arguments.new, arguments.all)
+        return replace(text, arguments.old, arguments.new, arguments.all)
 
     def describe(diff: FileDiff, path: Path) -> str:
         if diff.change == "unchanged":
@@ -48,20 +41,6 @@ async def edit(arguments: Edit, call: Call) -> Output:
         return done + _excerpt(call.gate.mask(diff.patch)) if call.gate.reads_freely(path) else done
 
     return await change_file(arguments.path, change, call, describe)
-
-
-def _appended(text: str, new: str) -> str:
-    return rewrite(text, unix(text).removesuffix("\n") + "\n" + unix(new).removesuffix("\n") + "\n")
-
-
-def _with_repeated_lines(text: str, old: str, new: str) -> str:
-    """A small model names a function by its first line, and then repeats its body in `new`."""
-    plain = unix(text)
-    if not new.startswith(old) or plain.count(old) != 1:
-        return old
-    pairs = zip(plain[plain.index(old) :].split("\n"), new.split("\n"), strict=False)
-    shared = "\n".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)).rstrip()
-    return max(old, shared, key=len)
 
 
 def _excerpt(patch: str) -> str:

@@ -12,6 +12,10 @@ from rolltop.workspace.outline import NAME, block, declared, enclosing, exported
 
 _TEST_FILE = re.compile(r"(^|/)(tests?(_[^/]*)?|[^/]*[._](test|spec))\.(py|[cm]?[jt]s|go|rb|sh)$")
 _TEST_WORD = re.compile(r"(?<![a-z])(py|unit)?test|prueba|тест|テスト|测试|測試|테스트", re.IGNORECASE)
+_FAILING_WORD = re.compile(
+    r"\b(fail|pass(es|ing|en?|er|ar)?\b|pas[ae]n?\b|broken|fall[aio]|falh|fehl|[ée]chou|пада|проход)|失败|失敗|通过|落ち|실패",
+    re.IGNORECASE,
+)
 PYTHON = f"{'python' if sys.platform == 'win32' else 'python3'} -B"
 _CALL_EACH = "import runpy, sys; [f() for n, f in runpy.run_path(sys.argv[1]).items() if n.startswith('test')]"
 _RUNNERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".rb": "ruby", ".sh": "bash"}
@@ -21,6 +25,10 @@ _NOT_CODE = re.compile(r'"""[^"]*"""|"[^"\n]*"|\'[^\'\n]*\'|#.*')
 
 def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
+
+
+def says_failing(request: str) -> bool:
+    return bool(_TEST_WORD.search(request) and _FAILING_WORD.search(request))
 
 
 def meant(corpus: Corpus, request: str, said: Mentions) -> list[str]:
