@@ -161,6 +161,15 @@ async def test_a_failed_edit_is_tried_again_and_not_by_overwriting(nudges):
     assert list(map(expected_after, told)) == [[Expected("edit"), Expected("read")], [Expected("edit")]]
 
 
+async def test_an_edit_that_matches_too_often_is_given_whole_lines_to_choose_from(nudges):
+    files = {"a.py": 'def f(node):\n    if not node:\n        return "no"\n'}
+    vague, whole = {"path": "a.py", "old": "no", "new": "false"}, {"path": "a.py", "old": 'return "no"'}
+    [nudge] = await nudges(
+        "Fix f", files, reply("edit", "change", **vague), reply("edit", **whole, new="pass"), answer()
+    )
+    assert expected_after(nudge) == [Expected("edit", whole), Expected("edit", vague | {"all": True})]
+
+
 async def test_no_nudge_reveals_a_secret(nudges):
     files = {".env": "TOKEN=hunter2hunter2\nDEBUG=1\n", "a.py": "KEY = 'hunter2hunter2'\nsize = 1\n"}
     replies = (

@@ -12,6 +12,7 @@ from rolltop.agent.briefing import PASSAGE, add_best
 from rolltop.agent.excerpts import Excerpts
 from rolltop.agent.renaming import Renaming
 from rolltop.agent.retesting import Retesting
+from rolltop.agent.retrying import try_again
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
 from rolltop.core.nudges import Expected
@@ -22,7 +23,6 @@ from rolltop.workspace.mentions import mentions
 from rolltop.workspace.workspace import Workspace
 
 Done = Sequence[tuple[ToolCall, ToolResult]]
-EDIT_AGAIN = "Nothing has changed yet. Try again, with one line in old, copied exactly."
 MOST_REPEATS = 4  # of advice that names the next call; any other is given once
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 
@@ -89,13 +89,13 @@ class Coach:
                 if diff.path in corpus.files:  # Any other is not ours to quote.
                     yield from self._slips(corpus, diff)
         yield self._renaming.advice(corpus)
+        call, result = done[-1]
+        if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
+            yield try_again(corpus, _arguments(call), may_replace_all=self._task != "failing test")
         if self._retesting:
             yield self._retesting.advice(corpus)
-        call, result = done[-1]
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
             yield self._nearest(corpus, str(_arguments(call).get("pattern", "")))
-        if call.name == "edit" and result.status == "error" and not self._changed:
-            yield Advice("Asked the model to try the edit again", EDIT_AGAIN, (Expected("edit"), Expected("read")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
