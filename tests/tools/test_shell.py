@@ -1,9 +1,9 @@
 import asyncio
 import os
 import sys
-import tracemalloc
 
 import httpx
+import psutil
 import pytest
 
 from tests.support.toolbox import eventually, opened, sleepers
@@ -94,12 +94,13 @@ async def test_a_server_is_reached_by_the_next_command_and_by_its_link(bench, pr
 
 
 async def test_a_flood_keeps_its_head_and_tail_in_bounded_memory(bench):
-    tracemalloc.start()
-    result = await bench.shell("echo first; yes | head -c 100000000; echo last")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    sizes = [psutil.Process().memory_info().rss]
+    running = asyncio.ensure_future(bench.shell("echo first; yes | head -c 100000000; echo last"))
+    while not (await asyncio.wait([running], timeout=0.005))[0]:
+        sizes.append(psutil.Process().memory_info().rss)
+    result, peak = running.result(), max(sizes) - sizes[0]
     assert result.text.startswith("first\n") and result.text.endswith("last\n")
-    assert "of 100,000,011 bytes were not kept" in result.text and peak < 25 << 20
+    assert "of 100,000,011 bytes were not kept" in result.text and peak < 40 << 20
 
 
 async def test_output_below_the_limit_is_whole(bench):

@@ -74,6 +74,7 @@ async def test_always_is_remembered_and_can_be_changed_in_settings(window, serve
     window.press("Ctrl+,")
     dialog = await window.dialog()
     window.press("Up")
+    window.press("Up")  # past the servers, which are last
     fields = await until(lambda: [one for one in dialog.rules.findChildren(QLineEdit) if one.isVisible()])
     window.click(f"Revoke {rule}", dialog)
     await until(lambda: not fields[0].isVisible() if isValid(fields[0]) else True)

@@ -54,5 +54,5 @@ def linked(text: str) -> str:
 
 def fenced(text: str, language: str = "text") -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    body = text.replace("\r\n", "\n").rstrip("\n")
+    body = text.removesuffix("\n")
     return f"{fence}{language}\n{body}\n{fence}"

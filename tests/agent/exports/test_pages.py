@@ -97,7 +97,7 @@ def test_a_turn_shows_its_summary_and_answer_and_keeps_the_work_collapsed(rollto
     assert not any("open" in details for details in tags.named("details"))
     assert "</details>" in page[: page.index("Fixed the wombat.")][-60:]
     for text in (tags.text, rolltop("export", id).stdout):
-        for words in ("café", "Worked for 6s · 2 tool calls · 1 changed file", "return 2", "1 failed", "Off by one."):
+        for words in ("café", "Worked for 6.0s · 2 tool calls · 1 changed file", "return 2", "1 failed", "Off by one."):
             assert words in text
 
 

@@ -20,7 +20,7 @@ from tests.support.desk import bodies, do, until
 from tests.support.extensions import everything, only_grew, put, result_of, system, turn, warnings
 from tests.support.scripted import call, hold, say
 
-PROGRAM = str(Path(__file__).parents[1] / "support" / "mcp_server.py")
+PROGRAM = str(Path(__file__).parents[2] / "support" / "mcp_server.py")
 
 
 def fixture(*arguments, **fields):

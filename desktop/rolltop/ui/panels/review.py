@@ -8,6 +8,7 @@ from rolltop.agent.undo.review import Reviewed
 from rolltop.core.commands import Revert
 from rolltop.core.entries import Entry, Rewound, ToolResult
 from rolltop.core.events import Appended, Event, HeadMoved, Idle
+from rolltop.core.text import counted
 from rolltop.ui.choices import Choice, ChoiceList
 from rolltop.ui.controls import Line, button, column, row
 from rolltop.ui.dropdown import Dropdown
