@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from rolltop.core.approvals import Verdict
-from rolltop.core.commands import Answer, Continue, EditPending, Send, SetMode, SetModel, SetPin, Stop
+from rolltop.core.commands import Answer, Continue, EditPending, Rewind, Send, SetMode, SetModel, SetPin, Stop
 from rolltop.core.entries import Assistant, Notice, Setup, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Idle, Retrying, ToolStarted, Trouble
 from rolltop.core.models import ModelChoice
@@ -258,3 +258,32 @@ async def test_a_folder_that_has_gone_fails_the_turn_and_keeps_the_prompt(sessio
     project.rmdir()
     assert "is gone" in (await ask(session, "Go")).text
     assert bodies(session, User)[0].text == "Go"
+
+
+async def test_steering_is_no_prompt(session, server):
+    server.script(step := hold(say("One.")), say("Two."))
+    session.tell(Send("Go"))
+    await until(step.reached.is_set)
+    session.tell(Send("Use tabs"))
+    step.release()
+    await session.settled()
+    assert [entry.body.text for entry in session.branch().prompts()] == ["Go"]
+
+
+async def test_an_edit_by_another_spelling_is_undone_even_where_no_scan_looks(session, server, project):
+    (project / "node_modules").mkdir()
+    (file := project / "node_modules" / "a.js").write_text("old")
+    server.script(call("Edit", path="node_modules/a.js", old="old", new="new"), say("Done."))
+    await ask(session, "Go")
+    assert file.read_text() == "new"
+    await do(session, Rewind(1))
+    assert file.read_text() == "old"
+
+
+async def test_a_changed_safety_setting_reaches_an_open_session(session, desk, server, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "shop-key")
+    server.script(*[call("shell", command="echo [$SHOP_API_KEY]"), say("Done.")] * 2)
+    for kept in (["SHOP_API_KEY"], []):
+        desk.services.settings.save({"safety.keep_variables": kept})
+        await ask(session, "Go")
+    assert [result.text.strip() for result in bodies(session, ToolResult)] == ["[shop-key]", "[]"]

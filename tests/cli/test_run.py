@@ -75,6 +75,15 @@ def test_a_pipe_that_the_caller_just_keeps_open_is_not_waited_for(rolltop, serve
         assert process.wait(60) == 0 and process.stdout.read() == "Done.\n"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_piped_file_is_read_in_its_own_encoding(rolltop, server, tmp_path, encoding):
+    server.script(say("Because."))
+    (tmp_path / "log").write_text("error: café\n", encoding)
+    with (tmp_path / "log").open() as log, rolltop.start("run", *rolltop.model_flags, "why?", stdin=log) as process:
+        process.communicate()
+    assert server.requests[0]["messages"][-1]["content"] == "why?\n\nerror: café"
+
+
 def test_a_closed_pipe_ends_the_run_quietly(rolltop, server):
     server.script(hold(say("Never read.")))
     with rolltop.start("run", *rolltop.model_flags, "--json", "Go") as process:

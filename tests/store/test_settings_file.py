@@ -66,9 +66,10 @@ def test_saving_keeps_comments_line_ends_spelling_and_links(home, tmp_path):
     real = tmp_path / "dotfiles.toml"
     home.settings.symlink_to(real)
     settings = loaded(home, '# mine\r\nbase-url = "http://a" # why\r\nmodel = "m"\r\nother = 1\r\n', mode="ask")
+    real.chmod(0o600)
     settings.save({"base_url": "http://b", "model": None, "mode": "full"})
     assert real.read_bytes() == b'# mine\r\nbase-url = "http://b" # why\r\nother = 1\r\nmode = "full"\r\n'
-    assert home.settings.is_symlink() and settings.current.mode == "full"
+    assert home.settings.is_symlink() and settings.current.mode == "full" and real.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_bad_value_is_never_saved(home):
