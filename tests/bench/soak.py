@@ -151,7 +151,7 @@ class User:
                 await self.window.forget(self.window.desk.open(record.id))
 
     def _click_in(self, area):
-        if area.isVisible():
+        if area.isVisible() and not area.size().isEmpty():
             point = QPoint(self.chance.randrange(area.width()), self.chance.randrange(area.height()))
             widget = area.childAt(point) or area
             QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=widget.mapFrom(area, point))
