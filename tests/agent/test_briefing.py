@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rolltop.agent.briefing import BUDGET, briefing
+from rolltop.agent.small.briefing import BUDGET, briefing
 from rolltop.core.models import Model
 
 SMALL = Model("local", "small", 16_000, profile="small")

@@ -6,7 +6,7 @@ import pytest
 
 from rolltop.core.entries import Notice
 from rolltop.core.nudges import Expected, expected_after
-from rolltop.workspace.suites import PYTHON
+from rolltop.workspace.relevance.suites import PYTHON
 from tests.support.desk import ask, bodies
 from tests.support.scripted import say
 

@@ -15,8 +15,8 @@ from rolltop.core.events import TextDelta
 from rolltop.core.models import Model
 from rolltop.core.nudges import Expected, nudge_text
 from rolltop.core.requests import Message, Request
-from rolltop.providers.small_reply import SmallReply, task_of
-from rolltop.providers.small_schema import reply_schema
+from rolltop.providers.small.reply import SmallReply, task_of
+from rolltop.providers.small.schema import reply_schema
 from rolltop.tools.shell import _WAY_OUT
 from tests.support.desk import ask
 from tests.support.scripted import HANG_UP, Scripted, call, cut, delta, raw, say

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from rolltop.agent.anticipation import Anticipation
 from rolltop.agent.changed_files import ChangedFiles
 from rolltop.agent.context.folding import Folding
 from rolltop.agent.context.recollection import Recollection
@@ -20,6 +19,7 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.loop import Turn
 from rolltop.agent.orientation import Orientation
 from rolltop.agent.services import Services
+from rolltop.agent.small.anticipation import Anticipation
 from rolltop.agent.spending import Spending
 from rolltop.agent.toolbox import Toolbox
 from rolltop.agent.undo.checkpoints import Checkpoints

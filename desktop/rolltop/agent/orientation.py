@@ -18,7 +18,7 @@ from rolltop.providers.connections import Connections
 from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from rolltop.agent.coach import Coach
+    from rolltop.agent.small.coach import Coach
 
 NO_MODEL = "No model is set up. Pick one in the window, run `rolltop model get`, or pass --base-url or --provider."
 
@@ -50,7 +50,7 @@ class Orientation:
     async def files_for(self, prompt: str, model: Model) -> Notice | None:
         if self._workspace is None or model.profile != "small":
             return None
-        from rolltop.agent.briefing import briefing
+        from rolltop.agent.small.briefing import briefing
 
         return await asyncio.to_thread(briefing, self._workspace, prompt, model, self._journal.versions)
 
@@ -59,7 +59,7 @@ class Orientation:
         small = self._line and self._line[1].profile == "small"
         if not (small and prompt and self._workspace) or self._host.mode == "read-only":
             return None
-        from rolltop.agent.coach import Coach
+        from rolltop.agent.small.coach import Coach
 
         return Coach(self._workspace, prompt)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import Any
 
-from rolltop.agent.advice import Advice
+from rolltop.agent.small.advice import Advice
 from rolltop.core.nudges import Expected
-from rolltop.workspace.corpus import Corpus
-from rolltop.workspace.outline import NAME
+from rolltop.workspace.relevance.outline import NAME
+from rolltop.workspace.relevance.project_text import Corpus
 
 MOST_CHOICES, MOST_LINES, WIDTH = 4, 3, 200
 TITLE = "Asked the model to try the edit again"

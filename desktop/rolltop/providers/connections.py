@@ -97,7 +97,7 @@ class Connections:
         line = Line(wire_for(preset)(model, preset, self._blobs), endpoint, self._network, patience)
         if model.profile != "small":
             return line
-        from rolltop.providers.small import SmallProfile
+        from rolltop.providers.small.wire import SmallProfile
 
         return SmallProfile(line)
 

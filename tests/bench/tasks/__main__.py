@@ -18,7 +18,7 @@ from rolltop.agent.desk import Desk
 from rolltop.app import App
 from rolltop.core.commands import Send, Stop
 from rolltop.core.entries import Assistant, Notice, ToolResult
-from rolltop.providers.small_reply import task_of
+from rolltop.providers.small.reply import task_of
 from rolltop.store.home import find_home
 from tests.bench.tasks import held_out, tuning
 

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from rolltop.core.diffs import FileDiff
-from rolltop.workspace.corpus import LARGEST_FILE, Corpus, Line
-from rolltop.workspace.outline import NAME, exported
+from rolltop.workspace.relevance.outline import NAME, exported
+from rolltop.workspace.relevance.project_text import LARGEST_FILE, Line, ProjectText
 
 _PARSERS: dict[str, Callable[[str], object]] = {".py": ast.parse, ".json": json.loads, ".toml": tomllib.loads}
 _NEAR, _MOST_LINES, _WIDTH = 3, 20, 240
@@ -28,7 +28,7 @@ def quote(lines: Iterable[str]) -> str:
     return "\n".join(islice((line for line in lines if len(line) <= _WIDTH), _MOST_LINES))
 
 
-def syntax_error(corpus: Corpus, diff: FileDiff) -> str:
+def syntax_error(corpus: ProjectText, diff: FileDiff) -> str:
     """Only one near the change: a file may be in a newer dialect than ours, or may have been broken before."""
     parse, lines = _PARSERS.get(PurePosixPath(diff.path).suffix), corpus.lines(diff.path)
     text = "\n".join(lines)
@@ -46,7 +46,7 @@ def syntax_error(corpus: Corpus, diff: FileDiff) -> str:
     return ""
 
 
-def dropped(corpus: Corpus, diff: FileDiff, request: str) -> list[str]:
+def dropped(corpus: ProjectText, diff: FileDiff, request: str) -> list[str]:
     """The names that the file no longer defines, though the request does not speak of them."""
     kept = {exported(line) for line in corpus.lines(diff.path)}
     gone = dict.fromkeys(filter(None, map(exported, side(diff, "-"))))
@@ -60,7 +60,7 @@ def swapped(before: str, after: str, request: str) -> tuple[str, str] | None:
     return (gone.pop(), come.pop()) if len(gone) == len(come) == 1 else None
 
 
-def leftovers(corpus: Corpus, old: str) -> list[Line]:
+def leftovers(corpus: ProjectText, old: str) -> list[Line]:
     """A record of changes is right to keep the old name."""
     return [line for line in corpus.uses(old) if not _HISTORY.search(line.path)]
 

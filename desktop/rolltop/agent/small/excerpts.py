@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from rolltop.workspace.corpus import Corpus, Line
-from rolltop.workspace.outline import block, declared, defined, enclosing
+from rolltop.workspace.relevance.outline import block, declared, defined, enclosing
+from rolltop.workspace.relevance.project_text import Line, ProjectText
 
 _HEADING = 12  # characters, besides the path
 _AROUND = 2  # lines
@@ -12,7 +12,7 @@ _AROUND = 2  # lines
 class Excerpts:
     """`room` is in characters. Files come in the order in which they were first asked for."""
 
-    def __init__(self, corpus: Corpus, room: int) -> None:
+    def __init__(self, corpus: ProjectText, room: int) -> None:
         self._corpus, self.room = corpus, room
         self.kept: dict[str, set[int]] = {}
 

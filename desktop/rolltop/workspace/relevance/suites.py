@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from rolltop.workspace.corpus import Corpus, Line
-from rolltop.workspace.mentions import Mentions
-from rolltop.workspace.outline import NAME, block, declared, enclosing, exported, indent
+from rolltop.workspace.relevance.mentions import Mentions
+from rolltop.workspace.relevance.outline import NAME, block, declared, enclosing, exported, indent
+from rolltop.workspace.relevance.project_text import Line, ProjectText
 
 _TEST_FILE = re.compile(r"(^|/)(tests?(_[^/]*)?|[^/]*[._](test|spec))\.(py|[cm]?[jt]s|go|rb|sh)$")
 _TEST_WORD = re.compile(r"(?<![a-z])(py|unit)?test|prueba|тест|テスト|测试|測試|테스트", re.IGNORECASE)
@@ -31,7 +31,7 @@ def says_failing(request: str) -> bool:
     return bool(_TEST_WORD.search(request) and _FAILING_WORD.search(request))
 
 
-def meant(corpus: Corpus, request: str, said: Mentions) -> list[str]:
+def meant(corpus: ProjectText, request: str, said: Mentions) -> list[str]:
     """The test files that the request names, or all of them if it only speaks of tests."""
     tests = list(filter(is_test, corpus.files))
     if not _TEST_WORD.search(request) or any(map(is_test, said.absent)):
@@ -42,7 +42,7 @@ def meant(corpus: Corpus, request: str, said: Mentions) -> list[str]:
     return next(filter(None, (list(filter(is_test, some)) for some in (said.files, by_case, by_subject))), tests)
 
 
-def command(corpus: Corpus, tests: Sequence[str], with_pytest: bool = True) -> str:
+def command(corpus: ProjectText, tests: Sequence[str], with_pytest: bool = True) -> str:
     """Empty if there is no telling."""
     first, text = PurePosixPath(tests[0]), "\n".join(corpus.lines(tests[0]))
     path = shlex.quote(f"./{first}" if tests[0].startswith("-") else tests[0])
@@ -59,7 +59,7 @@ def command(corpus: Corpus, tests: Sequence[str], with_pytest: bool = True) -> s
     return f"{PYTHON} -m unittest -f {path}" if "unittest" in text else f'{PYTHON} -c "{_CALL_EACH}" {path}'
 
 
-def failing(corpus: Corpus, output: str) -> list[Line]:
+def failing(corpus: ProjectText, output: str) -> list[Line]:
     """The lines of the project that a failure names, the outermost first."""
     root, files = f"{corpus.workspace.root.as_posix()}/", set(corpus.files)
     places = re.findall(r'([\w./-]+\.\w+)(?::|", line )(\d+)', output[-20_000:].replace(root, ""))
@@ -69,14 +69,14 @@ def failing(corpus: Corpus, output: str) -> list[Line]:
     ]
 
 
-def case_at(corpus: Corpus, line: Line) -> Line:
+def case_at(corpus: ProjectText, line: Line) -> Line:
     """The first line of the function that this one is in."""
     lines = corpus.lines(line.path)
     start = enclosing(lines, line.number)
     return Line(line.path, start, lines[start])
 
 
-def tried_by(corpus: Corpus, test: str, text: str) -> list[Line]:
+def tried_by(corpus: ProjectText, test: str, text: str) -> list[Line]:
     """The definitions that `text`, a part of the file `test`, uses; and then what those use in their own files."""
     imports = {word for line in corpus.lines(test) if re.search("import|require", line) for word in NAME.findall(line)}
     found: list[Line] = []
@@ -94,7 +94,7 @@ def _names(code: str) -> list[str]:
     return list(dict.fromkeys(NAME.findall(_NOT_CODE.sub("", code))))[:_MOST_NAMES]
 
 
-def _definitions(corpus: Corpus, name: str) -> Iterator[Line]:
+def _definitions(corpus: ProjectText, name: str) -> Iterator[Line]:
     forms = (f"def {name}(", f"class {name}", f"function {name}", f"func {name}(", f"{name} =")
     for path in list(dict.fromkeys(path for form in forms for path in corpus.holding(form) if not is_test(path)))[:60]:
         yield from (Line(path, n, t) for n, t in enumerate(corpus.lines(path)) if name in t and exported(t) == name)
@@ -109,7 +109,7 @@ def _likeliest(definitions: list[Line], modules: set[str], imported: bool) -> li
     return [best] if best and (imported or nearness(best)[0] or len(definitions) == 1) else []
 
 
-def _used_by(corpus: Corpus, definition: Line) -> list[Line]:
+def _used_by(corpus: ProjectText, definition: Line) -> list[Line]:
     lines = corpus.lines(definition.path)
     body = [lines[n] for n in block(lines, definition.number)]
     names = set() if any(map(declared, body[1:])) else set(_names("\n".join(body)))

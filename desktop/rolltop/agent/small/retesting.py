@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from rolltop.agent.advice import Advice
-from rolltop.agent.briefing import BUDGET, PASSAGE, add_tried
-from rolltop.agent.excerpts import Excerpts
+from rolltop.agent.small.advice import Advice
+from rolltop.agent.small.briefing import BUDGET, PASSAGE, add_tried
+from rolltop.agent.small.excerpts import Excerpts
 from rolltop.core.entries import ToolResult
 from rolltop.core.nudges import Expected
-from rolltop.workspace import suites
-from rolltop.workspace.corpus import Corpus
-from rolltop.workspace.outline import block, declared
+from rolltop.workspace.relevance import suites
+from rolltop.workspace.relevance.outline import block, declared
+from rolltop.workspace.relevance.project_text import ProjectText
 
 MOST_FAILURES = 4
 SHORT_FUNCTION = 700  # characters
@@ -19,7 +19,7 @@ NOT_FOUND = 127  # a shell's exit code
 class Retesting:
     """The tests are run by the model's own calls, so the mode and the rules apply as ever."""
 
-    def __init__(self, corpus: Corpus, tests: Sequence[str], is_due: bool) -> None:
+    def __init__(self, corpus: ProjectText, tests: Sequence[str], is_due: bool) -> None:
         self._tests = tests
         self._command = suites.command(corpus, tests) if tests else ""
         self._failure = ""  # that the model has not been helped with yet
@@ -32,7 +32,7 @@ class Retesting:
         if suites.is_test(path):  # Then the test may be what is wrong.
             self._command = ""
 
-    def note_command(self, corpus: Corpus, command: str, result: ToolResult) -> None:
+    def note_command(self, corpus: ProjectText, command: str, result: ToolResult) -> None:
         output, ours = result.disclosed, command.strip() == self._command
         if result.status == "refused" or (ours and result.summary == f"exit {NOT_FOUND}"):
             self._command = ""
@@ -42,7 +42,7 @@ class Retesting:
             self._is_due, self._failure = False, output if result.status == "error" else ""
             self._failures, self._edits = self._failures + bool(self._failure), ()
 
-    def advice(self, corpus: Corpus) -> Advice | None:
+    def advice(self, corpus: ProjectText) -> Advice | None:
         failure, self._failure = self._failure, ""
         if not self._command or self._failures > MOST_FAILURES:
             return None
@@ -54,7 +54,7 @@ class Retesting:
         text = "The code is as it was. Put just the one wrong line in old, and that line corrected in new."
         return Advice("Told the model that the bug is still there", text, self._edits) if self._edits else None
 
-    def _toward_the_bug(self, corpus: Corpus, failure: str) -> Advice | None:
+    def _toward_the_bug(self, corpus: ProjectText, failure: str) -> Advice | None:
         excerpts, trail = Excerpts(corpus, BUDGET), suites.failing(corpus, failure)
         for line in reversed(trail):
             if not suites.is_test(line.path):
@@ -74,7 +74,7 @@ class Retesting:
         return Advice("Showed the model the code under test", text, self._edits)
 
 
-def _rewrites(corpus: Corpus, excerpts: Excerpts) -> Iterator[Expected]:
+def _rewrites(corpus: ProjectText, excerpts: Excerpts) -> Iterator[Expected]:
     """A model that has missed the wrong line does better from the start than by patching its own patch."""
     for path, kept in excerpts.kept.items():
         lines = corpus.lines(path)

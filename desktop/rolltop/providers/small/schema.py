@@ -8,7 +8,7 @@ from rolltop.core.entries import ToolSpec
 from rolltop.core.nudges import expected_after
 from rolltop.core.requests import Message, Request
 from rolltop.providers.presets import LOCAL
-from rolltop.providers.small_reply import ANSWER, TASK, TASKS
+from rolltop.providers.small.reply import ANSWER, TASK, TASKS
 
 Schema = dict[str, Any]
 _ANSWER_TOOL = ToolSpec(ANSWER, "", {"properties": {"text": {"type": "string"}}, "required": ["text"]})

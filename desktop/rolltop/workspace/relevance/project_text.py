@@ -24,7 +24,7 @@ class Line(Record, frozen=True):
     text: str
 
 
-class Corpus:
+class ProjectText:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.versions: dict[str, str] = {}  # of the files whose lines were asked for

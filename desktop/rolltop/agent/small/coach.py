@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rolltop.agent import slips
-from rolltop.agent.advice import Advice
-from rolltop.agent.briefing import PASSAGE, add_best
-from rolltop.agent.excerpts import Excerpts
-from rolltop.agent.renaming import Renaming
-from rolltop.agent.retesting import Retesting
 from rolltop.agent.retrying import try_again
+from rolltop.agent.small import slips
+from rolltop.agent.small.advice import Advice
+from rolltop.agent.small.briefing import PASSAGE, add_best
+from rolltop.agent.small.excerpts import Excerpts
+from rolltop.agent.small.renaming import Renaming
+from rolltop.agent.small.retesting import Retesting
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
 from rolltop.core.nudges import Expected
-from rolltop.providers.small_reply import task_of
-from rolltop.workspace import suites
-from rolltop.workspace.corpus import Corpus
-from rolltop.workspace.mentions import mentions
+from rolltop.providers.small.reply import task_of
+from rolltop.workspace.relevance import suites
+from rolltop.workspace.relevance.mentions import mentions
+from rolltop.workspace.relevance.project_text import ProjectText
 from rolltop.workspace.workspace import Workspace
 
 Done = Sequence[tuple[ToolCall, ToolResult]]
@@ -42,14 +42,14 @@ class Coach:
         """Where the prompt plainly says that a test fails, seeing it fail comes first."""
         if self._asks() or not suites.says_failing(self._prompt):
             return None
-        corpus = Corpus(self._workspace)
+        corpus = ProjectText(self._workspace)
         retesting = Retesting(corpus, self._tests(corpus), is_due=True)
         if advice := retesting.advice(corpus):
             self._task, self._retesting = "failing test", retesting
         return advice.notice(self._workspace.masks) if advice else None
 
     def after(self, reply: Assistant, done: Done) -> Notice | None:
-        corpus = Corpus(self._workspace)
+        corpus = ProjectText(self._workspace)
         if not self._task and (task := task_of(reply)):
             self._begin(corpus, task)
         for call, result in done:
@@ -62,12 +62,12 @@ class Coach:
                 return advice.notice(self._workspace.masks)
         return None
 
-    def _begin(self, corpus: Corpus, task: str) -> None:
+    def _begin(self, corpus: ProjectText, task: str) -> None:
         self._task = task
         if task in ("failing test", "change"):  # It often calls the one the other.
             self._retesting = Retesting(corpus, self._tests(corpus), is_due=task == "failing test")
 
-    def _note(self, corpus: Corpus, call: ToolCall, result: ToolResult) -> None:
+    def _note(self, corpus: ProjectText, call: ToolCall, result: ToolResult) -> None:
         arguments, is_rename = _arguments(call), self._task == "rename"
         self._refused |= result.status == "refused"
         self._tried |= call.name in ("edit", "write")
@@ -83,7 +83,7 @@ class Coach:
             if self._retesting:
                 self._retesting.note_command(corpus, str(arguments.get("command")), result)
 
-    def _after_calls(self, corpus: Corpus, done: Done) -> Iterator[Advice | None]:
+    def _after_calls(self, corpus: ProjectText, done: Done) -> Iterator[Advice | None]:
         for _, result in done:
             for diff in _changes(result):
                 if diff.path in corpus.files:  # Any other is not ours to quote.
@@ -99,7 +99,7 @@ class Coach:
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
-    def _slips(self, corpus: Corpus, diff: FileDiff) -> Iterator[Advice]:
+    def _slips(self, corpus: ProjectText, diff: FileDiff) -> Iterator[Advice]:
         if error := slips.syntax_error(corpus, diff):
             yield Advice(f"Showed the model a syntax error in {diff.path}", f"{error}\nCorrect it.")
         if self._task != "rename" and (names := slips.dropped(corpus, diff, self._prompt)):
@@ -107,14 +107,14 @@ class Coach:
             text = f"That removed {', '.join(names)} from {diff.path}:\n{removed}\nUnless that was asked, put it back."
             yield Advice(f"Showed the model what it removed from {diff.path}", text)
 
-    def _nearest(self, corpus: Corpus, pattern: str) -> Advice | None:
+    def _nearest(self, corpus: ProjectText, pattern: str) -> Advice | None:
         """The pattern is often the request in the code's own language."""
         excerpts = Excerpts(corpus, PASSAGE)
         add_best(corpus, mentions(f"{pattern} {self._prompt}", corpus.files), excerpts)
         text = f"The nearest code is:\n{excerpts.text()}\n"
         return Advice("Showed the model the code nearest to its search", text) if excerpts.kept else None
 
-    def _before_finishing(self, corpus: Corpus, reply: Assistant) -> Iterator[Advice | None]:
+    def _before_finishing(self, corpus: ProjectText, reply: Assistant) -> Iterator[Advice | None]:
         yield self._renaming.advice(corpus)
         if self._retesting:
             yield self._retesting.advice(corpus)
@@ -132,7 +132,7 @@ class Coach:
             text = f"There is no {absent[0]}. If the request asks for it, write it. If not, answer."
             yield Advice(f"Told the model that {absent[0]} does not exist", text)
 
-    def _tests(self, corpus: Corpus) -> list[str]:
+    def _tests(self, corpus: ProjectText) -> list[str]:
         return suites.meant(corpus, self._prompt, mentions(self._prompt, corpus.files))
 
     def _asks(self) -> bool:

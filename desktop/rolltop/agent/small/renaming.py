@@ -1,11 +1,11 @@
 """Follows a rename that a small model has begun, until the old name is gone. Blocks."""
 
-from rolltop.agent import slips
-from rolltop.agent.advice import Advice
+from rolltop.agent.small import slips
+from rolltop.agent.small.advice import Advice
 from rolltop.core.nudges import Expected
-from rolltop.workspace.corpus import Corpus
-from rolltop.workspace.mentions import mentions
-from rolltop.workspace.outline import exported
+from rolltop.workspace.relevance.mentions import mentions
+from rolltop.workspace.relevance.outline import exported
+from rolltop.workspace.relevance.project_text import ProjectText
 
 MOST_FILES, MOST_LINES = 12, 3
 
@@ -21,7 +21,7 @@ class Renaming:
         if names and (is_rename or all(map(_defines, (before, after), names))):
             self._names = self._names or names
 
-    def advice(self, corpus: Corpus) -> Advice | None:
+    def advice(self, corpus: ProjectText) -> Advice | None:
         if self._names is None or not (left := slips.leftovers(corpus, self._names[0])):
             return None
         (old, new), paths = self._names, list(dict.fromkeys(line.path for line in left))

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from rolltop.agent.excerpts import Excerpts
+from rolltop.agent.small.excerpts import Excerpts
 from rolltop.core.entries import Notice
 from rolltop.core.models import Model
-from rolltop.workspace import suites
-from rolltop.workspace.corpus import Corpus, Line
-from rolltop.workspace.mentions import Mentions, mentions
-from rolltop.workspace.outline import block, declared, exported
-from rolltop.workspace.relevance import rank
+from rolltop.workspace.relevance import suites
+from rolltop.workspace.relevance.mentions import Mentions, mentions
+from rolltop.workspace.relevance.outline import block, declared, exported
+from rolltop.workspace.relevance.project_text import Line, ProjectText
+from rolltop.workspace.relevance.ranking import rank
 from rolltop.workspace.workspace import Workspace
 
 # In characters. On a slow machine, a model reads about 120 a second.
@@ -21,7 +21,7 @@ APPEND = 'To add code to {}, use edit with "old": "" and the whole new code in "
 
 def briefing(workspace: Workspace, prompt: str, model: Model, seen: Mapping[str, str]) -> Notice | None:
     """Leaves out secrets, links, and short files that the model has `seen` as they are."""
-    corpus, root = Corpus(workspace), workspace.root
+    corpus, root = ProjectText(workspace), workspace.root
     said, excerpts = mentions(prompt, corpus.files), Excerpts(corpus, min(BUDGET, model.window // 2))
     tests = suites.meant(corpus, prompt, said)
     _gather(corpus, said, tests, excerpts)
@@ -46,14 +46,14 @@ def briefing(workspace: Workspace, prompt: str, model: Model, seen: Mapping[str,
     )
 
 
-def add_best(corpus: Corpus, said: Mentions, excerpts: Excerpts, within: Sequence[str] = ()) -> None:
+def add_best(corpus: ProjectText, said: Mentions, excerpts: Excerpts, within: Sequence[str] = ()) -> None:
     ranked = rank(corpus, said, within)[:MOST_PASSAGES]
     for place, (score, line) in enumerate(ranked):
         if score >= ranked[0][0] * WORTH_SHOWING:
             excerpts.add_passage(line, GLIMPSE if place else PASSAGE)
 
 
-def add_tried(corpus: Corpus, test: str, text: str, excerpts: Excerpts) -> None:
+def add_tried(corpus: ProjectText, test: str, text: str, excerpts: Excerpts) -> None:
     """The code under test. Of a class, that is only the methods that the test names, if it is long."""
     for line in suites.tried_by(corpus, test, text):
         lines = corpus.lines(line.path)
@@ -62,7 +62,7 @@ def add_tried(corpus: Corpus, test: str, text: str, excerpts: Excerpts) -> None:
         excerpts.add(line.path, body[:1] if is_long_class else body, PASSAGE * 2)
 
 
-def _gather(corpus: Corpus, said: Mentions, tests: Sequence[str], excerpts: Excerpts) -> None:
+def _gather(corpus: ProjectText, said: Mentions, tests: Sequence[str], excerpts: Excerpts) -> None:
     is_tiny = len(corpus.files) <= MOST_NAMES and sum(map(len, corpus.lowered.values())) <= TINY_PROJECT
     if said.absent and not said.files:  # What is still to be written needs only the code that it is to use.
         _add_definitions(corpus, [*said.names, *(said.words if is_tiny else ())], excerpts)
@@ -82,7 +82,7 @@ def _gather(corpus: Corpus, said: Mentions, tests: Sequence[str], excerpts: Exce
         add_best(corpus, said, excerpts)
 
 
-def _add_named(corpus: Corpus, said: Mentions, paths: Sequence[str], excerpts: Excerpts) -> None:
+def _add_named(corpus: ProjectText, said: Mentions, paths: Sequence[str], excerpts: Excerpts) -> None:
     if len(paths) > MOST_PASSAGES:  # They only share a name.
         add_best(corpus, said, excerpts, paths)
         return
@@ -94,20 +94,20 @@ def _add_named(corpus: Corpus, said: Mentions, paths: Sequence[str], excerpts: E
             excerpts.add(path, range(len(corpus.lines(path))), SHORT_FILE)
 
 
-def _is_addition(corpus: Corpus, said: Mentions, path: str) -> bool:
+def _is_addition(corpus: ProjectText, said: Mentions, path: str) -> bool:
     """The request has new names, and none that the file defines. Shown any code, the model would edit that."""
     are_new = said.names and all(name.isidentifier() and not corpus.uses(name) for name in said.names)
     return bool(are_new) and {exported(line).lower() for line in corpus.lines(path)}.isdisjoint(said.words)
 
 
-def _add_definitions(corpus: Corpus, names: Sequence[str], excerpts: Excerpts) -> None:
+def _add_definitions(corpus: ProjectText, names: Sequence[str], excerpts: Excerpts) -> None:
     for name in names:
         definitions = [line for line in corpus.uses(name, most_files=40) if exported(line.text) == name]
         if len(definitions) == 1:
             excerpts.add_passage(definitions[0], GLIMPSE)
 
 
-def _uses_to_rename(corpus: Corpus, said: Mentions) -> list[Line]:
+def _uses_to_rename(corpus: ProjectText, said: Mentions) -> list[Line]:
     """A rename shows in any language: of two names from code, only one is in the project."""
     names = [name for name in said.names if name.isidentifier()]
     if len(names) != 2:

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rolltop.workspace.corpus import Corpus, Line
-from rolltop.workspace.mentions import Mentions
-from rolltop.workspace.outline import declared, defined, indent
-from rolltop.workspace.suites import is_test
+from rolltop.workspace.relevance.mentions import Mentions
+from rolltop.workspace.relevance.outline import declared, defined, indent
+from rolltop.workspace.relevance.project_text import Line, ProjectText
+from rolltop.workspace.relevance.suites import is_test
 
 _MOST_BYTES = 1_200_000  # of the likeliest files, whose lines are then looked at
 _LONGEST_LINE = 400
@@ -21,7 +21,7 @@ _LITERAL = re.compile(r"""[=:]\s*(?:[\w.]+\()?(?:\w+=)?[-\d"']|[=:]\s*(?:[Tt]rue
 _PROSE = (".md", ".rst", ".txt", ".lock", ".po")
 
 
-def rank(corpus: Corpus, said: Mentions, within: Sequence[str] = ()) -> list[tuple[float, Line]]:
+def rank(corpus: ProjectText, said: Mentions, within: Sequence[str] = ()) -> list[tuple[float, Line]]:
     """Best first, and only lines that have something in common with the request."""
     terms, likely = _Terms(corpus, said), Counter[str]()
     for term, files in terms.files.items():
@@ -43,7 +43,7 @@ def rank(corpus: Corpus, said: Mentions, within: Sequence[str] = ()) -> list[tup
 class _Terms:
     """A word matches its other forms and its abbreviations, as `maximum` does in MAX_SIZE. A name matches itself."""
 
-    def __init__(self, corpus: Corpus, said: Mentions) -> None:
+    def __init__(self, corpus: ProjectText, said: Mentions) -> None:
         self.files = {name: corpus.holding(name) for name in said.names}
         self._phrases = [name for name in said.names if not _TOKEN.fullmatch(name)]
         misspelt = [part.lower() for name in said.names if not self.files[name] for part in _PART.findall(name)]

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from rolltop.core.entries import Assistant, Setup, ToolSpec
 from rolltop.core.events import Retrying, TextDelta
 from rolltop.core.requests import Message, Provider, Request, Streamed
-from rolltop.providers.small_reply import ANSWER, TASK, SmallReply, task_of
-from rolltop.providers.small_schema import reply_schema
+from rolltop.providers.small.reply import ANSWER, TASK, SmallReply, task_of
+from rolltop.providers.small.schema import reply_schema
 
 
 class SmallProfile:

@@ -1,0 +1,1 @@
+"""The small profile: worked examples, and replies held to a schema."""

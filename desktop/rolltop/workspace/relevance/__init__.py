@@ -1,0 +1,1 @@
+"""Which parts of a project have to do with a request."""
