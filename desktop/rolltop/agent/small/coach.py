@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rolltop.agent.retrying import try_again
 from rolltop.agent.small import slips
 from rolltop.agent.small.advice import Advice
 from rolltop.agent.small.briefing import PASSAGE, add_best
 from rolltop.agent.small.excerpts import Excerpts
 from rolltop.agent.small.renaming import Renaming
 from rolltop.agent.small.retesting import Retesting
+from rolltop.agent.small.retrying import try_again
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
 from rolltop.core.nudges import Expected

@@ -7,13 +7,13 @@ from typing import Any
 from rolltop.agent.small.advice import Advice
 from rolltop.core.nudges import Expected
 from rolltop.workspace.relevance.outline import NAME
-from rolltop.workspace.relevance.project_text import Corpus
+from rolltop.workspace.relevance.project_text import ProjectText
 
 MOST_CHOICES, MOST_LINES, WIDTH = 4, 3, 200
 TITLE = "Asked the model to try the edit again"
 
 
-def try_again(corpus: Corpus, edit: Mapping[str, Any], may_replace_all: bool) -> Advice:
+def try_again(corpus: ProjectText, edit: Mapping[str, Any], may_replace_all: bool) -> Advice:
     path, old, new = (str(edit.get(name, "")) for name in ("path", "old", "new"))
     path = path.removeprefix("./")
     lines = corpus.lines(path) if path in corpus.files else []
