@@ -17,8 +17,8 @@ from collections import deque
 from pathlib import Path
 
 import psutil
-from PySide6.QtCore import QPoint, Qt, qInstallMessageHandler
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QObject, QPoint, Qt, QUrl, Slot, qInstallMessageHandler
+from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
@@ -70,6 +70,19 @@ class Model:
             call("edit", path="a.py", old="absent", new="x"),
         ]
         return self._chance.choice(talk + (work * 2 if request.get("tools") else []))
+
+
+class Browser(QObject):
+    """Takes the links that are clicked, so that no other program starts."""
+
+    def __init__(self, parent):
+        super().__init__(parent)
+        for scheme in ("http", "https", "mailto", "file"):
+            QDesktopServices.setUrlHandler(scheme, self, "show")
+
+    @Slot(QUrl)
+    def show(self, url):
+        pass
 
 
 class User:
@@ -165,6 +178,7 @@ async def use(user, server, seconds, problems):
         server.script(*[model] * (50 - server.unplayed))
         for kept in (server.requests, server.bodies, server.headers, server.visited):
             kept.clear()
+        del server.connections[:-20]
         await user.act()
         actions += 1
         await asyncio.sleep(max(0.05, (time.process_time() - first_cpu) / SHARE_OF_A_CORE - elapsed))
@@ -214,6 +228,7 @@ def main():
         application = QApplication([])
         application.setQuitOnLastWindowClosed(False)
         Collector().setParent(application)
+        Browser(application)
         with new_loop(application) as loop:
             loop.run_until_complete(soak(Path(folder).resolve(), arguments.minutes * 60, arguments.seed))
         application.shutdown()

@@ -1,10 +1,8 @@
 """Checks a small model's work after each step. Left alone, it stops halfway and says that it is done."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from rolltop.agent.small import slips
 from rolltop.agent.small.advice import Advice
@@ -13,6 +11,7 @@ from rolltop.agent.small.excerpts import Excerpts
 from rolltop.agent.small.renaming import Renaming
 from rolltop.agent.small.retesting import Retesting
 from rolltop.agent.small.retrying import try_again
+from rolltop.context.calls import arguments_of
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
 from rolltop.core.nudges import Expected
@@ -68,7 +67,7 @@ class Coach:
             self._retesting = Retesting(corpus, self._tests(corpus), is_due=task == "failing test")
 
     def _note(self, corpus: ProjectText, call: ToolCall, result: ToolResult) -> None:
-        arguments, is_rename = _arguments(call), self._task == "rename"
+        arguments, is_rename = arguments_of(call), self._task == "rename"
         self._refused |= result.status == "refused"
         self._tried |= call.name in ("edit", "write")
         if call.name == "edit":
@@ -91,11 +90,11 @@ class Coach:
         yield self._renaming.advice(corpus)
         call, result = done[-1]
         if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
-            yield try_again(corpus, _arguments(call), may_replace_all=self._task != "failing test")
+            yield try_again(corpus, arguments_of(call), may_replace_all=self._task != "failing test")
         if self._retesting:
             yield self._retesting.advice(corpus)
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
-            yield self._nearest(corpus, str(_arguments(call).get("pattern", "")))
+            yield self._nearest(corpus, str(arguments_of(call).get("pattern", "")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
@@ -148,11 +147,3 @@ def _changes(result: ToolResult) -> list[FileDiff]:
 
 def _is_cut(search: ToolResult) -> bool:
     return search.text.rpartition("\n")[2].startswith("[Stopped")
-
-
-def _arguments(call: ToolCall) -> dict[str, Any]:
-    try:
-        arguments = json.loads(call.arguments)
-    except ValueError:
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
