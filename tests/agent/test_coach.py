@@ -104,6 +104,12 @@ async def test_a_name_with_another_definition_is_shown_but_not_demanded(nudges):
     assert "run is still in b.py" in nudge and expected_after(nudge) == []
 
 
+async def test_a_rewritten_phrase_is_no_rename_whatever_the_model_calls_it(nudges):
+    files = {"a.md": "How to help\nWrite to us.\n"}
+    edit = reply("edit", "rename", path="a.md", old="How to help", new="Sending a patch")
+    assert await nudges("Retitle a.md to say how to send a patch", files, edit, answer()) == []
+
+
 async def test_a_changed_value_is_no_rename(nudges):
     files = {"a.py": "level = debug\n", "b.py": "debug = 1\n"}
     edit = reply("edit", "change", path="a.py", old="debug", new="info")

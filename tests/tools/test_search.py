@@ -54,6 +54,10 @@ async def test_path_and_glob(bench):
     assert await found(bench, "", glob="**/*.txt") == "src/latin.txt\nsrc/wide.txt"
 
 
+async def test_a_file_that_is_named_is_searched_whatever_the_glob(bench):
+    assert "PORT = 80" in await found(bench, "PORT", path="src/app.py", glob=".*")
+
+
 async def test_letters_are_found_in_any_encoding(bench):
     assert await found(bench, "café") == "src/latin.txt\n1:le café noir\nsrc/wide.txt\n1:un café"
 

@@ -94,7 +94,7 @@ def _chooser(glob: str, target: Path, call: Call) -> Callable[[str], bool]:
     @cache
     def chosen(file: str) -> bool:
         named = any(patterns.match_file(file[len(base) :]) for base in bases if file.startswith(base))
-        return named and (file == str(target) or not call.gate.is_secret(Path(file)))
+        return file == str(target) or (named and not call.gate.is_secret(Path(file)))
 
     return chosen
 

@@ -54,10 +54,10 @@ def dropped(corpus: ProjectText, diff: FileDiff, request: str) -> list[str]:
 
 
 def swapped(before: str, after: str, request: str) -> tuple[str, str] | None:
-    """The one word of the request that left a text, and the one that took its place."""
+    """The one word of the request that left a text, and the one that took its place, if that is all that changed."""
     asked, old, new = (set(NAME.findall(text)) for text in (request, before, after))
-    gone, come = (old - new) & asked, ((new - old) & asked) or new - old
-    return (gone.pop(), come.pop()) if len(gone) == len(come) == 1 else None
+    gone, come = old - new, new - old
+    return (gone.pop(), come.pop()) if len(gone) == len(come) == 1 and gone <= asked else None
 
 
 def leftovers(corpus: ProjectText, old: str) -> list[Line]:
