@@ -23,7 +23,11 @@ def nudge_text(text: str, expected: Iterable[Expected] = ()) -> str:
     return "\n".join([f"{_START}{text}]", *calls])
 
 
+def is_nudge(notice: str) -> bool:
+    return notice.startswith(_START)
+
+
 def expected_after(notice: str) -> list[Expected]:
-    lines = notice.split("\n") if notice.startswith(_START) and notice.endswith("}") else []
+    lines = notice.split("\n") if is_nudge(notice) and notice.endswith("}") else []
     calls = (line.split(" ", 2) for line in takewhile(lambda line: line.startswith(_NEXT), reversed(lines)))
     return [Expected(tool, json.loads(arguments)) for _, tool, arguments in calls][::-1]

@@ -31,7 +31,7 @@ async def edit(arguments: Edit, call: Call) -> Output:
                 raise ToolError("`old` is empty. To insert, put a nearby line in `old`, and repeat it in `new`.")
             return arguments.new
         if text is None:
-            raise ToolError(missing(arguments.path, call.workspace.root))
+            raise ToolError(f"{missing(arguments.path, call.workspace.root)} To create it, use write.")
         return replace(text, arguments.old, arguments.new, arguments.all)
 
     def describe(diff: FileDiff, path: Path) -> str:

@@ -10,7 +10,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Assistant, Image, ToolCall, ToolResult, TurnEnd, User
+from rolltop.core.entries import Assistant, Image, Notice, ToolCall, ToolResult, TurnEnd, User
+from rolltop.core.nudges import nudge_text
 from rolltop.store.branch import Branch
 from rolltop.ui.transcript import DiffView
 from rolltop.ui.transcript.find_bar import FindBar
@@ -251,3 +252,19 @@ async def test_rows_never_overlap_or_leave_the_view_blank_under_random_use(scree
 async def test_a_task_list_tells_done_from_to_do(screen, stored):
     screen.view.show_session(stored(Assistant(text="- [x] built\n- [ ] shipped")))
     assert (await screen.shows("built")).accessibleName() == "☑\ufe0e built\n☐ shipped"
+
+
+async def test_an_answer_that_was_sent_back_is_one_of_the_steps(screen, stored):
+    nudge = Notice(text=nudge_text("No file has changed."), topic="nudge", title="Nothing has changed")
+    work = Assistant(calls=(ToolCall("a", "write", "{}"),)), ToolResult(call="a", name="write")
+    turn = (
+        User(text="Go"),
+        Assistant(text="Too soon."),
+        nudge,
+        *work,
+        Assistant(text="Done now."),
+        TurnEnd(outcome="finished"),
+    )
+    screen.view.show_session(stored(*turn))
+    await screen.shows("Done now.")
+    assert "Too soon." not in screen.text()

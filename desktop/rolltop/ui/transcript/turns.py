@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Assistant, Entry, Rewound, ToolCall, ToolResult, TurnEnd, Unreadable, User
+from rolltop.core.entries import Assistant, Entry, Notice, Rewound, ToolCall, ToolResult, TurnEnd, Unreadable, User
+from rolltop.core.nudges import is_nudge
 from rolltop.ui.transcript.asked_diffs import diffs_of
 from rolltop.ui.transcript.background import Background
 from rolltop.ui.transcript.pages import Pages
@@ -45,11 +46,17 @@ class Turn:
         body = entry.body
         if isinstance(body, User | Assistant | ToolResult | TurnEnd):
             self._take(body, entry.ts)
+        elif isinstance(body, Notice) and is_nudge(body.text) and self._ends_in_an_answer():
+            self.kept.pop()  # it was not accepted, so it is one of the steps
+            self.answered = False
         answer = isinstance(body, Assistant) and self.answered
         if self.stop == self.start or self.outcome or answer or isinstance(body, User | Rewound | Unreadable):
             self.kept.append(self.stop)
         self.sizes.append(lines_in(body.text) if isinstance(body, User | Assistant) else 1.0)
         self.stop += 1
+
+    def _ends_in_an_answer(self) -> bool:
+        return self.answered and self.kept[1:][-1:] == [self.stop - 1]
 
     def _take(self, body: User | Assistant | ToolResult | TurnEnd, ts: float) -> None:
         if self.outcome:  # an end that the turn went on from is one of its steps
