@@ -34,8 +34,7 @@ class LineWidget(RowWidget):
         row = self.row
         super().fill()
         self.setCursor(Qt.CursorShape.PointingHandCursor if row.click else Qt.CursorShape.ArrowCursor)
-        if row.button:
-            self._dress_button()
+        self._dress_button()
         if self._button:
             self._button.setVisible(row.button is not None)
 
@@ -132,6 +131,8 @@ class LineWidget(RowWidget):
         room.adjust(ICON + SPACE, 0, 0, 0)
 
     def _dress_button(self, icon: str = "") -> None:
+        if self.row.button is None:  # by the time that a tick has shown, this widget may hold another row
+            return
         if self._button is None:
             self._button = QToolButton(self)
             self._button.setIconSize(QSize(14, 14))
