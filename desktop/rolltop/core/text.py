@@ -27,3 +27,9 @@ def duration(seconds: float) -> str:
     if minutes < 60:
         return f"{minutes}m {rest}s" if minutes else f"{rest}s"
     return f"{minutes // 60}h {minutes % 60}m"
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    body = text.removesuffix("\n")
+    return f"{fence}{language}\n{body}\n{fence}"

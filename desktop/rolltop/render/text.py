@@ -50,9 +50,3 @@ def linked(text: str) -> str:
         pieces.append(f'<a href="{escape(link_target(found[0]))}">{escape(found[0])}</a>')
         done = found.end()
     return "".join(pieces) + escape(text[done:])
-
-
-def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    body = text.removesuffix("\n")
-    return f"{fence}{language}\n{body}\n{fence}"

@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from rolltop.agent.exports.turns import Card, Item, Remark, Said, moment, turns_of
 from rolltop.context.calls import arguments_of
 from rolltop.core.entries import Assistant
-from rolltop.core.text import one_line
+from rolltop.core.text import fenced, one_line
 from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
-from rolltop.render.text import UNPRINTABLE, fenced
+from rolltop.render.text import UNPRINTABLE
 from rolltop.store.sessions import SessionRecord
 from rolltop.store.store import Store
 

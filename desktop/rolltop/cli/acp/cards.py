@@ -11,9 +11,9 @@ from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.approvals import Approval
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import ToolCall, ToolResult
+from rolltop.core.text import fenced
 from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
-from rolltop.render.text import fenced
 
 KINDS: dict[str, Any] = {
     **dict.fromkeys(("read", "recall", "lookup"), "read"),

@@ -1,7 +1,7 @@
 """A message before it is sent."""
 
 from rolltop.core.record import Record
-from rolltop.render.text import fenced
+from rolltop.core.text import fenced
 
 
 class Attachment(Record, frozen=True):
