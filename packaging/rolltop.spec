@@ -33,15 +33,19 @@ found = Analysis(
     hiddenimports=collect_submodules("rolltop"),
     datas=[*collect_data_files("rolltop.resources"), *copy_metadata("rolltop")],
     excludes=UNUSED_MODULES,
+    noarchive=True,  # inflating each module at import slows every start
 )
 files = [item for item in found.binaries + found.datas if not LEFT_OUT.search(item[0])]
 write_licences(BUILD / "LICENCES.txt", [source for _, source, _ in files])
 files.append(("LICENCES.txt", str(BUILD / "LICENCES.txt"), "DATA"))
 code = PYZ(found.pure)
+# These start-up hooks would load Qt and multiprocessing for every command. entry.py does what Qt needs.
+NEEDLESS_HOOKS = ["pyi_rth_multiprocessing", *["pyi_rth_pyside6"] * (sys.platform == "linux")]
+scripts = [script for script in found.scripts if script[0] not in NEEDLESS_HOOKS]
 
 
 def program(name, console):
-    return EXE(code, found.scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
+    return EXE(code, scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
 
 
 # On Windows a program has a console or has none, so the window and the command line are two.
