@@ -10,7 +10,6 @@ class Starter(Record, frozen=True):
     size: int
     ready: str
     weights: str
-    weights_size: int
 
 
 STARTER = Starter(
@@ -18,7 +17,6 @@ STARTER = Starter(
     size=1_920_000_000,
     ready="ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf",
     weights="HuggingFaceTB/SmolLM3-3B",
-    weights_size=6_170_000_000,
 )
 
 
