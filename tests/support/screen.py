@@ -71,8 +71,12 @@ class Screen:
     def window(self, title):
         return wait_for(lambda: self.windows(title))[0]
 
+    def focused(self):
+        """The X server's own focus. The window manager may name a dead window, whose id the next program gets."""
+        return self.xdotool("getwindowfocus", "-f", "getwindowname")
+
     def await_focus(self, title):
-        wait_for(lambda: title in self.xdotool("getactivewindow", "getwindowname"))
+        wait_for(lambda: title in self.focused())
 
     def send(self, text):
         self.xdotool("type", "--delay", "2", text)

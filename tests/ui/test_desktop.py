@@ -143,15 +143,11 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(screen, launch,
 
 def test_keys_work_with_no_window_manager(rolltop, project):
     with Screen(managed=False) as screen:
-
-        def await_keys(title):
-            wait_for(lambda: screen.xdotool("getwindowfocus", "-f") in screen.windows(title))
-
         process = screen.python("-m", "rolltop", project, *rolltop.model_flags, stderr=subprocess.PIPE, text=True)
-        await_keys(MAIN)
+        screen.await_focus(MAIN)
         screen.xdotool("key", "F2")
-        await_keys("^Rolltop$")
+        wait_for(lambda: screen.focused() == "Rolltop")
         screen.send("Renamed")
-        await_keys("Renamed")
+        screen.await_focus("Renamed")
         screen.xdotool("key", "ctrl+q")
         assert ended_quietly(process)
