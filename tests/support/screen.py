@@ -72,8 +72,13 @@ class Screen:
         return wait_for(lambda: self.windows(title))[0]
 
     def focused(self):
-        """The X server's own focus. The window manager may name a dead window, whose id the next program gets."""
-        return self.xdotool("getwindowfocus", "-f", "getwindowname")
+        """The title of the window that gets keys, once the X server and the window manager agree on it.
+
+        The manager goes on naming a dead window, whose id the next program gets, and is late to learn of a new one.
+        """
+        window = self.xdotool("getwindowfocus", "-f")
+        agreed = window and (not self._managed or window == self.xdotool("getactivewindow"))
+        return self.xdotool("getwindowname", window) if agreed else ""
 
     def await_focus(self, title):
         wait_for(lambda: title in self.focused())
