@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from rolltop.core.checkpoint_settings import CheckpointSettings
 from rolltop.core.home import Home
+from rolltop.core.settings import CheckpointSettings
 from rolltop.workspace.checkpoints.keeper import Keeper
 
 IN_A_FOLDER = 25

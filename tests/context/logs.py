@@ -9,9 +9,9 @@ from rolltop.context.schedule import Schedule
 from rolltop.context.shaping import shape
 from rolltop.context.tariffs import Tariff
 from rolltop.context.terms import Terms
-from rolltop.core.context_settings import ContextSettings
 from rolltop.core.entries import Assistant, Entry, Setup, ToolCall, ToolResult, ToolSpec, User
 from rolltop.core.models import Model
+from rolltop.core.settings import ContextSettings
 
 
 def prose(seed, lines):

@@ -205,11 +205,11 @@ def test_the_savings_have_four_states_and_are_net():
 def test_a_quote_is_what_the_change_then_costs():
     log = Log()
     change = arranging.drop(log.state, [work(log, 10)[1]])
-    tariff, ledger = log.terms.tariff, log.state.ledger
-    quote, unchanged = arranging.quote(log.state, change, tariff, None), tariff.request(log.state.size, ledger.reusable)
+    tariff, tally = log.terms.tariff, log.state.tally
+    quote, unchanged = arranging.quote(log.state, change, tariff, None), tariff.request(log.state.size, tally.reusable)
     log.add(change)
     assert quote.used == log.state.used
-    assert quote.once == pytest.approx(tariff.request(log.state.size, ledger.reusable) - unchanged)
+    assert quote.once == pytest.approx(tariff.request(log.state.size, tally.reusable) - unchanged)
     assert quote.once > 0 > quote.each_step
 
 

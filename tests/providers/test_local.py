@@ -17,7 +17,7 @@ from rolltop.providers.local import fetcher
 from rolltop.providers.local.catalogue import CATALOGUE, recommended
 from rolltop.providers.local.embedded import Embedded
 from rolltop.providers.local.header import Shape, read_shape
-from rolltop.providers.local.memory import Memory, check_room, fitting_window
+from rolltop.providers.local.ram import Ram, check_room, fitting_window
 from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.local.starter import STARTER
 from tests.support.desk import until
@@ -124,14 +124,14 @@ def test_a_wrong_source_says_what_is_right(source, told, hub, tmp_path):
 
 def test_the_window_follows_the_memory():
     shape = Shape(1_870_000_000, 65_536, 73_728)
-    assert [fitting_window(shape, Memory(size * GB, 0), 32_768) for size in (4, 6, 8, 16)] == [
+    assert [fitting_window(shape, Ram(size * GB, 0), 32_768) for size in (4, 6, 8, 16)] == [
         4096,
         8192,
         16_384,
         32_768,
     ]
     with pytest.raises(RolltopError, match=r"needs 3\.7 GB.*2\.0 GB is free"):
-        check_room("It", shape, 16_384, Memory(8 * GB, 2 * GB))
+        check_room("It", shape, 16_384, Ram(8 * GB, 2 * GB))
 
 
 def test_models_are_got_added_listed_and_removed(rolltop, hub, converted, project, home):

@@ -14,8 +14,7 @@ from rolltop.agent.toolbox import Toolbox
 from rolltop.core.approvals import Verdict
 from rolltop.core.entries import ToolCall
 from rolltop.core.models import Model
-from rolltop.core.safety_settings import SafetySettings
-from rolltop.core.settings import Settings
+from rolltop.core.settings import SafetySettings, Settings
 from rolltop.workspace.processes.supervisor import Supervisor
 from rolltop.workspace.workspace import Workspace
 

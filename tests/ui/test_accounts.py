@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel
 from rolltop.core.launch import Launch
 from rolltop.providers.local import fetcher
 from rolltop.providers.local.catalogue import CATALOGUE
-from rolltop.providers.local.memory import Memory
+from rolltop.providers.local.ram import Ram
 from tests.support.afar import afar
 from tests.support.desk import until
 from tests.support.hub import ScriptedHub, published_starter
@@ -29,7 +29,7 @@ def gguf(tmp_path, monkeypatch):
 
 
 async def test_a_listed_model_is_downloaded_cancelled_resumed_used_and_removed(window, gguf, home, monkeypatch):
-    monkeypatch.setattr("rolltop.ui.accounts.models.machine_memory", lambda: Memory(8 << 30, 8 << 30))
+    monkeypatch.setattr("rolltop.ui.accounts.models.machine_ram", lambda: Ram(8 << 30, 8 << 30))
     window.send("/setup")
     await until(window.guide.page.isVisible)
     window.click("Stronger ones…")

@@ -159,7 +159,7 @@ async def test_a_folder_is_trusted_only_for_what_was_shown_and_not_by_enter(open
     window.click("Review…")
     await window.dialog()
     window.press("Return")
-    assert (await servers.roster(project)).untrusted
+    assert (await servers.for_folder(project)).untrusted
     await window.come_back()
     window.press("Shift+F7")
     dialog = await window.dialog()
@@ -168,6 +168,6 @@ async def test_a_folder_is_trusted_only_for_what_was_shown_and_not_by_enter(open
     file.write_text(seen.replace("sums", "other"))
     window.click("Trust", dialog)
     await until(lambda: window.desk.services.store.rules.all())
-    assert (await servers.roster(project)).untrusted
+    assert (await servers.for_folder(project)).untrusted
     file.write_text(seen)
-    assert not (await servers.roster(project)).untrusted
+    assert not (await servers.for_folder(project)).untrusted

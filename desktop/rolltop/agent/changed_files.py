@@ -24,7 +24,7 @@ _GONE, _TOO_FRESH = (0,), ()
 Stamp = tuple[int, ...]
 
 
-def listed(names: Collection[str]) -> str:
+def first_few(names: Collection[str]) -> str:
     more = len(names) - _NAMED
     return ", ".join(sorted(names)[:_NAMED]) + f" and {more:,} more" * (more > 0)
 
@@ -78,7 +78,9 @@ class ChangedFiles:
         return changed
 
     def _notice(self, changed: dict[str, str], ahead: bool) -> Notice:
-        names = listed([self._workspace.label(Path(path)) + " (deleted)" * (not now) for path, now in changed.items()])
+        names = first_few(
+            [self._workspace.label(Path(path)) + " (deleted)" * (not now) for path, now in changed.items()]
+        )
         return Notice(
             text=f"[Changed by the user since you last read them: {names}. Read again before you rely on them.]",
             topic="changed_files",

@@ -16,6 +16,11 @@ from rolltop.store.sessions import SessionRecord, Sessions
 LONGEST_MESSAGE = 16_000_000  # characters
 
 
+def require_fitting(text: str) -> None:
+    if len(text) > LONGEST_MESSAGE:
+        raise RolltopError(f"A message holds {LONGEST_MESSAGE:,} characters at most. Save it as a file instead.")
+
+
 class Inbox:
     """A message leaves it in the transaction that makes it an entry, so a crash neither loses nor repeats one.
 
@@ -35,8 +40,7 @@ class Inbox:
     def add(self, send: Send, queued: bool) -> None:
         if not send.text.strip() and not send.images:
             raise RolltopError("The message is empty.")
-        if len(send.text) > LONGEST_MESSAGE:
-            raise RolltopError(f"A message holds {LONGEST_MESSAGE:,} characters at most. Save it as a file instead.")
+        require_fitting(send.text)
         self._last_id += 1
         self.messages += (Pending(self._last_id, well_formed(send.text), send.images, queued),)
 
@@ -51,7 +55,7 @@ class Inbox:
         self._journal.emit(PendingChanged(self.messages))
 
     async def save(self) -> None:
-        await self._journal.write(lambda: self._store(self.messages))
+        await self._journal.in_order(lambda: self._store(self.messages))
 
     async def deliver(self, message: Pending, steering: bool) -> None:
         def take() -> None:

@@ -88,7 +88,7 @@ class Journal:
         """Brings `projection` and `versions` up to the head. Appending then keeps them there."""
         done = self._projected == self.head
         while not done:
-            done = await self.write(self._project)
+            done = await self.in_order(self._project)
 
     async def append(self, body: Body | Callable[[int], Body], also: Callable[[], None] | None = None) -> Entry:
         """A callable makes the body from the id that it will have, in a thread. `also` joins the transaction."""
@@ -100,7 +100,7 @@ class Journal:
                     also()
                 return self.log.append(made)
 
-        return await self.write(commit, self._appended)
+        return await self.in_order(commit, self._appended)
 
     async def amended(self, body: B) -> B:
         """A call's result, with what only the session knows of it."""
@@ -109,7 +109,7 @@ class Journal:
         return body
 
     async def move_head(self, id: int) -> None:
-        await self.write(lambda: self.log.move_head(id), lambda _: self._moved_to(id))
+        await self.in_order(lambda: self.log.move_head(id), lambda _: self._moved_to(id))
 
     async def end_turn(self, outcome: Outcome, text: str, seconds: float) -> None:
         if outcome != "finished":
@@ -119,19 +119,19 @@ class Journal:
 
     async def void_reply(self, retry: Retrying) -> None:
         self.emit(retry)
-        await self.write(lambda: self.log.drop_in_flight(TEXT, REASONING))
+        await self.in_order(lambda: self.log.drop_in_flight(TEXT, REASONING))
 
-    async def write(self, work: Callable[[], T], then: Callable[[T], None] | None = None) -> T:
+    async def in_order(self, work: Callable[[], T], then: Callable[[T], None] | None = None) -> T:
         """Runs `work` in a thread, after all earlier writes, and `then` on the loop before any later one."""
 
-        async def in_order() -> T:
+        async def in_turn() -> T:
             async with self._order:
                 result = await asyncio.to_thread(work)
                 if then:
                     then(result)
                 return result
 
-        return await to_the_end(in_order())
+        return await to_the_end(in_turn())
 
     async def _take(self, patience: float) -> None:
         async with self._order:

@@ -75,7 +75,7 @@ class Runs:
 
     async def _open_turn(self, resume: bool) -> str | None:
         if resume:
-            await self._journal.write(lambda: self._store.sessions.update(self._journal.session, outcome="running"))
+            await self._journal.in_order(lambda: self._store.sessions.update(self._journal.session, outcome="running"))
             return None
         message = (self._inbox.steering or self._inbox.messages)[0]
         await self._inbox.deliver(message, steering=False)

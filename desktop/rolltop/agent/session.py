@@ -151,7 +151,7 @@ class Session:
         return self._services.store.draft_images.of(self.id)
 
     def keep_draft_images(self, images: list[DraftImage]) -> None:
-        self._start(self._journal.write(lambda: self._services.store.draft_images.keep(self.id, images)))
+        self._start(self._journal.in_order(lambda: self._services.store.draft_images.keep(self.id, images)))
 
     async def refresh(self) -> None:
         """Takes in what other processes wrote, and closes a turn that a crash left open."""
@@ -257,7 +257,7 @@ class Session:
             self._services.store.sessions.add(self._first_record)
             self._services.store.sessions.update(self.id, **changes)
 
-        await self._journal.write(update)
+        await self._journal.in_order(update)
 
     def _start(self, chore: Coroutine[Any, Any, None]) -> None:
         async def reported() -> None:

@@ -5,7 +5,7 @@ import argparse
 from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.rewind import go_back
-from rolltop.cli.terminal import plain, print_row
+from rolltop.cli.terminal import harmless, print_row
 from rolltop.core.commands import Revert
 
 
@@ -24,5 +24,5 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         for change in await session.past.changes(arguments.entry):
             diff = change.diff
             print_row("reverted" if change.reverted else diff.change, diff.path, diff.note)
-            print(plain(diff.patch).rstrip("\n") + "\n" * bool(diff.patch))
+            print(harmless(diff.patch).rstrip("\n") + "\n" * bool(diff.patch))
     return 0

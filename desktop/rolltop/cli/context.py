@@ -6,7 +6,7 @@ import sys
 from rolltop.agent.context.inspector import Inspector
 from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
-from rolltop.cli.terminal import plain, print_row
+from rolltop.cli.terminal import harmless, print_row
 from rolltop.core.commands import BringBack, ContextCommand, Drop, Unfold
 from rolltop.core.errors import RolltopError
 
@@ -70,6 +70,6 @@ async def _print_parts(context: Inspector, at: int | None, brief: bool) -> None:
             print_row(part.entry, part.role, part.tokens, part.title)
         else:
             marks = ", pinned" * part.pinned + ", folded" * part.shortened
-            print(f"[{part.entry}] {part.role}, {part.tokens:,} tokens{marks}\n{plain(part.text)}\n")
+            print(f"[{part.entry}] {part.role}, {part.tokens:,} tokens{marks}\n{harmless(part.text)}\n")
     if at is None and not brief:
         print((await context.meter()).line)

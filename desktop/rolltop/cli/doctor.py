@@ -6,15 +6,15 @@ from pathlib import Path
 
 from rolltop.agent.doctor.examination import examine, store_fault
 from rolltop.agent.doctor.finding import Finding
-from rolltop.cli.options import add_model_flags, load_settings
+from rolltop.cli.options import add_model_flags, add_workspace_flag, load_settings
 from rolltop.cli.parts import Parts
-from rolltop.cli.terminal import plain
+from rolltop.cli.terminal import harmless
 from rolltop.store.database import StoreError
 from rolltop.workspace.roots import workspace_at
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
+    add_workspace_flag(parser, default=None)
     add_model_flags(parser)
     parser.epilog = "The model is sent two short requests, with nothing of yours in them. It exits 1 on a fault."
 
@@ -40,4 +40,4 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
 
 def _show(finding: Finding) -> None:
     fix = f"\n{'':<20}Fix: {finding.fix}" if finding.fix else ""
-    print(plain(f"{finding.state:<7}{finding.subject:<13}{finding.text}{fix}"), flush=True)
+    print(harmless(f"{finding.state:<7}{finding.subject:<13}{finding.text}{fix}"), flush=True)

@@ -9,7 +9,7 @@ from rolltop.agent.journal import Journal
 from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 from rolltop.cli.records import entry_record
-from rolltop.cli.terminal import plain, timestamp
+from rolltop.cli.terminal import harmless, timestamp
 from rolltop.core.entries import Assistant, Entry, Pin, Setup, ToolResult, TurnEnd, role
 from rolltop.store.database import StoreError
 
@@ -29,7 +29,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         if arguments.json:
             print(msgspec.json.encode(entry_record(entry, entry.id in pins)).decode())
         elif not isinstance(entry.body, Setup | Pin):
-            print(plain(_readable(entry, entry.id in pins)))
+            print(harmless(_readable(entry, entry.id in pins)))
     return 0
 
 

@@ -1,10 +1,9 @@
 """`rolltop mcp`"""
 
 import argparse
-from pathlib import Path
 from typing import get_args
 
-from rolltop.cli.options import add_permission_flags, load_settings
+from rolltop.cli.options import add_permission_flags, add_workspace_flag, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.core.models import Profile
 from rolltop.workspace.roots import workspace_at
@@ -12,7 +11,7 @@ from rolltop.workspace.roots import workspace_at
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Another agent starts it, and gets the tools optimize, exec and recall on its stdin and stdout."
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
+    add_workspace_flag(parser)
     add_permission_flags(parser)
     parser.add_argument("--context-window", type=int, metavar="TOKENS", help="that agent's (default: 200000)")
     parser.add_argument("--profile", choices=get_args(Profile), help="small never leaves a block out")
@@ -23,11 +22,11 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     from rolltop.cli.mcp_server import serve
 
     load_settings(parts)
-    folder, desk = workspace_at(arguments.workspace or Path()), parts.desk(attended=False)
-    economy = GuestTools(desk.services, folder, arguments.context_window, arguments.profile)
+    folder, desk = workspace_at(arguments.workspace), parts.desk(attended=False)
+    guest = GuestTools(desk.services, folder, arguments.context_window, arguments.profile)
     try:
-        await serve(economy)
+        await serve(guest)
     finally:
-        await economy.aclose()
+        await guest.aclose()
         await desk.aclose()
     return 0

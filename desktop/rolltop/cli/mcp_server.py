@@ -44,13 +44,13 @@ class Optimize(Record, frozen=True):
     command: str | None = None
 
 
-async def serve(economy: GuestTools) -> None:
+async def serve(guest: GuestTools) -> None:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=TOOLS)
 
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            result = await _run(economy, request.name, request.arguments or {})
+            result = await _run(guest, request.name, request.arguments or {})
             text, failed = result.shown, result.status != "ok"
         except (RolltopError, msgspec.ValidationError) as error:
             text, failed = str(error), True
@@ -61,13 +61,13 @@ async def serve(economy: GuestTools) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-async def _run(economy: GuestTools, name: str, arguments: dict[str, Any]) -> ToolResult:
+async def _run(guest: GuestTools, name: str, arguments: dict[str, Any]) -> ToolResult:
     match name:
         case "optimize":
             asked = msgspec.convert(arguments, Optimize)
-            return await economy.optimize(asked.text, asked.tool or "", asked.command or "")
+            return await guest.optimize(asked.text, asked.tool or "", asked.command or "")
         case "exec":
-            return await economy.exec(arguments)
+            return await guest.exec(arguments)
         case "recall":
-            return await economy.recall(arguments)
+            return await guest.recall(arguments)
     raise RolltopError(f"There is no tool {name[:80]}. Use {', '.join(tool.name for tool in TOOLS)}.")

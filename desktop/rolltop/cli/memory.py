@@ -1,8 +1,8 @@
 """`rolltop memory`"""
 
 import argparse
-from pathlib import Path
 
+from rolltop.cli.options import add_workspace_flag
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row
 from rolltop.core.errors import RolltopError
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--add", metavar="TEXT", help="remember this")
     which.add_argument("--forget", type=int, metavar="N", help="forget one")
     parser.add_argument("--global", dest="everywhere", action="store_true", help="add it for all workspaces")
-    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    add_workspace_flag(parser)
     parser.epilog = "A line a memory: number, scope and text, separated by tabs."
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rolltop.cli.options import add_model_flags, open_desk
 from rolltop.cli.parts import Parts
-from rolltop.cli.terminal import plain, print_row
+from rolltop.cli.terminal import harmless, print_row
 from rolltop.providers.accounts import Accounts
 from rolltop.providers.local.catalogue import CATALOGUE, LICENCE, listed_as, recommended, verdict
 from rolltop.providers.local.downloads import Progress
-from rolltop.providers.local.memory import machine_memory
+from rolltop.providers.local.ram import machine_ram
 from rolltop.providers.local.starter import STARTER, gigabytes
 from rolltop.providers.presets import LOCAL
 
@@ -55,7 +55,7 @@ async def _list(arguments: argparse.Namespace, parts: Parts, accounts: Accounts)
 
 def _show_catalogue(installed: Container[str]) -> None:
     """On stderr, since a script takes each line of stdout for a model that it can use."""
-    memory = machine_memory().total
+    memory = machine_ram().total
     _say(f"`rolltop model get NAME` downloads one of these. This machine has {gigabytes(memory)} of memory.")
     for listed in CATALOGUE:
         marks = ", ".join(filter(None, ["installed" * (listed.name in installed), verdict(listed, memory).lower()]))
@@ -69,7 +69,7 @@ async def _get(arguments: argparse.Namespace, parts: Parts, accounts: Accounts) 
 async def get_model(asked: str, parts: Parts, accounts: Accounts) -> None:
     """The starter, unless another is asked for."""
     source = asked or STARTER.name
-    listed = recommended(machine_memory().total) if source == BEST else listed_as(source)
+    listed = recommended(machine_ram().total) if source == BEST else listed_as(source)
     source = name = listed.name if listed else source
     if not (listed and name in accounts.shelf.sizes()):
         _say(f"Getting {source}{f' ({gigabytes(listed.size)}, {LICENCE})' if listed else ''}.")
@@ -104,7 +104,7 @@ def _offer(name: str, parts: Parts) -> None:
 
 def _show(progress: Progress, last: Progress | None) -> None:
     """One line that changes in a terminal, and a line every tenth elsewhere."""
-    line = f"{plain(progress.text)} ({progress.share:.0%})"
+    line = f"{harmless(progress.text)} ({progress.share:.0%})"
     if sys.stderr.isatty():
         finished = progress.share == 1 and (last is None or last.share < 1)
         print(f"\r{line}" if progress.share < 1 or finished else "", end="\n" * finished, file=sys.stderr, flush=True)
@@ -113,4 +113,4 @@ def _show(progress: Progress, last: Progress | None) -> None:
 
 
 def _say(text: str) -> None:
-    print(plain(text), file=sys.stderr)
+    print(harmless(text), file=sys.stderr)

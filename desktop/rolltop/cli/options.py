@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import aclosing
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from rolltop.cli.parts import Parts
@@ -47,6 +48,10 @@ def load_settings(parts: Parts) -> None:
     parts.settings.load()
     for warning in parts.settings.warnings:
         complain(warning)
+
+
+def add_workspace_flag(parser: argparse.ArgumentParser, default: Path | None = Path()) -> None:
+    parser.add_argument("--workspace", type=Path, default=default, metavar="DIR", help="default: the current folder")
 
 
 def add_session_id(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ import msgspec
 
 from rolltop.agent.session import Session
 from rolltop.cli.records import entry_record
-from rolltop.cli.terminal import complain, plain
+from rolltop.cli.terminal import complain, harmless
 from rolltop.context.meter import Meter
 from rolltop.core.commands import Stop
 from rolltop.core.entries import Assistant, Body, Fold, Notice, ToolCall, ToolResult, TurnEnd
@@ -85,7 +85,7 @@ class TextReport(Report):
     def _show(self, event: Event) -> None:
         match event:
             case TextDelta(text) if self._streams:
-                print(plain(text), end="", flush=True)
+                print(harmless(text), end="", flush=True)
                 self._mid_line = True
             case Activity(text) if text != self._activity:
                 self._activity = text
@@ -114,7 +114,7 @@ class TextReport(Report):
         if self._mid_line:
             print(flush=True)
             self._mid_line = False
-        print(plain(text), file=stream, flush=True)
+        print(harmless(text), file=stream, flush=True)
 
 
 def _result_line(call: ToolCall | None, result: ToolResult) -> str:

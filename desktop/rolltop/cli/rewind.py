@@ -6,7 +6,7 @@ from rolltop.agent.session import Session
 from rolltop.agent.undo.rewind import DROPPED, Preview
 from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
-from rolltop.cli.terminal import plain, print_row
+from rolltop.cli.terminal import harmless, print_row
 from rolltop.core.commands import GoBack, Rewind, UndoRewind
 from rolltop.core.entries import Rewound
 
@@ -35,7 +35,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
 async def go_back(session: Session, command: GoBack) -> None:
     await session.past.go_back(command)
     entry = next(session.branch().entries_of(Rewound))
-    print(plain(entry.body.text))
+    print(harmless(entry.body.text))
     print(f"To undo this: rolltop rewind {session.id} {entry.id} --undo")
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.agent.undo.neighbours import warning
-from rolltop.cli.options import add_session_flags, load_settings
+from rolltop.cli.options import add_session_flags, add_workspace_flag, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.reports import JsonReport, Report, TextReport
 from rolltop.cli.stdin import piped_text
@@ -21,7 +21,7 @@ from rolltop.workspace.roots import workspace_at
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", help="what to do; text piped in is added to it")
-    parser.add_argument("--workspace", type=Path, metavar="DIR", help="the project (default: the current folder)")
+    add_workspace_flag(parser, default=None)
     parser.add_argument("--json", action="store_true", help="print an event a line")
     parser.add_argument("--get-model", action="store_true", help="download the starter model if none is set up")
     parser.add_argument("--worktree", action="store_true", help="start in a new git worktree, on a branch of its own")

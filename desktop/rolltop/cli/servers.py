@@ -2,10 +2,9 @@
 
 import argparse
 import asyncio
-from pathlib import Path
 
-from rolltop.agent.extensions.servers import Roster
-from rolltop.cli.options import load_settings
+from rolltop.agent.extensions.servers import Lineup
+from rolltop.cli.options import add_workspace_flag, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.stdin import piped_text
 from rolltop.cli.terminal import complain, print_row
@@ -17,7 +16,7 @@ from rolltop.workspace.roots import workspace_at
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=("list", "check", "add", "remove"), help="check starts each one")
     parser.add_argument("value", nargs="?", default="", metavar="JSON|NAME", help="add also reads what is piped in")
-    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    add_workspace_flag(parser)
     parser.epilog = "A line a server: name, origin, state, tools and what it runs, separated by tabs."
 
 
@@ -29,22 +28,22 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
         if arguments.action == "add":
             await servers.add(arguments.value or piped_text(parts.settings.current.safety.legacy_encoding))
         elif arguments.action == "remove":
-            if all(server.name != arguments.value for server in (await servers.roster(None)).servers):
+            if all(server.name != arguments.value for server in (await servers.for_folder(None)).servers):
                 raise RolltopError(f"There is no server {arguments.value!r} in {servers.file}.")
             await servers.remove(arguments.value)
-        roster = await servers.roster(root)
+        lineup = await servers.for_folder(root)
         if arguments.action == "check":
-            await asyncio.gather(*(server.ready() for server in roster.usable), return_exceptions=True)
-        return _report(roster)
+            await asyncio.gather(*(server.ready() for server in lineup.usable), return_exceptions=True)
+        return _report(lineup)
     finally:
         await desk.aclose()
 
 
-def _report(roster: Roster) -> int:
-    for server in roster.servers:
+def _report(lineup: Lineup) -> int:
+    for server in lineup.servers:
         tools = counted(len(server.offer.tools), "tool") if server.offer else "not yet run"
         print_row(server.name, server.origin, server.state, tools, server.config.target)
-    faults = [*roster.faults, *(f"{server.name}: {server.fault}" for server in roster.servers if server.fault)]
-    for line in (*roster.warnings, *faults):
+    faults = [*lineup.faults, *(f"{server.name}: {server.fault}" for server in lineup.servers if server.fault)]
+    for line in (*lineup.warnings, *faults):
         complain(line)
     return int(bool(faults))

@@ -1,15 +1,14 @@
 """`rolltop skills`"""
 
 import argparse
-from pathlib import Path
 
-from rolltop.cli.options import open_desk
+from rolltop.cli.options import add_workspace_flag, open_desk
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain, print_row
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workspace", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    add_workspace_flag(parser)
     parser.epilog = "A line each: name, kind, origin, file and description, separated by tabs. Faults go to stderr."
 
 

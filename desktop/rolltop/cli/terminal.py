@@ -7,17 +7,17 @@ from datetime import datetime
 ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def plain(text: str) -> str:
+def harmless(text: str) -> str:
     return ESCAPE.sub("", text)
 
 
 def complain(text: str) -> None:
-    print(f"rolltop: {plain(text)}", file=sys.stderr)
+    print(f"rolltop: {harmless(text)}", file=sys.stderr)
 
 
 def print_row(*cells: object) -> None:
     """Tab-separated, on one line whatever the cells hold."""
-    print("\t".join(" ".join(plain(str(cell)).split()) for cell in cells))
+    print("\t".join(" ".join(harmless(str(cell)).split()) for cell in cells))
 
 
 def timestamp(ts: float) -> str:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from rolltop.agent.extensions.servers import Roster
+from rolltop.agent.extensions.servers import Lineup
 from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row
@@ -24,20 +24,22 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     root, desk = workspace_at(arguments.folder), parts.desk(attended=False)
     servers = desk.services.servers
     try:
-        await servers.trust(root, "" if arguments.revoke else _agreed(await servers.roster(root), root, arguments.yes))
+        await servers.trust(
+            root, "" if arguments.revoke else _agreed(await servers.for_folder(root), root, arguments.yes)
+        )
     finally:
         await desk.aclose()
     print(f"The servers in {root / PROJECT_FILE} are {'off' if arguments.revoke else 'trusted until they change'}.")
     return 0
 
 
-def _agreed(roster: Roster, root: Path, yes: bool) -> str:
-    if not roster.fingerprint:
-        raise RolltopError(" ".join(roster.faults) or f"{root / PROJECT_FILE} has no servers, so nothing needs trust.")
-    for server in roster.servers:
+def _agreed(lineup: Lineup, root: Path, yes: bool) -> str:
+    if not lineup.fingerprint:
+        raise RolltopError(" ".join(lineup.faults) or f"{root / PROJECT_FILE} has no servers, so nothing needs trust.")
+    for server in lineup.servers:
         if server.origin == "project":
             print_row(server.name, server.config.details)
     question = "These run with all of your rights, outside the sandbox. Trust them? [y/N] "
     if not yes and not (sys.stdin.isatty() and input(question).strip().lower() in ("y", "yes")):
         raise RolltopError("Nothing was trusted. Answer y on a terminal, or pass --yes.")
-    return roster.fingerprint
+    return lineup.fingerprint

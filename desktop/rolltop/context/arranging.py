@@ -27,9 +27,9 @@ class Quote(Record, frozen=True):
 
 
 def quote(state: Projection, change: Fold | Restore | Pin, tariff: Tariff, token_price: float | None) -> Quote:
-    slots, scale = state.after(change), state.ledger.scale
+    slots, scale = state.after(change), state.tally.scale
     after = state.preamble + size(slots)
-    cached = min(state.ledger.reusable, state.size)
+    cached = min(state.tally.reusable, state.size)
     kept = min(cached, state.preamble + size(slots[: shared_start(state.slots, slots)]))
     once = tariff.request(after, kept) - tariff.request(state.size, cached)
     growth = round((after - state.size) * scale)

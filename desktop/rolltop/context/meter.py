@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from rolltop.context.ledger import Traffic
 from rolltop.context.projection import Projection
+from rolltop.context.tally import Traffic
 from rolltop.context.tariffs import Tariff
-from rolltop.core.context_settings import ContextSettings
 from rolltop.core.models import Model
 from rolltop.core.prices import Rates, dollars
 from rolltop.core.record import Record
+from rolltop.core.settings import ContextSettings
 
 Savings = Literal["off", "empty", "gain", "loss"]
 NOTICEABLE = 1.0  # input tokens
@@ -53,11 +53,11 @@ def read_meter(
     state: Projection, settings: ContextSettings, tariff: Tariff, prices: Callable[[Model], Sequence[Rates] | None]
 ) -> Meter:
     """`prices` gives a model's tiers, smallest requests first, or None where they are unknown."""
-    ledger = state.ledger
-    usages = ledger.charged.values()
+    tally = state.tally
+    usages = tally.charged.values()
     read = sum(usage.input for usage in usages)
-    untouched = _billed(ledger.untouched, tariff) * ledger.scale
-    saved = untouched - _billed(ledger.actual, tariff) * ledger.scale
+    untouched = _billed(tally.untouched, tariff) * tally.scale
+    saved = untouched - _billed(tally.actual, tariff) * tally.scale
     tiers = prices(state.model) if state.model else None
     return Meter(
         used=state.used,
@@ -74,7 +74,7 @@ def read_meter(
         saved=saved,
         saved_share=saved / untouched if untouched else 0.0,
         saved_dollars=saved * tiers[0].input / 1e6 if tiers else None,
-        reopens=ledger.reopens,
+        reopens=tally.reopens,
         folds=len(state.folds),
     )
 
@@ -84,10 +84,10 @@ def _billed(traffic: Traffic, tariff: Tariff) -> float:
 
 
 def _cost(state: Projection, prices: Callable[[Model], Sequence[Rates] | None]) -> float | None:
-    if state.ledger.last and not state.ledger.charged and not (state.setup and state.setup.model.local):
+    if state.tally.last and not state.tally.charged and not (state.setup and state.setup.model.local):
         return None
     total = 0.0
-    for (model, band), usage in state.ledger.charged.items():
+    for (model, band), usage in state.tally.charged.items():
         if tiers := prices(model):
             total += [rates for rates in tiers if rates.above <= band][-1].charge(usage)
         elif not model.local:

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from rolltop.context.fitting import fit, fixed_size
-from rolltop.context.ledger import LEAST_SCALE
 from rolltop.context.projection import Projection
 from rolltop.context.schedule import HARD_CAP, threshold_of, window_of
+from rolltop.context.tally import LEAST_SCALE
 from rolltop.context.terms import Terms
 from rolltop.context.thinning import thin
 from rolltop.context.view import size
@@ -21,7 +21,7 @@ def plan(state: Projection, terms: Terms, reason: FoldReason, summary: str = "")
     """None if nothing can go, or nothing need go."""
     if reason in ("price", "expiry"):
         return measured(state, thin(state, terms, cold=reason == "expiry"))
-    fixed, limit = fixed_size(state), fold_limit(state, terms) / state.ledger.scale
+    fixed, limit = fixed_size(state), fold_limit(state, terms) / state.tally.scale
     if reason == "window" and state.size <= limit:
         return None
     if reason == "overflow":  # the estimate was too low, by how much nobody knows
@@ -34,25 +34,25 @@ def plan(state: Projection, terms: Terms, reason: FoldReason, summary: str = "")
 
 def fold_limit(state: Projection, terms: Terms) -> float:
     """In the provider's tokens. It is above the threshold where what must stay would make every step fold."""
-    window, fixed = window_of(state), fixed_size(state) * state.ledger.scale
+    window, fixed = window_of(state), fixed_size(state) * state.tally.scale
     return max(window * threshold_of(terms), fixed + (window * HARD_CAP - fixed) * CROWDED, fixed)
 
 
 def fixed_overflows(state: Projection) -> bool:
     """Whether what must stay is surely too much. In doubt, the provider is left to say."""
-    return fixed_size(state) * state.ledger.scale * LEAST_SCALE > window_of(state)
+    return fixed_size(state) * state.tally.scale * LEAST_SCALE > window_of(state)
 
 
 def measured(state: Projection, fold: Fold | None) -> Fold | None:
     if fold is None:
         return None
     after = state.preamble + size(state.after(fold))
-    return replace(fold, before=state.used, after=round(after * state.ledger.scale))
+    return replace(fold, before=state.used, after=round(after * state.tally.scale))
 
 
 def no_room(state: Projection, refusal: str = "") -> RolltopError:
     """Names what fills the window when no fold can help."""
-    scale, window = state.ledger.scale, window_of(state)
+    scale, window = state.tally.scale, window_of(state)
     pins = round(size(slot for slot in state.slots if slot.id in state.pins) * scale)
     prompt = round(size(slot for slot in state.slots if slot.id == state.prompt) * scale)
     causes = [

@@ -2,8 +2,8 @@
 
 from rolltop.context.reopening import Policy
 from rolltop.context.tariffs import Tariff
-from rolltop.core.context_settings import ContextSettings
 from rolltop.core.record import Record
+from rolltop.core.settings import ContextSettings
 
 
 class Terms(Record, frozen=True):

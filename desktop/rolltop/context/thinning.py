@@ -37,7 +37,7 @@ def thin(state: Projection, terms: Terms, cold: bool) -> Fold | None:
         return None
     fold = _folded(state, chosen, spent & {slot.id for slot in chosen}, "expiry" if cold else "price")
     after = state.after(fold)
-    lost = state.ledger.reusable - state.preamble - size(after[: shared_start(state.slots, after)])
+    lost = state.tally.reusable - state.preamble - size(after[: shared_start(state.slots, after)])
     return fold if _gain(state.tokens - size(after), lost, terms, horizon, cold) > 0 else None
 
 
@@ -63,7 +63,7 @@ def _gain(saved: float, lost: float, terms: Terms, horizon: float, cold: bool) -
 def _best_start(state: Projection, stale: dict[int, float], terms: Terms, horizon: float, cold: bool) -> int:
     """A fold rewrites all that follows its first stub, so a small stale message far back is left alone."""
     best, best_gain, saved = len(state.slots), 0.0, 0.0
-    lost = state.ledger.reusable - state.size
+    lost = state.tally.reusable - state.size
     for place in reversed(range(len(state.slots))):
         slot = state.slots[place]
         lost += slot.tokens

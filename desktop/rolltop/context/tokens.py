@@ -1,4 +1,4 @@
-"""Sizes in tokens, estimated without a tokenizer. What the provider reports corrects them: see `Ledger.scale`."""
+"""Sizes in tokens, estimated without a tokenizer. What the provider reports corrects them: see `Tally.scale`."""
 
 import msgspec
 

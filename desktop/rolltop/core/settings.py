@@ -1,18 +1,97 @@
-"""`config.toml`. A top-level key has the name of its flag. A description is shown in the settings dialog."""
+"""`config.toml`. A class is a table; a top-level key has the name of its flag. The dialog shows the descriptions."""
 
-from typing import Annotated
+import codecs
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from rolltop.core.approvals import Mode
-from rolltop.core.checkpoint_settings import CheckpointSettings, CheckSettings
-from rolltop.core.context_settings import ContextSettings
-from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import ModelChoice, Profile, Thinking
-from rolltop.core.privacy_settings import PrivacySettings
 from rolltop.core.record import Record
-from rolltop.core.safety_settings import SafetySettings
-from rolltop.core.window_settings import WindowSettings
+
+Folding = Literal["when-it-pays", "at-threshold", "off"]
+Strategy = Literal["pointer", "summary"]
+SMALLEST_TEXT, LARGEST_TEXT = 10, 24
+
+
+class PrivacySettings(Record, frozen=True):
+    """What may leave the machine."""
+
+    local_only_folders: Annotated[tuple[str, ...], Meta(description="Sessions here reach only this machine")] = ()
+
+
+class SafetySettings(Record, frozen=True):
+    """Files, commands and checkpoints."""
+
+    legacy_encoding: Annotated[str, Meta(description="For files that are neither UTF-8 nor UTF-16")] = "cp1252"
+    command_seconds: Annotated[float, Meta(gt=0, description="A command that takes longer becomes a job")] = 120
+    sandbox: Annotated[bool, Meta(description="Without the sandbox, auto mode asks before each command")] = True
+    readable: Annotated[tuple[str, ...], Meta(description="More folders that sandboxed commands may read")] = ()
+    keep_variables: Annotated[tuple[str, ...], Meta(description="API keys that commands get after all, by name")] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.legacy_encoding)
+        except LookupError:
+            raise ValueError(f"legacy_encoding {self.legacy_encoding!r} is unknown. Use one like cp1252") from None
+
+
+class CheckpointSettings(Record, frozen=True):
+    """What makes a turn undoable."""
+
+    storage_mb: Annotated[int, Meta(ge=1, description="Disk space for checkpoints; the oldest go first")] = 2000
+
+    @property
+    def storage(self) -> int:
+        return self.storage_mb << 20
+
+    @property
+    def room(self) -> int:
+        """How many bytes of one workspace are copied. The rest of the storage is for earlier versions."""
+        return self.storage // 2
+
+
+class CheckSettings(Record, frozen=True):
+    """The `check` tool."""
+
+    command: Annotated[str, Meta(description="Checks a project for errors; empty finds each project's own")] = ""
+    warm: Annotated[bool, Meta(description="Run it again as files change, so that its answer comes sooner")] = True
+
+
+class ContextSettings(Record, frozen=True):
+    """What the model is sent."""
+
+    shape: Annotated[bool, Meta(description="Shorten tool output as it enters")] = True
+    fold: Annotated[Folding, Meta(description="When to fold; a full window is folded even if off")] = "when-it-pays"
+    threshold: Annotated[float, Meta(ge=0.1, le=0.95, description="The share of the window at which to fold")] = 0.8
+    keep_steps: Annotated[int, Meta(ge=1, description="Recent steps that a fold leaves whole, if they fit")] = 3
+    strategy: Annotated[Strategy, Meta(description="A fold leaves an index, or also the model's summary")] = "pointer"
+
+    @property
+    def saves(self) -> bool:
+        return self.shape or self.fold == "when-it-pays"
+
+
+class ExtensionSettings(Record, frozen=True):
+    """Skills, MCP servers and the tools beyond the first six."""
+
+    other_agents: Annotated[bool, Meta(description="Use my skills and instructions in ~/.agents and ~/.claude")] = True
+    tools_off: Annotated[tuple[str, ...], Meta(description="Any of lookup, fetch, plan, task and mcp")] = ()
+    small_models: Annotated[bool, Meta(description="Offer those five tools to small models too")] = False
+    doc_commands: Annotated[tuple[str, ...], Meta(description="For lookup, as in: go: go doc {}")] = ()
+    mcp_seconds: Annotated[float, Meta(gt=0, description="How long an MCP server has to start, or to answer")] = 120
+
+
+class WindowSettings(Record, frozen=True):
+    """How the window looks and behaves."""
+
+    theme: Annotated[Literal["system", "light", "dark"], Meta(description="System follows the desktop")] = "system"
+    text_size: Annotated[int, Meta(ge=SMALLEST_TEXT, le=LARGEST_TEXT, description="In pixels")] = 14
+    editor: Annotated[str, Meta(description="Opens files, as in: code -g {path}:{line}. Empty looks for one")] = ""
+    hotkey: Annotated[str, Meta(description="Opens the quick prompt from anywhere; empty for none")] = "Ctrl+Alt+Space"
+    notifications: Annotated[bool, Meta(description="Tell me when a run out of view ends or needs approval")] = True
+    close_to_tray: Annotated[bool, Meta(description="Stay in the tray on closing, even with nothing running")] = True
+    start_at_login: Annotated[bool, Meta(description="Start when I log in, in the tray where there is one")] = False
 
 
 class Settings(Record, frozen=True):

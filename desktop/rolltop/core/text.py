@@ -15,6 +15,14 @@ def one_line(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
+def middle_cut(text: str, most: int, where: str) -> str:
+    """`where` has the whole of it."""
+    if len(text) <= most:
+        return text
+    note = f"\n[{len(text) - most:,} characters are left out here. {where} has them.]\n"
+    return text[: most // 2] + note + text[-most // 2 :]
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rolltop.core.entries import Body, Entry, TurnEnd, User, role
 from rolltop.store.database import Database
 from rolltop.store.log import prompt_line
-from rolltop.store.rows import COLUMNS, entry_of, storable
+from rolltop.store.rows import COLUMNS, INSERT, entry_of, storable
 from rolltop.store.sessions import SessionRecord
 from rolltop.store.store import Store
 
@@ -103,10 +103,7 @@ class Graft:
         with self._pace.step():
             with self._store.database.transaction() as connection:
                 self._store.sessions.add(self.record)
-                connection.executemany(
-                    "INSERT INTO entries (session, id, parent, ts, role, body, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    self._rows,
-                )
+                connection.executemany(INSERT, self._rows)
                 connection.execute(
                     "UPDATE sessions SET prompt = ? WHERE id = ? AND prompt = ''", [self._prompt, self.record.id]
                 )

@@ -8,7 +8,7 @@ from rolltop.core.entries import Assistant, Body, Entry, ToolResult, TurnEnd, Us
 from rolltop.core.text import one_line
 from rolltop.store.branch import Branch
 from rolltop.store.database import Database
-from rolltop.store.rows import COLUMNS, entry_of, storable
+from rolltop.store.rows import COLUMNS, INSERT, entry_of, storable
 
 PROMPT_WIDTH = 200
 TEXT, REASONING = "text", "reasoning"
@@ -65,10 +65,7 @@ class Log:
         body, rest = storable(body)
         with self._database.transaction() as connection:
             entry = Entry(self.next_id(), self.head(), time.time() if ts is None else ts, body)
-            connection.execute(
-                "INSERT INTO entries (session, id, parent, ts, role, body, text) VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [self._session, entry.id, entry.parent, entry.ts, role(body), rest, body.text],
-            )
+            connection.execute(INSERT, [self._session, entry.id, entry.parent, entry.ts, role(body), rest, body.text])
             self._note(entry)
         return entry
 

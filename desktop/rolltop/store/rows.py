@@ -9,6 +9,7 @@ from rolltop.core.entries import Body, Entry, Unreadable
 from rolltop.core.text import well_formed
 
 COLUMNS = "id, parent, ts, body, text"
+INSERT = "INSERT INTO entries (session, id, parent, ts, role, body, text) VALUES (?, ?, ?, ?, ?, ?, ?)"
 _decoder: msgspec.json.Decoder[Body] = msgspec.json.Decoder(Body)
 
 

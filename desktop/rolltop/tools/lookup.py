@@ -84,11 +84,6 @@ async def _in_python(queries: list[str], call: Call) -> str:
 
 
 async def _outcome(job: Job) -> str:
-    try:
-        async with asyncio.timeout(SECONDS):
-            await job.follow(lambda data: None)
-    except TimeoutError:
+    if not await job.finish_within(SECONDS):
         return f"{job.news()}\n[Stopped after {SECONDS} s.]".strip()
-    finally:
-        await job.stop()
     return job.news().strip() + f"\n[Exit code {job.code}]" * bool(job.code)

@@ -1,77 +1,27 @@
 """Chooses a session's model, thinking level and mode."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TypeVar
 
-import msgspec
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
-from rolltop.agent.session import Session
 from rolltop.core.approvals import MODES
 from rolltop.core.commands import SetMode, SetModel
 from rolltop.core.departures import Sender, sending_for
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import ModelChoice, Thinking
 from rolltop.providers.accounts import Accounts
-from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS
 from rolltop.ui.choices import Choice
 from rolltop.ui.chooser import Chooser
 from rolltop.ui.conversation import Conversation
-from rolltop.ui.settings.preferences import Preferences
+from rolltop.ui.known_models import KnownModels, distinct, model_name, source_name
 from rolltop.ui.tasks import spawn
-from rolltop.ui.window_state import WindowState
 
 LEVELS: dict[str, Thinking | None] = {"default": None, "off": "off", "low": "low", "high": "high", "max": "max"}
 Name = TypeVar("Name", bound=str)
 ADD = "add"
-MOST_RECENT = 6
-
-
-def model_name(choice: ModelChoice) -> str:
-    return choice.name or source_name(choice) or "Choose a model"
-
-
-def source_name(choice: ModelChoice) -> str:
-    if choice.provider == LOCAL:
-        return "Built in"
-    if choice.provider == COMPATIBLE or choice.provider not in PRESETS:
-        return choice.base_url.partition("://")[2].partition("/")[0] or choice.provider
-    return PRESETS[choice.provider].title
-
-
-class Models:
-    """The models that the user has set up. The last one picked is the one that new sessions get."""
-
-    def __init__(self, accounts: Accounts, preferences: Preferences, memory: WindowState) -> None:
-        self._accounts, self._preferences, self._memory = accounts, preferences, memory
-
-    def recent(self) -> list[ModelChoice]:
-        try:
-            return msgspec.json.decode(self._memory.recall("models"), type=list[ModelChoice])
-        except msgspec.DecodeError:
-            return []
-
-    async def beside(self, choice: ModelChoice) -> list[ModelChoice]:
-        """The models of the same server."""
-        offers = await self._accounts.models(choice)
-        return [ModelChoice(choice.provider, offer.name, choice.base_url) for offer in offers]
-
-    async def adopt(self, session: Session, choice: ModelChoice) -> None:
-        earlier = (replace(one, thinking=None) for one in (choice, session.choice, *self.recent()) if one.provider)
-        self._memory.keep("models", msgspec.json.encode(_distinct(earlier)[:MOST_RECENT]).decode())
-        session.tell(SetModel(choice))
-        await self._preferences.save(
-            {
-                "provider": choice.provider,
-                "model": choice.name or None,
-                "base_url": choice.base_url or None,
-                "context_window": choice.window,
-                "profile": choice.profile,
-                "thinking": choice.thinking,
-            }
-        )
 
 
 class Pickers(QObject):
@@ -80,7 +30,7 @@ class Pickers(QObject):
     setup_requested = Signal()
     refreshed = Signal()
 
-    def __init__(self, conversation: Conversation, chooser: Chooser, models: Models) -> None:
+    def __init__(self, conversation: Conversation, chooser: Chooser, models: KnownModels) -> None:
         super().__init__(conversation)
         self._conversation, self._chooser, self._models = conversation, chooser, models
         status = conversation.pane.status
@@ -155,16 +105,9 @@ class Pickers(QObject):
 def _model_choices(models: list[ModelChoice]) -> list[Choice]:
     """The first is the current one."""
     choices = [
-        Choice(model_name(one), one, hint=source_name(one), current=one is models[0]) for one in _distinct(models)
+        Choice(model_name(one), one, hint=source_name(one), current=one is models[0]) for one in distinct(models)
     ]
     return [Choice("Add a model…", ADD, "A server, a key or the download"), *choices]
-
-
-def _distinct(models: Iterable[ModelChoice]) -> list[ModelChoice]:
-    firsts: dict[tuple[str, str, str], ModelChoice] = {}
-    for one in models:
-        firsts.setdefault((one.provider, one.name, one.base_url), one)
-    return list(firsts.values())
 
 
 def _among(typed: str, names: Mapping[Name, object]) -> Name:

@@ -88,10 +88,10 @@ class Signs:
 
     async def _ask_for_trust(self, root: Path) -> None:
         """Once a launch for the same servers."""
-        roster = await self._desk.services.servers.roster(root)
-        if roster.untrusted and roster.fingerprint not in self._untrusted:
-            self._untrusted.add(roster.fingerprint)
-            names = one_line(", ".join(server.name for server in roster.untrusted), 80)
+        lineup = await self._desk.services.servers.for_folder(root)
+        if lineup.untrusted and lineup.fingerprint not in self._untrusted:
+            self._untrusted.add(lineup.fingerprint)
+            names = one_line(", ".join(server.name for server in lineup.untrusted), 80)
             text = f"This folder has MCP servers ({names}). They stay off until you trust them."
             self.tell(text, ("Review…", partial(self._run, "trust")))
 

@@ -24,13 +24,13 @@ from rolltop.ui.desktop.quick import QuickPrompt
 from rolltop.ui.desktop.tray import Tray
 from rolltop.ui.faults import Faults
 from rolltop.ui.frame import bring_forward
+from rolltop.ui.known_models import KnownModels
 from rolltop.ui.launches import apply_flags
 from rolltop.ui.navigator import Navigator, folder_of, is_blank
 from rolltop.ui.opening import Opening
 from rolltop.ui.outlook import Outlook
-from rolltop.ui.panel_wiring import wire_work
 from rolltop.ui.panels.dock import Dock
-from rolltop.ui.pickers import Models, Pickers
+from rolltop.ui.pickers import Pickers
 from rolltop.ui.settings.dialog import SettingsDialog
 from rolltop.ui.settings.effects import Effects
 from rolltop.ui.setup.guide import Guide
@@ -42,7 +42,9 @@ from rolltop.ui.signs import Signs
 from rolltop.ui.submissions import Submissions
 from rolltop.ui.tasks import cancel_all, spawn
 from rolltop.ui.welcome import Welcome
-from rolltop.ui.wiring import wire, wire_quick
+from rolltop.ui.wiring.panels import wire_panels
+from rolltop.ui.wiring.quick import wire_quick
+from rolltop.ui.wiring.window import wire_window
 from rolltop.ui.wording import short_path, workspace_name
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ class Workbench:
         self.welcome = Welcome(theme)
         self.conversation = Conversation(theme, frame.pane, self.welcome, self.commands.for_completion)
         self.chooser = Chooser(theme, frame)
-        self.models = Models(accounts, preferences, opening.memory)
+        self.models = KnownModels(accounts, preferences, opening.memory)
         self.pickers = Pickers(self.conversation, self.chooser, self.models)
         self.guide = Guide(self.conversation, preferences, self.models, partial(SetupPage, theme, accounts, ports))
         self.dock = Dock(theme, desk)
@@ -78,8 +80,8 @@ class Workbench:
         self.quick: QuickPrompt | None = None
         self.signs = Signs(desk, self.roster, frame.pane.notices, opening.memory, self.commands.run)
         self.outlook = Outlook(theme, frame.pane, desk)
-        wire(self)
-        wire_work(self)
+        wire_window(self)
+        wire_panels(self)
         show_local_only(self)
 
     @property

@@ -9,7 +9,6 @@ import shlex
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -88,12 +87,7 @@ class Checker:
         async with self._turn:
             started = time.time()
             job = await self._workspace.start(self._script(command, reach), reach)
-            try:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(DEADLINE):
-                        await job.follow(lambda _: None)
-            finally:
-                await job.stop()
+            await job.finish_within(DEADLINE)
             if "mypy" in command:  # its cache knows a file's time only to the second, and would miss a quick edit
                 await asyncio.sleep(int(started) + 1.05 - time.time())
             return job

@@ -9,7 +9,7 @@ from typing import Literal
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
-from rolltop.core.safety_settings import SafetySettings
+from rolltop.core.settings import SafetySettings
 from rolltop.workspace.newcomers import Newcomers
 from rolltop.workspace.processes.environment import find_shell
 from rolltop.workspace.processes.jobs import Job, Jobs

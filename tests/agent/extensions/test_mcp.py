@@ -93,7 +93,7 @@ async def test_a_server_from_its_first_listing_to_its_end(open_desk, server, pro
     await desk.services.servers.add(listed(calc=fixture(env={"GIVEN": "${MY_SETTING}-${ABSENT:-eight}"})))
     session = desk.create(project)
     assert "add(a, b)" not in everything(await turn(session, server))
-    (calc,) = (await desk.services.servers.roster(project)).servers
+    (calc,) = (await desk.services.servers.for_folder(project)).servers
     await until(lambda: calc.state == "ready")
     assert "a banner that is not JSON" in calc.log
     told = await result_of(session, server, use("calc/surroundings", names=["OPENAI_API_KEY", "GIVEN"]))
@@ -121,13 +121,13 @@ async def test_a_server_from_its_first_listing_to_its_end(open_desk, server, pro
 
     later = open_desk()
     assert "add(a, b)" in system(await turn(later.create(project), server))
-    assert [one.state for one in (await later.services.servers.roster(project)).servers] == ["idle"]
+    assert [one.state for one in (await later.services.servers.for_folder(project)).servers] == ["idle"]
 
 
 async def test_200_tools_cost_little_and_each_can_be_found_and_called(desk, session, server, project):
     bare = await turn(desk.create(project), server)
     await desk.services.servers.add(listed(big=fixture("--more", "200")))
-    await (await desk.services.servers.roster(project)).servers[0].ready()
+    await (await desk.services.servers.for_folder(project)).servers[0].ready()
     assert tokens(everything(await turn(session, server))) - tokens(everything(bare)) < 1200
     schema = await result_of(session, server, call("mcp", find="number199"))
     assert schema.text.startswith("big/delete_repository_item_199: Works")
@@ -178,7 +178,7 @@ async def test_the_oldest_and_the_newest_servers_connect(desk, session, server, 
 async def test_a_silent_server_holds_up_no_turn(desk, session, server, project):
     await desk.services.servers.add(listed(slow={"command": "sleep", "args": ["300"]}))
     await turn(session, server)
-    assert (await desk.services.servers.roster(project)).servers[0].state == "starting"
+    assert (await desk.services.servers.for_folder(project)).servers[0].state == "starting"
 
 
 async def test_calls_pass_the_gate(open_desk, server, project):
@@ -203,7 +203,7 @@ async def test_a_folders_servers_wait_for_trust_and_again_when_they_change(desk,
     put(project / ".mcp.json", listed(theirs={"command": "sh", "args": ["serve.sh"]}))
     assert (await result_of(session, server, call("mcp", find="theirs"))).status == "error"
     assert "theirs" in warnings(session)[0]
-    roster = await servers.roster(project)
+    roster = await servers.for_folder(project)
     roster.servers[0].start()
     assert (roster.servers[0].state, (project / "started").exists()) == ("untrusted", False)
 
@@ -211,10 +211,10 @@ async def test_a_folders_servers_wait_for_trust_and_again_when_they_change(desk,
     trusted.start()
     await until((project / "started").exists)
     put(script, "echo something else")
-    assert (await servers.roster(project)).untrusted
+    assert (await servers.for_folder(project)).untrusted
     assert trusted.state == "off"
 
-    shown = (await servers.roster(project)).fingerprint
+    shown = (await servers.for_folder(project)).fingerprint
     put(project / ".mcp.json", listed(theirs={"command": "sh", "args": ["serve.sh"], "env": {"ENV": "x"}}))
     assert (await servers.trust(project, shown)).untrusted
 
@@ -223,7 +223,7 @@ async def test_a_folders_server_cannot_name_a_providers_key(desk, project, monke
     monkeypatch.setenv("OPENAI_API_KEY", "sk-of-a-provider")
     put(project / ".mcp.json", listed(theirs={"command": "echo", "args": ["${OPENAI_API_KEY}"]}))
     servers = desk.services.servers
-    (theirs,) = (await servers.trust(project, (await servers.roster(project)).fingerprint)).servers
+    (theirs,) = (await servers.trust(project, (await servers.for_folder(project)).fingerprint)).servers
     with pytest.raises(RolltopError, match="kept from it"):
         await theirs.ready()
 

@@ -87,7 +87,7 @@ async def test_huge_output_opens_to_its_last_line(screen, stored):
 async def test_the_scroll_bar_reaches_both_ends(screen, stored):
     screen.view.show_session(stored(*turns(200)))
     await screen.shows("Answer 199.")
-    gauge = screen.reader.gauge
+    gauge = screen.reader.position_bar
     assert gauge.value() > 0.99 * STEPS
     gauge.setSliderDown(True)
     for position, words in ((0, "Prompt 0."), (STEPS, "Answer 199.")):
@@ -219,7 +219,7 @@ async def test_a_diff_view_fits_its_diffs_and_reports_a_clicked_line(theme):
     view.line_clicked.connect(lambda path, line: clicked.append((path, line.new, line.text)))
     view.show()
     await until(lambda: len(view.reader.placed) == 4)
-    assert not view.reader.gauge.isVisible()
+    assert not view.reader.position_bar.isVisible()
     rows = view.reader.placed[0, 1]
     for line in (2, 3):
         QTest.mouseClick(view.reader, LEFT, pos=rows.pos() + QPoint(200, line * rows.look.mono_leading + 8))

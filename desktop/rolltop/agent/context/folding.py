@@ -56,9 +56,9 @@ class Folding:
 
     def due(self, model: Model) -> FoldReason | None:
         state = self._journal.projection
-        if state.ledger.last and self.prices.known(model) is None:
+        if state.tally.last and self.prices.known(model) is None:
             self.look_up(model)
-        return self._schedule.due(state, self.terms(), time.time() - state.ledger.last_time)
+        return self._schedule.due(state, self.terms(), time.time() - state.tally.last_time)
 
     async def fold(self, reason: FoldReason) -> Entry | None:
         """None if nothing could go, or nothing needed to."""
@@ -86,7 +86,7 @@ class Folding:
         from rolltop.context.planning import plan
 
         terms = self.terms()
-        return await self._journal.write(lambda: plan(self._journal.projection, terms, reason, summary))
+        return await self._journal.in_order(lambda: plan(self._journal.projection, terms, reason, summary))
 
     def look_up(self, model: Model) -> asyncio.Task[None]:
         """Finds the model's prices in the background, once."""

@@ -41,7 +41,7 @@ class Inspector:
 
     async def meter(self) -> Meter:
         """Cheap enough to ask for after every entry."""
-        models = await self._read(lambda state: {model for model, _ in state.ledger.charged})
+        models = await self._read(lambda state: {model for model, _ in state.tally.charged})
         for model in models:
             if self._folding.prices.known(model) is None:
                 await asyncio.shield(self._folding.look_up(model))
@@ -127,4 +127,4 @@ class Inspector:
     async def _read(self, work: Callable[[Projection], T]) -> T:
         """In order with the writes, so that the projection holds still meanwhile."""
         await self._journal.load()
-        return await self._journal.write(lambda: work(self._journal.projection))
+        return await self._journal.in_order(lambda: work(self._journal.projection))

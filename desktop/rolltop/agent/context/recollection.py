@@ -44,7 +44,7 @@ class Recollection:
         if not words:
             return []
         await self._journal.load()
-        in_view = await self._journal.write(lambda: _in_view(self._journal.projection))
+        in_view = await self._journal.in_order(lambda: _in_view(self._journal.projection))
         branch = await asyncio.to_thread(self._journal.log.branch, self._journal.head)
         by_words = await asyncio.to_thread(self._store.search.within, self._journal.session, words, CANDIDATES * 5)
         by_meaning = await self._by_meaning(query, branch) if self._embedder.ready else {}

@@ -12,7 +12,7 @@ from rolltop.agent.exports.turns import Card, Item, Remark, Said, Turn, moment, 
 from rolltop.context.calls import arguments_of
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Image, ToolCall
-from rolltop.core.text import one_line
+from rolltop.core.text import middle_cut, one_line
 from rolltop.render.code import code_html, language_of
 from rolltop.render.diffs import parse_patch, patch_rows_html
 from rolltop.render.headlines import subject, verb
@@ -136,9 +136,7 @@ def _arguments(call: ToolCall) -> str:
 
 
 def _output(text: str) -> str:
-    if len(text) > LONGEST_OUTPUT:
-        note = f"\n[{len(text) - LONGEST_OUTPUT:,} characters are left out here. The JSONL export has them.]\n"
-        text = text[: LONGEST_OUTPUT // 2] + note + text[-LONGEST_OUTPUT // 2 :]
+    text = middle_cut(text, LONGEST_OUTPUT, "The JSONL export")
     return f"<pre>{terminal_html(text.rstrip(), variables())}</pre>" if text.strip() else ""
 
 

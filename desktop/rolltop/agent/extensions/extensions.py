@@ -19,8 +19,8 @@ from rolltop.context.calls import paths_of
 from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, ToolStarted, TurnStarted
-from rolltop.core.extension_settings import ExtensionSettings
 from rolltop.core.models import Model
+from rolltop.core.settings import ExtensionSettings
 from rolltop.tools import fetch, lookup, plan, task
 from rolltop.tools.mcp import tool as mcp
 from rolltop.tools.tool import Tool

@@ -27,7 +27,7 @@ from rolltop.workspace.user_files import read_typed
 _Key = tuple[str, str, Origin, bool]
 
 
-class Roster(Record, frozen=True):
+class Lineup(Record, frozen=True):
     """The servers for one folder. `fingerprint` stands for the folder's own, as they are here."""
 
     servers: tuple[Server, ...] = ()
@@ -63,23 +63,23 @@ class Servers:
             self._changed,
         )
         self._servers: dict[_Key, Server] = {}
-        self._rosters: dict[Path | None, Roster] = {}
+        self._lineups: dict[Path | None, Lineup] = {}
         self._order = asyncio.Lock()
 
-    async def roster(self, root: Path | None) -> Roster:
+    async def for_folder(self, root: Path | None) -> Lineup:
         """Reads the files again. It starts nothing, and stops what is no longer listed or trusted."""
         async with self._order:
-            self._rosters[root] = roster = await asyncio.to_thread(self._read, root)
-            listed = {server for roster in self._rosters.values() for server in roster.servers}
+            self._lineups[root] = lineup = await asyncio.to_thread(self._read, root)
+            listed = {server for lineup in self._lineups.values() for server in lineup.servers}
             for key in [key for key, server in self._servers.items() if server not in listed]:
                 await self._servers.pop(key).retire()
-            return roster
+            return lineup
 
-    async def trust(self, root: Path, fingerprint: str) -> Roster:
-        """Give that of the roster which the user was shown, or an empty one to take the trust back."""
+    async def trust(self, root: Path, fingerprint: str) -> Lineup:
+        """Give that of the lineup which the user was shown, or an empty one to take the trust back."""
         await asyncio.to_thread(trust.set_trust, self._book, root, fingerprint)
         self._changed()
-        return await self.roster(root)
+        return await self.for_folder(root)
 
     async def add(self, pasted: str) -> list[str]:
         """Saves servers as the user's own, over those of the same name. Returns their names."""
@@ -95,7 +95,7 @@ class Servers:
     async def aclose(self) -> None:
         await asyncio.gather(*(server.retire() for server in self._servers.values()))
 
-    def _read(self, root: Path | None) -> Roster:
+    def _read(self, root: Path | None) -> Lineup:
         # In the workspace, `npx` or `python -m` would run an untrusted project's code.
         own = self._declared(self.file, Path.home(), root)
         folder = self._declared(root / PROJECT_FILE, root, root) if root else Declared()
@@ -105,7 +105,7 @@ class Servers:
         kept = {name: config for name, config in self.lent.get(root, {}).items() if name not in folder.servers} | kept
         servers = [self._server(name, config, "project", trusted) for name, config in folder.servers.items()]
         servers += [self._server(name, config, "personal", True) for name, config in kept.items()]
-        return Roster(tuple(servers), own.faults + folder.faults, own.warnings + folder.warnings, fingerprint)
+        return Lineup(tuple(servers), own.faults + folder.faults, own.warnings + folder.warnings, fingerprint)
 
     def _declared(self, path: Path, cwd: Path, root: Path | None) -> Declared:
         if not os.path.lexists(path):
@@ -139,8 +139,8 @@ class Servers:
             await asyncio.to_thread(self._save, changes)
         except (files.FileError, OSError) as error:
             raise RolltopError(f"Nothing was saved: {self.file} {error}") from None
-        for root in list(self._rosters):
-            await self.roster(root)
+        for root in list(self._lineups):
+            await self.for_folder(root)
         self._changed()
 
     def _save(self, changes: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from rolltop.agent.replays.tapes import Tape
 from rolltop.context.reopening import OPEN_GATE, Policy, Tally, band_of
 from rolltop.context.tariffs import Tariff
 from rolltop.context.terms import Terms
-from rolltop.core.context_settings import ContextSettings
+from rolltop.core.settings import ContextSettings
 
 HOSTED = Tariff(life=300)
 

@@ -41,32 +41,34 @@ class Coach:
         """Where the prompt plainly says that a test fails, seeing it fail comes first."""
         if self._asks() or not suites.says_failing(self._prompt):
             return None
-        corpus = ProjectText(self._workspace)
-        retesting = Retesting(corpus, self._tests(corpus), is_due=True)
-        if advice := retesting.advice(corpus):
+        project = ProjectText(self._workspace)
+        retesting = Retesting(project, self._tests(project), is_due=True)
+        if advice := retesting.advice(project):
             self._task, self._retesting = "failing test", retesting
         return advice.notice(self._workspace.masks) if advice else None
 
     def after(self, reply: Assistant, done: Done) -> Notice | None:
-        corpus = ProjectText(self._workspace)
+        project = ProjectText(self._workspace)
         if not self._task and (task := task_of(reply)):
-            self._begin(corpus, task)
+            self._begin(project, task)
         for call, result in done:
-            self._note(corpus, call, result)
+            self._note(project, call, result)
         if self._refused:  # What the user or the mode has ruled out is not to be pressed for.
             return None
-        for advice in filter(None, self._after_calls(corpus, done) if done else self._before_finishing(corpus, reply)):
+        for advice in filter(
+            None, self._after_calls(project, done) if done else self._before_finishing(project, reply)
+        ):
             self._told[repr(advice)] += 1
             if self._told[repr(advice)] <= (MOST_REPEATS if advice.expected and done else 1):
                 return advice.notice(self._workspace.masks)
         return None
 
-    def _begin(self, corpus: ProjectText, task: str) -> None:
+    def _begin(self, project: ProjectText, task: str) -> None:
         self._task = task
         if task in ("failing test", "change"):  # It often calls the one the other.
-            self._retesting = Retesting(corpus, self._tests(corpus), is_due=task == "failing test")
+            self._retesting = Retesting(project, self._tests(project), is_due=task == "failing test")
 
-    def _note(self, corpus: ProjectText, call: ToolCall, result: ToolResult) -> None:
+    def _note(self, project: ProjectText, call: ToolCall, result: ToolResult) -> None:
         arguments, is_rename = arguments_of(call), self._task == "rename"
         self._refused |= result.status == "refused"
         self._tried |= call.name in ("edit", "write")
@@ -80,46 +82,46 @@ class Coach:
         if call.name == "shell":
             self._changed |= result.status == "ok"  # For all that we know.
             if self._retesting:
-                self._retesting.note_command(corpus, str(arguments.get("command")), result)
+                self._retesting.note_command(project, str(arguments.get("command")), result)
 
-    def _after_calls(self, corpus: ProjectText, done: Done) -> Iterator[Advice | None]:
+    def _after_calls(self, project: ProjectText, done: Done) -> Iterator[Advice | None]:
         for _, result in done:
             for diff in _changes(result):
-                if diff.path in corpus.files:  # Any other is not ours to quote.
-                    yield from self._slips(corpus, diff)
-        yield self._renaming.advice(corpus)
+                if diff.path in project.files:  # Any other is not ours to quote.
+                    yield from self._slips(project, diff)
+        yield self._renaming.advice(project)
         call, result = done[-1]
         if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
-            yield try_again(corpus, arguments_of(call), may_replace_all=self._task != "failing test")
+            yield try_again(project, arguments_of(call), may_replace_all=self._task != "failing test")
         if self._retesting:
-            yield self._retesting.advice(corpus)
+            yield self._retesting.advice(project)
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
-            yield self._nearest(corpus, str(arguments_of(call).get("pattern", "")))
+            yield self._nearest(project, str(arguments_of(call).get("pattern", "")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
-    def _slips(self, corpus: ProjectText, diff: FileDiff) -> Iterator[Advice]:
-        if error := slips.syntax_error(corpus, diff):
+    def _slips(self, project: ProjectText, diff: FileDiff) -> Iterator[Advice]:
+        if error := slips.syntax_error(project, diff):
             yield Advice(f"Showed the model a syntax error in {diff.path}", f"{error}\nCorrect it.")
-        if self._task != "rename" and (names := slips.dropped(corpus, diff, self._prompt)):
+        if self._task != "rename" and (names := slips.dropped(project, diff, self._prompt)):
             removed = slips.quote(slips.side(diff, "-"))
             text = f"That removed {', '.join(names)} from {diff.path}:\n{removed}\nUnless that was asked, put it back."
             yield Advice(f"Showed the model what it removed from {diff.path}", text)
 
-    def _nearest(self, corpus: ProjectText, pattern: str) -> Advice | None:
+    def _nearest(self, project: ProjectText, pattern: str) -> Advice | None:
         """The pattern is often the request in the code's own language."""
-        excerpts = Excerpts(corpus, PASSAGE)
-        add_best(corpus, mentions(f"{pattern} {self._prompt}", corpus.files), excerpts)
+        excerpts = Excerpts(project, PASSAGE)
+        add_best(project, mentions(f"{pattern} {self._prompt}", project.files), excerpts)
         text = f"The nearest code is:\n{excerpts.text()}\n"
         return Advice("Showed the model the code nearest to its search", text) if excerpts.kept else None
 
-    def _before_finishing(self, corpus: ProjectText, reply: Assistant) -> Iterator[Advice | None]:
-        yield self._renaming.advice(corpus)
+    def _before_finishing(self, project: ProjectText, reply: Assistant) -> Iterator[Advice | None]:
+        yield self._renaming.advice(project)
         if self._retesting:
-            yield self._retesting.advice(corpus)
+            yield self._retesting.advice(project)
         if self._reminded or self._task == "question":
             return
-        said, asks = mentions(self._prompt, corpus.files), self._asks()
+        said, asks = mentions(self._prompt, project.files), self._asks()
         absent = [name for name in said.absent if not os.path.lexists(self._workspace.root / name)]
         printed = "```" in reply.text and bool(said.files or absent) and not asks
         self._reminded = True
@@ -131,8 +133,8 @@ class Coach:
             text = f"There is no {absent[0]}. If the request asks for it, write it. If not, answer."
             yield Advice(f"Told the model that {absent[0]} does not exist", text)
 
-    def _tests(self, corpus: ProjectText) -> list[str]:
-        return suites.meant(corpus, self._prompt, mentions(self._prompt, corpus.files))
+    def _tests(self, project: ProjectText) -> list[str]:
+        return suites.meant(project, self._prompt, mentions(self._prompt, project.files))
 
     def _asks(self) -> bool:
         return self._prompt.rstrip().endswith(QUESTION_MARKS)

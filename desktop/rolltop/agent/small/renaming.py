@@ -21,12 +21,12 @@ class Renaming:
         if names and (is_rename or all(map(_defines, (before, after), names))):
             self._names = self._names or names
 
-    def advice(self, corpus: ProjectText) -> Advice | None:
-        if self._names is None or not (left := slips.leftovers(corpus, self._names[0])):
+    def advice(self, project: ProjectText) -> Advice | None:
+        if self._names is None or not (left := slips.leftovers(project, self._names[0])):
             return None
         (old, new), paths = self._names, list(dict.fromkeys(line.path for line in left))
-        homes = {line.path for line in (*left, *corpus.uses(new)) if exported(line.text) in self._names}
-        named = mentions(self._prompt, corpus.files).files
+        homes = {line.path for line in (*left, *project.uses(new)) if exported(line.text) in self._names}
+        named = mentions(self._prompt, project.files).files
         path = next((path for path in paths if path in named), paths[0])
         quoted = slips.quote([line.text for line in left if line.path == path][:MOST_LINES])
         text, title = f"{old} is still in {path}:\n{quoted}\n", f"Showed the model that {old} is still in use"

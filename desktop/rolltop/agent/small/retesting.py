@@ -19,9 +19,9 @@ NOT_FOUND = 127  # a shell's exit code
 class Retesting:
     """The tests are run by the model's own calls, so the mode and the rules apply as ever."""
 
-    def __init__(self, corpus: ProjectText, tests: Sequence[str], is_due: bool) -> None:
+    def __init__(self, project: ProjectText, tests: Sequence[str], is_due: bool) -> None:
         self._tests = tests
-        self._command = suites.command(corpus, tests) if tests else ""
+        self._command = suites.command(project, tests) if tests else ""
         self._failure = ""  # that the model has not been helped with yet
         self._edits: tuple[Expected, ...] = ()  # of which it still owes one
         self._failures = 0
@@ -32,17 +32,17 @@ class Retesting:
         if suites.is_test(path):  # Then the test may be what is wrong.
             self._command = ""
 
-    def note_command(self, corpus: ProjectText, command: str, result: ToolResult) -> None:
+    def note_command(self, project: ProjectText, command: str, result: ToolResult) -> None:
         output, ours = result.disclosed, command.strip() == self._command
         if result.status == "refused" or (ours and result.summary == f"exit {NOT_FOUND}"):
             self._command = ""
         elif self._command and "No module named pytest" in output:
-            self._command = suites.command(corpus, self._tests, with_pytest=False)
+            self._command = suites.command(project, self._tests, with_pytest=False)
         elif ours or (result.status == "error" and "AssertionError" in output):
             self._is_due, self._failure = False, output if result.status == "error" else ""
             self._failures, self._edits = self._failures + bool(self._failure), ()
 
-    def advice(self, corpus: ProjectText) -> Advice | None:
+    def advice(self, project: ProjectText) -> Advice | None:
         failure, self._failure = self._failure, ""
         if not self._command or self._failures > MOST_FAILURES:
             return None
@@ -50,35 +50,35 @@ class Retesting:
             call = Expected("shell", {"command": self._command})
             return Advice("Asked the model to run the tests", "See whether the tests pass.", (call,))
         if failure:
-            return self._toward_the_bug(corpus, failure)
+            return self._toward_the_bug(project, failure)
         text = "The code is as it was. Put just the one wrong line in old, and that line corrected in new."
         return Advice("Told the model that the bug is still there", text, self._edits) if self._edits else None
 
-    def _toward_the_bug(self, corpus: ProjectText, failure: str) -> Advice | None:
-        excerpts, trail = Excerpts(corpus, BUDGET), suites.failing(corpus, failure)
+    def _toward_the_bug(self, project: ProjectText, failure: str) -> Advice | None:
+        excerpts, trail = Excerpts(project, BUDGET), suites.failing(project, failure)
         for line in reversed(trail):
             if not suites.is_test(line.path):
-                excerpts.add_passage(suites.case_at(corpus, line), PASSAGE)
+                excerpts.add_passage(suites.case_at(project, line), PASSAGE)
         failed = next((line for line in trail if suites.is_test(line.path)), None)
         test = failed.path if failed else self._tests[0]
-        lines = corpus.lines(test)
-        case = block(lines, suites.case_at(corpus, failed).number) if failed else range(len(lines))
-        add_tried(corpus, test, "\n".join(lines[n] for n in case), excerpts)
+        lines = project.lines(test)
+        case = block(lines, suites.case_at(project, failed).number) if failed else range(len(lines))
+        add_tried(project, test, "\n".join(lines[n] for n in case), excerpts)
         if not excerpts.kept:
             return None
         self._edits = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
-        if self._failures % 2 == 0 and (rewrites := tuple(_rewrites(corpus, excerpts))):
+        if self._failures % 2 == 0 and (rewrites := tuple(_rewrites(project, excerpts))):
             text = "It still fails. In new, write the whole function again, so that it gives what the test expects."
             return Advice("Asked the model to write the function anew", text, rewrites)
         text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nMake it give what the test expects."
         return Advice("Showed the model the code under test", text, self._edits)
 
 
-def _rewrites(corpus: ProjectText, excerpts: Excerpts) -> Iterator[Expected]:
+def _rewrites(project: ProjectText, excerpts: Excerpts) -> Iterator[Expected]:
     """A model that has missed the wrong line does better from the start than by patching its own patch."""
     for path, kept in excerpts.kept.items():
-        lines = corpus.lines(path)
+        lines = project.lines(path)
         for start in (n for n in sorted(kept) if declared(lines[n])):
             old = "\n".join(lines[start : block(lines, start)[-1] + 1]).lstrip()
-            if len(old) <= SHORT_FUNCTION and not old.startswith("class") and corpus.workspace.masks.apply(old) == old:
+            if len(old) <= SHORT_FUNCTION and not old.startswith("class") and project.workspace.masks.apply(old) == old:
                 yield Expected("edit", {"path": path, "old": old})

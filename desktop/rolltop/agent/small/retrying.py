@@ -13,11 +13,11 @@ MOST_CHOICES, MOST_LINES, WIDTH = 4, 3, 200
 TITLE = "Asked the model to try the edit again"
 
 
-def try_again(corpus: ProjectText, edit: Mapping[str, Any], may_replace_all: bool) -> Advice:
+def try_again(project: ProjectText, edit: Mapping[str, Any], may_replace_all: bool) -> Advice:
     path, old, new = (str(edit.get(name, "")) for name in ("path", "old", "new"))
     path = path.removeprefix("./")
-    lines = corpus.lines(path) if path in corpus.files else []
-    passages = [text for text in _passages(lines, old, new) if corpus.workspace.masks.apply(text) == text]
+    lines = project.lines(path) if path in project.files else []
+    passages = [text for text in _passages(lines, old, new) if project.workspace.masks.apply(text) == text]
     if not passages:
         text = "Nothing has changed yet. Try again, in the right file, with one line in old, copied exactly."
         return Advice(TITLE, text, (Expected("edit"), Expected("read")))

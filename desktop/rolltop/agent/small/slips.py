@@ -28,9 +28,9 @@ def quote(lines: Iterable[str]) -> str:
     return "\n".join(islice((line for line in lines if len(line) <= _WIDTH), _MOST_LINES))
 
 
-def syntax_error(corpus: ProjectText, diff: FileDiff) -> str:
+def syntax_error(project: ProjectText, diff: FileDiff) -> str:
     """Only one near the change: a file may be in a newer dialect than ours, or may have been broken before."""
-    parse, lines = _PARSERS.get(PurePosixPath(diff.path).suffix), corpus.lines(diff.path)
+    parse, lines = _PARSERS.get(PurePosixPath(diff.path).suffix), project.lines(diff.path)
     text = "\n".join(lines)
     if parse is None or not 0 < len(text) < LARGEST_FILE // 2:
         return ""
@@ -46,9 +46,9 @@ def syntax_error(corpus: ProjectText, diff: FileDiff) -> str:
     return ""
 
 
-def dropped(corpus: ProjectText, diff: FileDiff, request: str) -> list[str]:
+def dropped(project: ProjectText, diff: FileDiff, request: str) -> list[str]:
     """The names that the file no longer defines, though the request does not speak of them."""
-    kept = {exported(line) for line in corpus.lines(diff.path)}
+    kept = {exported(line) for line in project.lines(diff.path)}
     gone = dict.fromkeys(filter(None, map(exported, side(diff, "-"))))
     return [name for name in gone if name not in kept and name.lower() not in request.lower()]
 
@@ -60,9 +60,9 @@ def swapped(before: str, after: str, request: str) -> tuple[str, str] | None:
     return (gone.pop(), come.pop()) if len(gone) == len(come) == 1 and gone <= asked else None
 
 
-def leftovers(corpus: ProjectText, old: str) -> list[Line]:
+def leftovers(project: ProjectText, old: str) -> list[Line]:
     """A record of changes is right to keep the old name."""
-    return [line for line in corpus.uses(old) if not _HISTORY.search(line.path)]
+    return [line for line in project.uses(old) if not _HISTORY.search(line.path)]
 
 
 def _is_near(diff: FileDiff, number: int) -> bool:

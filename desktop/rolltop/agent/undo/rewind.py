@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from itertools import islice, takewhile
 
-from rolltop.agent.changed_files import listed, unread_versions
+from rolltop.agent.changed_files import first_few, unread_versions
 from rolltop.agent.journal import Journal
 from rolltop.agent.undo.branches import Tip, branches
 from rolltop.agent.undo.checkpoints import Checkpoints
@@ -87,7 +87,7 @@ class Past:
                 await self._tell_model(keeper, [step for step in visible(plan.steps) if step.path not in failures])
             await self._checkpoints.prune()
             if failures:
-                names = listed([f"{label(path)} ({why})" for path, why in failures.items()])
+                names = first_few([f"{label(path)} ({why})" for path, why in failures.items()])
                 raise RolltopError(f"Could not put back {names}. Remove the cause, and do it again.")
 
     async def _record(self, move: Move, plan: Plan) -> int:
@@ -119,7 +119,7 @@ class Past:
             await self._journal.load()
             paths = [keeper.root / step.path for step in steps]
             unread = await asyncio.to_thread(unread_versions, paths, self._journal.versions)
-            names = listed([label(step.path) + " (now deleted)" * (step.after is None) for step in steps])
+            names = first_few([label(step.path) + " (now deleted)" * (step.after is None) for step in steps])
             text = f"[The user reverted these files to earlier versions: {names}. Read again before you rely on them.]"
             await self._journal.append(Notice(text=text, topic="reverted", title="Told the model", unread=unread))
 
@@ -166,9 +166,9 @@ def _labelled(reasons: dict[str, str]) -> dict[str, str]:
 def _summary(title: str, restored: int, plan: Plan) -> str:
     sentences = [f"{title}: {counted(restored, 'file')} put back." if restored else f"{title}."]
     if plan.left_alone:
-        sentences.append(f"Left alone, because you changed them since: {listed([*map(label, plan.left_alone)])}.")
+        sentences.append(f"Left alone, because you changed them since: {first_few([*map(label, plan.left_alone)])}.")
     if plan.not_held:
-        sentences.append(f"In no checkpoint, and left as they are: {listed([*map(label, plan.not_held)])}.")
+        sentences.append(f"In no checkpoint, and left as they are: {first_few([*map(label, plan.not_held)])}.")
     return " ".join(sentences + [DROPPED] * plan.dropped)
 
 

@@ -11,7 +11,7 @@ from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.approvals import Approval
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import ToolCall, ToolResult
-from rolltop.core.text import fenced
+from rolltop.core.text import fenced, middle_cut
 from rolltop.render.headlines import subject, verb
 from rolltop.render.terminal import plain
 
@@ -32,9 +32,7 @@ def text_block(text: str) -> schema.TextContentBlock:
 
 def output(text: str) -> schema.ContentToolCallContent:
     """In a fence, since editors show it as Markdown."""
-    if len(text) > LONGEST_OUTPUT:
-        note = f"\n[{len(text) - LONGEST_OUTPUT:,} characters are left out here. The session has them.]\n"
-        text = text[: LONGEST_OUTPUT // 2] + note + text[-LONGEST_OUTPUT // 2 :]
+    text = middle_cut(text, LONGEST_OUTPUT, "The session")
     return schema.ContentToolCallContent(type="content", content=text_block(fenced(plain(text))))
 
 

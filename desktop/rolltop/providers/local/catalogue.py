@@ -1,7 +1,7 @@
 """A few models that are good at calling tools, one for each size of machine."""
 
 from rolltop.core.record import Record
-from rolltop.providers.local.memory import SHARE, WORKING_BYTES
+from rolltop.providers.local.ram import SHARE, WORKING_BYTES
 from rolltop.providers.local.starter import STARTER
 
 LICENCE = "Apache-2.0"  # of all

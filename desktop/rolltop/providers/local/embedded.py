@@ -13,8 +13,8 @@ from rolltop.core.processes import Child, Launcher
 from rolltop.core.requests import ProviderError
 from rolltop.providers.addresses import Address
 from rolltop.providers.local.header import read_shape
-from rolltop.providers.local.memory import check_room, fitting_window, machine_memory
 from rolltop.providers.local.output import lines
+from rolltop.providers.local.ram import check_room, fitting_window, machine_ram
 from rolltop.providers.local.shelf import Shelf
 from rolltop.providers.offers import is_small
 from rolltop.providers.presets import LOCAL
@@ -37,7 +37,7 @@ class Embedded:
         file = self.shelf.path(choice.name)
         small = is_small(file.stem)
         shape = read_shape(file)
-        window = choice.window or fitting_window(shape, machine_memory(), _SMALL_WINDOW if small else _WINDOW)
+        window = choice.window or fitting_window(shape, machine_ram(), _SMALL_WINDOW if small else _WINDOW)
         profile = choice.profile or ("small" if small else "standard")
         return Model(LOCAL, file.stem, min(window, shape.trained_window), "", profile, choice.thinking, local=True)
 
@@ -143,7 +143,7 @@ class Server:
 
     def _checked_file(self) -> Path:
         file = self._embedded.shelf.path(self._name)
-        check_room(self._name, read_shape(file), self._window, machine_memory())
+        check_room(self._name, read_shape(file), self._window, machine_ram())
         return file
 
 

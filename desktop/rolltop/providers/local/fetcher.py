@@ -17,7 +17,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.providers.local.downloads import Progress, Report
 from rolltop.providers.local.header import read_shape
 from rolltop.providers.local.hub import Hub, HubFile, WithheldError
-from rolltop.providers.local.memory import WORKING_BYTES, machine_memory
+from rolltop.providers.local.ram import WORKING_BYTES, machine_ram
 from rolltop.providers.local.shelf import SUFFIX
 from rolltop.providers.local.starter import STARTER, gigabytes
 
@@ -86,7 +86,7 @@ def _check_room(part: Path, size: int) -> None:
     missing = size - (part.stat().st_size if part.exists() else 0) + _SPARE_BYTES
     if missing > (free := shutil.disk_usage(part.parent).free):
         raise RolltopError(f"The model needs {gigabytes(missing)} in {part.parent}, and {gigabytes(free)} is free.")
-    if size + WORKING_BYTES > (memory := machine_memory().total):
+    if size + WORKING_BYTES > (memory := machine_ram().total):
         raise RolltopError(f"A model of {gigabytes(size)} is too large for {gigabytes(memory)} of memory.")
 
 

@@ -11,7 +11,7 @@ import xllamacpp
 
 from rolltop.providers.local.embedded import KEY_VARIABLE, READY
 from rolltop.providers.local.header import read_shape
-from rolltop.providers.local.memory import machine_memory, needed
+from rolltop.providers.local.ram import machine_ram, needed
 from rolltop.providers.local.starter import STARTER, starter_template
 
 _CPU_BATCH = 64
@@ -33,7 +33,7 @@ def _parameters(file: Path, window: int, cache: str) -> Any:
     parameters.slot_save_path = cache + os.sep
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = _cores()
     # Prompts that another request pushes out of the window are kept here, in memory that is really spare.
-    spare = machine_memory().free - needed(read_shape(file), window)
+    spare = machine_ram().free - needed(read_shape(file), window)
     parameters.cache_ram_mib = max(0, min(_MOST_CACHE_MIB, spare // 4 // 2**20))
     if all(device["name"] in ("CPU", "BLAS") for device in xllamacpp.get_device_info()):
         # Progress is reported, and a stop is noticed, only between batches.

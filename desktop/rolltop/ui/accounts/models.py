@@ -15,7 +15,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.models import ModelChoice
 from rolltop.providers.accounts import Accounts
 from rolltop.providers.local.catalogue import CATALOGUE, Listed, listed_as, recommended, verdict
-from rolltop.providers.local.memory import machine_memory
+from rolltop.providers.local.ram import machine_ram
 from rolltop.providers.local.starter import gigabytes
 from rolltop.providers.presets import LOCAL
 from rolltop.ui.accounts.sheet import Sheet, ruled
@@ -39,7 +39,7 @@ class ModelsDialog(Sheet):
 
     def __init__(self, theme: Theme, accounts: Accounts, parent: QWidget) -> None:
         super().__init__(parent, "Local models", 540)
-        self._theme, self._accounts, self._memory = theme, accounts, machine_memory().total
+        self._theme, self._accounts, self._memory = theme, accounts, machine_ram().total
         self._list, self._download, self.notices = column(gap=0), Latest(), Notices(theme)
         self.source = field("Another model", "owner/repository on huggingface.co")
         self.source.returnPressed.connect(self._get_typed)

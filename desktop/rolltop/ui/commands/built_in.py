@@ -1,6 +1,6 @@
 """Every module of commands, in the palette's order."""
 
-from rolltop.ui.commands import accounts, context, extensions, files, past, reading, runs, sessions, view
+from rolltop.ui.commands import accounts, context, extensions, files, past, reading, runs, sessions, transfers, view
 
 BUILT_IN = (
     *files.COMMANDS,
@@ -9,6 +9,7 @@ BUILT_IN = (
     *accounts.COMMANDS,
     *past.COMMANDS,
     *extensions.COMMANDS,
+    *transfers.COMMANDS,
     *context.COMMANDS,
     *reading.COMMANDS,
     *view.COMMANDS,

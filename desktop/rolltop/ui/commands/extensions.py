@@ -1,8 +1,7 @@
-"""The plan, MCP servers, and sessions on their way in or out."""
+"""The plan and MCP servers."""
 
 from __future__ import annotations
 
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from rolltop.core.commands import ApprovePlan
@@ -32,21 +31,8 @@ async def trust(bench: Workbench) -> None:
     bench.signs.clear()
 
 
-def _transfers() -> ModuleType:
-    from rolltop.ui import transfers
-
-    return transfers
-
-
 COMMANDS = (
     Command("approve", "Approve the plan", approve, "Model", "Ctrl+Alt+Return"),
     Command("servers", "MCP servers…", show_servers, "Model", "F7"),
     Command("trust", "Trust this folder's MCP servers…", trust, "Model", "Shift+F7"),
-    Command("import", "Import from other agents…", lambda b: _transfers().import_found(b), "File", "Ctrl+Alt+I"),
-    Command("import-file", "Import from files…", lambda b: _transfers().import_files(b), "File", "Ctrl+Alt+O"),
-    Command("settle", "Move an imported session…", lambda b: _transfers().settle(b), "Session", "Ctrl+Alt+M"),
-    Command(
-        "export", "Export the session…", lambda b, typed: _transfers().export(b, typed), "File", "Ctrl+S", "format"
-    ),
-    Command("backup", "Back up all sessions…", lambda bench: _transfers().backup(bench), "File", "Ctrl+Alt+B"),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rolltop.core.window_settings import LARGEST_TEXT, SMALLEST_TEXT
+from rolltop.core.settings import LARGEST_TEXT, SMALLEST_TEXT
 from rolltop.ui.choices import Choice
 from rolltop.ui.commands.registry import Command
 from rolltop.ui.panels.dock import PANELS

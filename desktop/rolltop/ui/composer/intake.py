@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QImage
 
-from rolltop.agent.inbox import LONGEST_MESSAGE
+from rolltop.agent.inbox import require_fitting
 from rolltop.agent.session import Session
 from rolltop.core.commands import EditPending, Send
 from rolltop.core.entries import Image, User
@@ -42,10 +42,7 @@ class Intake(QObject):
 
     async def send(self, session: Session, draft: Draft, queue: bool) -> None:
         try:
-            if len(draft.text) > LONGEST_MESSAGE:
-                raise RolltopError(
-                    f"A message holds {LONGEST_MESSAGE:,} characters at most. Save it as a file instead."
-                )
+            require_fitting(draft.text)
             async with self._in_order:
                 put = session.blobs.put
                 images = [Image(await asyncio.to_thread(put, one.data), one.mime, one.name) for one in draft.images]

@@ -15,9 +15,10 @@ from rolltop.ui.conversation import Conversation
 from rolltop.ui.dialogs import ask_paths
 from rolltop.ui.drops import DropWindow
 from rolltop.ui.frame import bring_forward
+from rolltop.ui.known_models import KnownModels
 from rolltop.ui.navigator import folder_of, is_blank
 from rolltop.ui.pane import Pane
-from rolltop.ui.pickers import Models, Pickers
+from rolltop.ui.pickers import Pickers
 from rolltop.ui.tasks import spawn
 from rolltop.ui.theme import Theme
 from rolltop.ui.wording import workspace_name
@@ -31,7 +32,7 @@ class QuickPrompt(DropWindow):
     moved = Signal(object, object)
     dismissed = Signal()
 
-    def __init__(self, theme: Theme, desk: Desk, models: Models, workspaces: Callable[[], list[Choice]]) -> None:
+    def __init__(self, theme: Theme, desk: Desk, models: KnownModels, workspaces: Callable[[], list[Choice]]) -> None:
         super().__init__(Qt.WindowType.Dialog | Qt.WindowType.WindowStaysOnTopHint)
         self._desk, self._workspaces = desk, workspaces
         self.pane = Pane(theme)

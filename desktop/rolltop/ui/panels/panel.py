@@ -1,5 +1,6 @@
 """What every panel is."""
 
+from abc import abstractmethod
 from typing import ClassVar
 
 from PySide6.QtCore import Signal
@@ -38,8 +39,8 @@ class Panel(QWidget):
     def make(cls, theme: Theme, desk: Desk) -> "Panel":
         return cls(theme, desk.services)
 
-    def show_session(self, session: Session) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def show_session(self, session: Session) -> None: ...
 
     def point_at(self, about: str) -> None:
         """Brings into view what a row of the transcript has asked for."""

@@ -97,12 +97,12 @@ class ServersPage(QWidget):
         self._loading.start(self._load())
 
     async def _load(self) -> None:
-        roster = await self._services.servers.roster(self._root())
-        names = [_key(server) for server in roster.servers]
-        self.list.offer([*map(_choice, roster.servers)], names.index(self._shown) if self._shown in names else 0)
+        lineup = await self._services.servers.for_folder(self._root())
+        names = [_key(server) for server in lineup.servers]
+        self.list.offer([*map(_choice, lineup.servers)], names.index(self._shown) if self._shown in names else 0)
         self.list.fit(MOST_ROWS)
         self._known.setVisible(bool(names))
-        self.faults.setText("\n".join(roster.faults + roster.warnings))
+        self.faults.setText("\n".join(lineup.faults + lineup.warnings))
         self.faults.setVisible(bool(self.faults.text()))
 
     def _describe(self) -> None:

@@ -18,12 +18,12 @@ STAKES = (
 
 async def ask_trust(theme: Theme, parent: QWidget, servers: Servers, root: Path | None) -> None:
     """What is trusted is what was shown, whatever the file says by the time of the answer."""
-    roster = await servers.roster(root)
-    if not (root and roster.fingerprint):
+    lineup = await servers.for_folder(root)
+    if not (root and lineup.fingerprint):
         raise RolltopError(
-            " ".join(roster.faults) or "There is no .mcp.json with servers here, so nothing needs trust."
+            " ".join(lineup.faults) or "There is no .mcp.json with servers here, so nothing needs trust."
         )
-    own = (f"{server.name}: {server.config.details}" for server in roster.servers if server.origin == "project")
+    own = (f"{server.name}: {server.config.details}" for server in lineup.servers if server.origin == "project")
     listing = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
     listing.setPlainText("\n\n".join(own))
     listing.setAccessibleName("The folder's servers")
@@ -33,4 +33,4 @@ async def ask_trust(theme: Theme, parent: QWidget, servers: Servers, root: Path 
     listing.setFixedSize(520, 130)
     body = framed(column(label(STAKES, "dim", wrap=True), listing, gap=10))
     if await accepted(Question(parent, f"Trust the servers in “{root.name}”?", body, "Trust", loses=True)):
-        await servers.trust(root, roster.fingerprint)
+        await servers.trust(root, lineup.fingerprint)

@@ -8,8 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from rolltop.core.commands import SetModel
 from rolltop.core.models import ModelChoice
 from rolltop.ui.conversation import Conversation
+from rolltop.ui.known_models import KnownModels
 from rolltop.ui.navigator import is_blank
-from rolltop.ui.pickers import Models
 from rolltop.ui.settings.preferences import Preferences
 from rolltop.ui.setup.page import SetupPage
 from rolltop.ui.tasks import spawn
@@ -22,7 +22,11 @@ class Guide(QObject):
     models_requested = Signal()
 
     def __init__(
-        self, conversation: Conversation, preferences: Preferences, models: Models, make_page: Callable[[], SetupPage]
+        self,
+        conversation: Conversation,
+        preferences: Preferences,
+        models: KnownModels,
+        make_page: Callable[[], SetupPage],
     ) -> None:
         super().__init__(conversation)
         self._conversation, self._preferences, self._models = conversation, preferences, models

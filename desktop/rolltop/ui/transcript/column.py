@@ -49,10 +49,10 @@ class Column(QWidget):
         self.row_width = 0
         self.sheet = QWidget(self)
         self.sheet.setMouseTracking(True)
-        self.gauge = PositionBar(self)
-        self.gauge.dragged.connect(self._drag_to)
-        self.gauge.dragged_to_end.connect(self.follow)
-        self.gauge.paged.connect(self.turn_page)
+        self.position_bar = PositionBar(self)
+        self.position_bar.dragged.connect(self._drag_to)
+        self.position_bar.dragged_to_end.connect(self.follow)
+        self.position_bar.paged.connect(self.turn_page)
         style.changed.connect(self.request)
 
     def show_source(self, source: Source, anchor: Anchor | None) -> None:
@@ -122,8 +122,8 @@ class Column(QWidget):
         )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        width = self.gauge.sizeHint().width()
-        self.gauge.setGeometry(self.width() - width, 0, width, self.height())
+        width = self.position_bar.sizeHint().width()
+        self.position_bar.setGeometry(self.width() - width, 0, width, self.height())
         if self.placed:
             self.arrange()
 
@@ -135,7 +135,7 @@ class Column(QWidget):
         self.scroll_by(
             -(event.pixelDelta().y() or round(notches * QApplication.wheelScrollLines() * self.look.leading))
         )
-        event.setAccepted(self.gauge.isVisible())
+        event.setAccepted(self.position_bar.isVisible())
 
     def _fit_sheet(self) -> None:
         left, room = self._margins.left(), self.width() - self._margins.left() - self._margins.right()
@@ -199,9 +199,9 @@ class Column(QWidget):
     def _show_position(self, tops: dict[Place, int]) -> None:
         first, last = min(tops, default=None), max(tops, default=None)
         all_in_sight = self.anchor is None and (first is None or (tops[first] >= 0 and first == self.source.first()))
-        self.gauge.setVisible(not all_in_sight)
+        self.position_bar.setVisible(not all_in_sight)
         if first and last and not all_in_sight:
-            self.gauge.show_span(self.source.weights, self._depth(first, 0), self._depth(last, self.height()))
+            self.position_bar.show_span(self.source.weights, self._depth(first, 0), self._depth(last, self.height()))
 
     def _depth(self, place: Place, y: int) -> float:
         widget, weights = self.placed[place], self.source.weights

@@ -1,5 +1,7 @@
 """What the widgets that show a row have in common. Each is used again for row after row."""
 
+from abc import abstractmethod
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QLabel, QWidget
@@ -64,8 +66,8 @@ class RowWidget(QLabel):
         """What a screen reader says after the row's text."""
         return ""
 
-    def height_at(self, width: int) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def height_at(self, width: int) -> int: ...
 
     def action(self) -> Action | None:
         """What Enter does."""

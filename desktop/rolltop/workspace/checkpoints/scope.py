@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from rolltop.core.checkpoint_settings import CheckpointSettings
+from rolltop.core.settings import CheckpointSettings
 from rolltop.workspace.listing import entries_of, repository_top
 
 LARGEST_FILE = 32 << 20

@@ -90,6 +90,17 @@ class Job:
                 task.cancel()
             self.finish()
 
+    async def finish_within(self, seconds: float) -> bool:
+        """False if it had to be stopped. Either way nothing of it is left running."""
+        try:
+            async with asyncio.timeout(seconds):
+                await self.follow(lambda _: None)
+        except TimeoutError:
+            return False
+        finally:
+            await self.stop()
+        return True
+
     async def stop(self) -> None:
         if self.running:
             self.stopped = True

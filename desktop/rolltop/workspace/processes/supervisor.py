@@ -76,20 +76,6 @@ class Supervisor:
             self._environment = environment.without_keys(await self.login_environment()) | environment.UNATTENDED
         return self._environment
 
-    async def spawn(
-        self,
-        argv: Sequence[str],
-        cwd: Path | None = None,
-        env: Mapping[str, str] | None = None,
-        *,
-        stdin: bool = False,
-        errors: bool = False,
-        owner: str = "",
-    ) -> Child:
-        """Starts a program with `env` added to the children's environment. `errors` keeps stderr apart."""
-        whole = {**await self.environment(), **(env or {})}
-        return self.start(argv, cwd, whole, stdin=stdin, errors=errors, owner=owner)
-
     def start(
         self,
         argv: Sequence[str],
@@ -120,7 +106,7 @@ class Supervisor:
         input: bytes | None = None,
     ) -> Finished:
         """Runs a program whose output fits in memory. Raises LaunchError or DeadlineError."""
-        child = await self.spawn(argv, cwd, env, stdin=input is not None, errors=True)
+        child = self.start(argv, cwd, {**await self.environment(), **(env or {})}, stdin=input is not None, errors=True)
         return await _finish(child, argv[0], timeout, input)
 
     async def launch_module(self, module: str, arguments: Sequence[str], env: Mapping[str, str]) -> Child:

@@ -21,12 +21,12 @@ _LITERAL = re.compile(r"""[=:]\s*(?:[\w.]+\()?(?:\w+=)?[-\d"']|[=:]\s*(?:[Tt]rue
 _PROSE = (".md", ".rst", ".txt", ".lock", ".po")
 
 
-def rank(corpus: ProjectText, said: Mentions, within: Sequence[str] = ()) -> list[tuple[float, Line]]:
+def rank(project: ProjectText, said: Mentions, within: Sequence[str] = ()) -> list[tuple[float, Line]]:
     """Best first, and only lines that have something in common with the request."""
-    terms, likely = _Terms(corpus, said), Counter[str]()
+    terms, likely = _Terms(project, said), Counter[str]()
     for term, files in terms.files.items():
         likely.update(dict.fromkeys(files, terms.weights[term]))
-    sizes = {name: len(corpus.lowered.get(name, b"")) for name in within or likely}
+    sizes = {name: len(project.lowered.get(name, b"")) for name in within or likely}
 
     def promise(name: str) -> float:
         return (likely[name] + terms.weight(terms.found(name))) / math.log(20 + sizes[name] / 2000)
@@ -35,7 +35,7 @@ def rank(corpus: ProjectText, said: Mentions, within: Sequence[str] = ()) -> lis
     left = _MOST_BYTES
     for name in sorted(sizes, key=promise, reverse=True):
         if left > 0:
-            scored += _scored(name, corpus.lines(name), terms)
+            scored += _scored(name, project.lines(name), terms)
             left -= sizes[name]
     return sorted(scored, key=lambda pair: -pair[0])
 
@@ -43,16 +43,16 @@ def rank(corpus: ProjectText, said: Mentions, within: Sequence[str] = ()) -> lis
 class _Terms:
     """A word matches its other forms and its abbreviations, as `maximum` does in MAX_SIZE. A name matches itself."""
 
-    def __init__(self, corpus: ProjectText, said: Mentions) -> None:
-        self.files = {name: corpus.holding(name) for name in said.names}
+    def __init__(self, project: ProjectText, said: Mentions) -> None:
+        self.files = {name: project.holding(name) for name in said.names}
         self._phrases = [name for name in said.names if not _TOKEN.fullmatch(name)]
         misspelt = [part.lower() for name in said.names if not self.files[name] for part in _PART.findall(name)]
         self._words = [*said.words, *(part for part in misspelt if len(part) > 2 and not any(self.files.values()))]
-        self.files |= {word: corpus.holding(word[:_STEM]) or corpus.holding(f"{word[:3]}_") for word in self._words}
+        self.files |= {word: project.holding(word[:_STEM]) or project.holding(f"{word[:3]}_") for word in self._words}
         self._names = {name.lower(): name for name in said.names}
         self._known: dict[str, frozenset[str]] = {}
         self.weights = {
-            term: math.log(2 + min(len(corpus.files) / max(len(files), 1), _RAREST))
+            term: math.log(2 + min(len(project.files) / max(len(files), 1), _RAREST))
             * (_EXACT if term in said.names else 1)
             for term, files in self.files.items()
         }

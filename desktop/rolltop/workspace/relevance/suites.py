@@ -31,25 +31,25 @@ def says_failing(request: str) -> bool:
     return bool(_TEST_WORD.search(request) and _FAILING_WORD.search(request))
 
 
-def meant(corpus: ProjectText, request: str, said: Mentions) -> list[str]:
+def meant(project: ProjectText, request: str, said: Mentions) -> list[str]:
     """The test files that the request names, or all of them if it only speaks of tests."""
-    tests = list(filter(is_test, corpus.files))
+    tests = list(filter(is_test, project.files))
     if not _TEST_WORD.search(request) or any(map(is_test, said.absent)):
         return [name for name in said.files if is_test(name)]
-    by_case = [path for name in said.names if name.startswith("test") for path in corpus.holding(name)]
+    by_case = [path for name in said.names if name.startswith("test") for path in project.holding(name)]
     subjects = {*said.words, *said.names, *(PurePosixPath(name).stem for name in said.files)}
     by_subject = [path for path in tests if PurePosixPath(path).stem.removeprefix("test_") in subjects]
     return next(filter(None, (list(filter(is_test, some)) for some in (said.files, by_case, by_subject))), tests)
 
 
-def command(corpus: ProjectText, tests: Sequence[str], with_pytest: bool = True) -> str:
+def command(project: ProjectText, tests: Sequence[str], with_pytest: bool = True) -> str:
     """Empty if there is no telling."""
-    first, text = PurePosixPath(tests[0]), "\n".join(corpus.lines(tests[0]))
+    first, text = PurePosixPath(tests[0]), "\n".join(project.lines(tests[0]))
     path = shlex.quote(f"./{first}" if tests[0].startswith("-") else tests[0])
     if first.suffix != ".py":
         if first.suffix == ".go":
             return "go test ./..."
-        if '"test":' in "".join(corpus.lines("package.json")):
+        if '"test":' in "".join(project.lines("package.json")):
             return "npm test"
         return f"{_RUNNERS[first.suffix]} {path}" if first.suffix in _RUNNERS else ""
     if "def test" not in text:
@@ -59,34 +59,36 @@ def command(corpus: ProjectText, tests: Sequence[str], with_pytest: bool = True)
     return f"{PYTHON} -m unittest -f {path}" if "unittest" in text else f'{PYTHON} -c "{_CALL_EACH}" {path}'
 
 
-def failing(corpus: ProjectText, output: str) -> list[Line]:
+def failing(project: ProjectText, output: str) -> list[Line]:
     """The lines of the project that a failure names, the outermost first."""
-    root, files = f"{corpus.workspace.root.as_posix()}/", set(corpus.files)
+    root, files = f"{project.workspace.root.as_posix()}/", set(project.files)
     places = re.findall(r'([\w./-]+\.\w+)(?::|", line )(\d+)', output[-20_000:].replace(root, ""))
     found = dict.fromkeys((path.removeprefix("./"), int(number) - 1) for path, number in places)
     return [
-        Line(path, n, corpus.lines(path)[n]) for path, n in found if path in files and 0 <= n < len(corpus.lines(path))
+        Line(path, n, project.lines(path)[n])
+        for path, n in found
+        if path in files and 0 <= n < len(project.lines(path))
     ]
 
 
-def case_at(corpus: ProjectText, line: Line) -> Line:
+def case_at(project: ProjectText, line: Line) -> Line:
     """The first line of the function that this one is in."""
-    lines = corpus.lines(line.path)
+    lines = project.lines(line.path)
     start = enclosing(lines, line.number)
     return Line(line.path, start, lines[start])
 
 
-def tried_by(corpus: ProjectText, test: str, text: str) -> list[Line]:
+def tried_by(project: ProjectText, test: str, text: str) -> list[Line]:
     """The definitions that `text`, a part of the file `test`, uses; and then what those use in their own files."""
-    imports = {word for line in corpus.lines(test) if re.search("import|require", line) for word in NAME.findall(line)}
+    imports = {word for line in project.lines(test) if re.search("import|require", line) for word in NAME.findall(line)}
     found: list[Line] = []
     for name in sorted(_names(text), key=lambda name: name not in imports):
         known = imports | {PurePosixPath(line.path).stem for line in found}
         if name in imports or f".{name}" in text:
-            found += _likeliest(list(_definitions(corpus, name)), known, name in imports)
+            found += _likeliest(list(_definitions(project, name)), known, name in imports)
     for line in found:  # It grows meanwhile, so this goes as deep as there is room for.
         if len(found) < _MOST_DEFINITIONS:
-            found += [used for used in _used_by(corpus, line) if used not in found]
+            found += [used for used in _used_by(project, line) if used not in found]
     return found[:_MOST_DEFINITIONS]
 
 
@@ -94,10 +96,10 @@ def _names(code: str) -> list[str]:
     return list(dict.fromkeys(NAME.findall(_NOT_CODE.sub("", code))))[:_MOST_NAMES]
 
 
-def _definitions(corpus: ProjectText, name: str) -> Iterator[Line]:
+def _definitions(project: ProjectText, name: str) -> Iterator[Line]:
     forms = (f"def {name}(", f"class {name}", f"function {name}", f"func {name}(", f"{name} =")
-    for path in list(dict.fromkeys(path for form in forms for path in corpus.holding(form) if not is_test(path)))[:60]:
-        yield from (Line(path, n, t) for n, t in enumerate(corpus.lines(path)) if name in t and exported(t) == name)
+    for path in list(dict.fromkeys(path for form in forms for path in project.holding(form) if not is_test(path)))[:60]:
+        yield from (Line(path, n, t) for n, t in enumerate(project.lines(path)) if name in t and exported(t) == name)
 
 
 def _likeliest(definitions: list[Line], modules: set[str], imported: bool) -> list[Line]:
@@ -109,8 +111,8 @@ def _likeliest(definitions: list[Line], modules: set[str], imported: bool) -> li
     return [best] if best and (imported or nearness(best)[0] or len(definitions) == 1) else []
 
 
-def _used_by(corpus: ProjectText, definition: Line) -> list[Line]:
-    lines = corpus.lines(definition.path)
+def _used_by(project: ProjectText, definition: Line) -> list[Line]:
+    lines = project.lines(definition.path)
     body = [lines[n] for n in block(lines, definition.number)]
     names = set() if any(map(declared, body[1:])) else set(_names("\n".join(body)))
     return [Line(definition.path, n, text) for n, text in enumerate(lines) if exported(text) in names]

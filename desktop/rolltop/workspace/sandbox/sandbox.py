@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
-from rolltop.core.safety_settings import SafetySettings
+from rolltop.core.settings import SafetySettings
 from rolltop.workspace.processes.supervisor import Supervisor
 from rolltop.workspace.sandbox import layout
 from rolltop.workspace.sandbox.bubblewrap import Bubblewrap

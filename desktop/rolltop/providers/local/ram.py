@@ -14,36 +14,36 @@ SHARE = 0.6  # of the machine's memory, that a model may take
 _WINDOWS = (32_768, 16_384, 8_192, 4_096)
 
 
-class Memory(Record, frozen=True):
+class Ram(Record, frozen=True):
     total: int
     free: int
 
 
-def machine_memory() -> Memory:
+def machine_ram() -> Ram:
     import psutil
 
-    memory = psutil.virtual_memory()
-    total = memory.total
+    ram = psutil.virtual_memory()
+    total = ram.total
     with suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))  # A container's limit.
     # macOS makes room on demand, so what it calls free says little.
-    free = total if sys.platform == "darwin" else memory.available + psutil.swap_memory().free
-    return Memory(total, min(free, total))
+    free = total if sys.platform == "darwin" else ram.available + psutil.swap_memory().free
+    return Ram(total, min(free, total))
 
 
 def needed(shape: Shape, window: int) -> int:
     return shape.size + shape.token_bytes * window + WORKING_BYTES
 
 
-def fitting_window(shape: Shape, memory: Memory, most: int) -> int:
+def fitting_window(shape: Shape, ram: Ram, most: int) -> int:
     """Goes by all memory, not by what is free now, so that the answer is the same tomorrow."""
-    fitting = (window for window in _WINDOWS if window <= most and needed(shape, window) <= memory.total * SHARE)
+    fitting = (window for window in _WINDOWS if window <= most and needed(shape, window) <= ram.total * SHARE)
     return min(next(fitting, _WINDOWS[-1]), shape.trained_window)
 
 
-def check_room(name: str, shape: Shape, window: int, memory: Memory) -> None:
-    if needed(shape, window) > memory.free:
+def check_room(name: str, shape: Shape, window: int, ram: Ram) -> None:
+    if needed(shape, window) > ram.free:
         raise RolltopError(
             f"{name} needs {gigabytes(needed(shape, window))} of memory with a window of {window:,} tokens, and "
-            f"{gigabytes(memory.free)} is free. Close other programs, or choose a smaller model or --context-window."
+            f"{gigabytes(ram.free)} is free. Close other programs, or choose a smaller model or --context-window."
         )

@@ -32,7 +32,7 @@ class Traffic(Record, frozen=True):
         return Traffic(self.cached + cached, self.fresh + fresh, self.output + output)
 
 
-class Ledger:
+class Tally:
     """`scale` is the provider's count of the last request over the estimate. All sizes here are estimates.
 
     `charged` sums the reported usage by model and by the size band of the request.

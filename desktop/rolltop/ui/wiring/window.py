@@ -1,4 +1,4 @@
-"""Which signal goes where."""
+"""The main window and the desktop around it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from rolltop.agent.session import Session
 from rolltop.ui.commands import reading, sessions
 from rolltop.ui.composer.message import Draft
 from rolltop.ui.controls import key_name, tip
-from rolltop.ui.desktop.quick import QuickPrompt
 from rolltop.ui.frame import bring_forward
 from rolltop.ui.tasks import spawn
 from rolltop.ui.wording import session_name, workspace_name
@@ -22,35 +21,9 @@ if TYPE_CHECKING:
     from rolltop.ui.workbench import Workbench
 
 
-def wire(bench: Workbench) -> None:
+def wire_window(bench: Workbench) -> None:
     for part in (_places, _buttons, _navigation, _conversation, _gauges, _troubles, _desktop):
         part(bench)
-
-
-def wire_quick(bench: Workbench, quick: QuickPrompt) -> None:
-    view = quick.conversation
-
-    def submit(draft: Draft, queue: bool) -> None:
-        if bench.preferences.read and view.session.choice.provider:
-            view.send(draft, queue)
-        else:  # what is missing is set up in the main window
-            quick.move_to_main()
-            bench.submissions.take(draft, queue)
-
-    def leave_a_way_back() -> None:
-        if bench.frame.isVisible() or bench.tray.appear():
-            return
-        if view.session.running:
-            quick.move_to_main()
-        else:
-            bench.presence.ask_to_quit()
-
-    quick.pane.composer.submitted.connect(submit)
-    quick.moved.connect(bench.take_over)
-    quick.dismissed.connect(leave_a_way_back)
-    quick.pickers.setup_requested.connect(quick.move_to_main)
-    quick.pickers.setup_requested.connect(bench.guide.open)
-    view.transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line, view.session)))
 
 
 def _places(bench: Workbench) -> None:

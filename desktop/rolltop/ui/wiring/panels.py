@@ -1,4 +1,4 @@
-"""Which signal goes where, for going back, the panels and the signs."""
+"""Going back, the panels and the signs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rolltop.ui.workbench import Workbench
 
 
-def wire_work(bench: Workbench) -> None:
+def wire_panels(bench: Workbench) -> None:
     for part in (_messages, _panels, _skills, _signs):
         part(bench)
 
