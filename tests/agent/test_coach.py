@@ -184,3 +184,35 @@ async def test_no_nudge_reveals_a_secret(nudges):
     )
     [nudge] = await nudges("Tidy up", files, *replies, answer())
     assert "syntax error" in nudge and "hunter2" not in nudge
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Create hello.py that prints hello, and set LIMIT to 9 in calc.py",
+        "Set LIMIT to 9 in calc.py. Then add a new file called `hello.py` that prints hello",
+    ],
+)
+async def test_a_file_that_was_also_asked_for_is_written_next(nudges, prompt):
+    edit, write = (
+        reply("edit", "change", path="calc.py", old="1", new="9"),
+        reply("write", path="hello.py", content="1"),
+    )
+    [nudge] = await nudges(prompt, {"calc.py": "LIMIT = 1\n"}, edit, write, answer())
+    assert expected_after(nudge) == [Expected("write", {"path": "hello.py"})]
+
+
+async def test_the_other_half_of_a_request_is_recalled(nudges):
+    first, second = reply("edit", "change", path="a.py", old="1", new="5"), reply("edit", path="a.py", old="2", new="6")
+    prompt, files = "Set MAX_X to 5 and change MAX_Y to 6", {"a.py": "MAX_X = 1\nMAX_Y = 2\n"}
+    assert await nudges(prompt, files, first, second, answer()) == [
+        "[Rolltop: Now do this part too: change MAX_Y to 6]"
+    ]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Create a.py that reads in.txt and writes out.txt", "Make a.py. It must never write log.txt"]
+)
+async def test_a_file_that_is_only_spoken_of_is_not_pressed_for(nudges, prompt):
+    told = await nudges(prompt, {}, reply("write", "change", path="a.py", content="1"), answer(), answer())
+    assert not any(map(expected_after, told))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rolltop.agent.small import slips
 from rolltop.agent.small.advice import Advice
 from rolltop.agent.small.briefing import PASSAGE, add_best
+from rolltop.agent.small.errands import Errands
 from rolltop.agent.small.excerpts import Excerpts
 from rolltop.agent.small.renaming import Renaming
 from rolltop.agent.small.retesting import Retesting
@@ -32,7 +33,7 @@ class Coach:
     def __init__(self, workspace: Workspace, prompt: str) -> None:
         self._workspace, self._prompt = workspace, prompt
         self._task = ""
-        self._renaming = Renaming(prompt)
+        self._renaming, self._errands = Renaming(prompt), Errands(prompt)
         self._retesting: Retesting | None = None
         self._told: Counter[str] = Counter()
         self._tried = self._changed = self._refused = self._reminded = False
@@ -55,9 +56,8 @@ class Coach:
             self._note(project, call, result)
         if self._refused:  # What the user or the mode has ruled out is not to be pressed for.
             return None
-        for advice in filter(
-            None, self._after_calls(project, done) if done else self._before_finishing(project, reply)
-        ):
+        found = self._after_calls(project, done) if done else self._before_finishing(project, reply)
+        for advice in filter(None, found):
             self._told[repr(advice)] += 1
             if self._told[repr(advice)] <= (MOST_REPEATS if advice.expected and done else 1):
                 return advice.notice(self._workspace.masks)
@@ -76,6 +76,7 @@ class Coach:
             self._renaming.note(str(arguments.get("old")), str(arguments.get("new")), is_rename)
         for diff in _changes(result):
             self._changed = True
+            self._errands.note(diff)
             self._renaming.note("\n".join(slips.side(diff, "-")), "\n".join(slips.side(diff, "+")), is_rename)
             if self._retesting:
                 self._retesting.note_change(diff.path)
@@ -91,10 +92,14 @@ class Coach:
                     yield from self._slips(project, diff)
         yield self._renaming.advice(project)
         call, result = done[-1]
+        if call.name in ("edit", "write"):
+            yield self._errands.unwritten(project)
         if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
             yield try_again(project, arguments_of(call), may_replace_all=self._task != "failing test")
         if self._retesting:
             yield self._retesting.advice(project)
+        if _changes(result):
+            yield self._errands.undone(project)
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
             yield self._nearest(project, str(arguments_of(call).get("pattern", "")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
@@ -121,6 +126,7 @@ class Coach:
             yield self._retesting.advice(project)
         if self._reminded or self._task == "question":
             return
+        yield self._errands.unwritten(project)
         said, asks = mentions(self._prompt, project.files), self._asks()
         absent = [name for name in said.absent if not os.path.lexists(self._workspace.root / name)]
         printed = "```" in reply.text and bool(said.files or absent) and not asks
