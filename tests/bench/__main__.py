@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
-BENCHMARKS = "steps sandbox context checkpoints commands search imports servers limits window transcript"
+BENCHMARKS = (
+    "steps sandbox context checkpoints commands search imports servers clients limits window features transcript"
+)
 
 failed = []
 for name in BENCHMARKS.split():

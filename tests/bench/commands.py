@@ -1,48 +1,19 @@
-"""Each subcommand at a usual size and at ten times that, against `rolltop sessions`: python -m tests.bench.commands
+"""Each subcommand at a usual size and at ten times that, against `rolltop sessions`: python -m tests.bench.commands"""
 
-The session and the project are made of Python's own library, which nothing here was tuned on.
-"""
-
-import json
 import os
-import shutil
-import sysconfig
 import tempfile
 import time
-from itertools import cycle, islice
 from pathlib import Path
 
+from tests.bench.material import FILES, STEPS, fill_project, write_recording
 from tests.support.desk import CommandLine
 from tests.support.scripted import Scripted, call, say
-
-STEPS, FILES = 200, 1000
-LIBRARY = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-
-
-def recording(steps):
-    messages = []
-    for n, path in enumerate(islice(cycle(LIBRARY), steps)):
-        text = path.read_text("utf-8")[n // len(LIBRARY) * 1000 :][:4000]
-        function = {"name": "shell", "arguments": json.dumps({"command": f"cat {path.name}"})}
-        messages += [{"role": "user", "content": f"Look into {path.stem}"}] * (n % 20 == 0)
-        messages += [
-            {"role": "assistant", "content": "Reading.", "tool_calls": [{"id": f"c{n}", "function": function}]},
-            {"role": "tool", "tool_call_id": f"c{n}", "content": text},
-        ]
-    return json.dumps({"id": "library", "messages": [*messages, {"role": "assistant", "content": "Done."}]})
-
-
-def fill(project, files):
-    for n, path in enumerate(islice(cycle(LIBRARY), files)):
-        folder = project / f"part{n // len(LIBRARY)}"
-        folder.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, folder)
 
 
 def timings(folder, scale):
     os.environ["ROLLTOP_HOME"] = str(folder / "home")
-    fill(folder / "project", FILES * scale)
-    (folder / "log.jsonl").write_text(recording(STEPS * scale))
+    fill_project(folder / "project", scale)
+    write_recording(folder / "log.jsonl", scale)
     times = {}
     with Scripted() as server:
         rolltop = CommandLine(folder / "project", server)

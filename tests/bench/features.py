@@ -1,0 +1,248 @@
+"""Each feature of the real window at a usual size and at ten times that: python -m tests.bench.features
+
+Each size has a process of its own, so that a feature's first use pays for its imports.
+"""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLineEdit
+
+from rolltop.app import App
+from rolltop.core.commands import SetPin
+from rolltop.core.entries import Fold, User
+from rolltop.core.launch import Launch
+from rolltop.ui.collector import Collector
+from rolltop.ui.context.inspector import PARTS, RAW, STEPS
+from rolltop.ui.lifetime import new_loop
+from rolltop.ui.transcript.background import _relay
+from tests.bench import material
+from tests.bench.window import Pulse
+from tests.support.desk import until
+from tests.support.screen import Screen
+from tests.support.scripted import Scripted, call, calls, say
+from tests.support.window import Window
+
+STALL_MS = 50
+PINS, MEMORIES, SKILLS, PLAN_STEPS, CHANGED_FILES, PASTED_CHARACTERS = 5, 10, 10, 5, 10, 100_000
+
+
+class Tour:
+    """`figures` are milliseconds, by feature: until done, the longest stall, and the most computing in one stall."""
+
+    def __init__(self, window, server, folder, scale):
+        self.window, self.server, self.folder, self.scale = window, server, folder, scale
+        self.transcript, self.run = window.conversation.transcript, window.commands.run
+        self.author, self.figures = material.Author(seed=2), {}
+
+    async def timed(self, name, act, done=None):
+        """Without `done`, it is over when all the work that it started is."""
+        earlier, pulse, started = asyncio.all_tasks(), Pulse(), time.perf_counter()
+        act()
+        await until(lambda: (done() if done else asyncio.all_tasks() <= earlier) and self._drawn())
+        took, beats = time.perf_counter() - started, len(pulse.gaps)
+        await until(lambda: len(pulse.gaps) > beats + 1)
+        pulse.stop()
+        self.figures[name] = (took * 1000, max(pulse.gaps), max(pulse.work))
+        assert not (log := self.folder / "home/rolltop.log").exists(), log.read_text()
+
+    def _drawn(self):
+        timers = self.transcript.reader.findChildren(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        return not (_relay()._waiting or any(timer.isActive() for timer in timers))
+
+    async def answer_dialog(self, name, text="", done=None):
+        dialog = await self.window.dialog()
+        if text:
+            dialog.findChild(QLineEdit).setText(str(text))
+        await self.timed(name, dialog.accept, done)
+        await self.window.come_back()
+
+    async def sessions(self):
+        window, sidebar = self.window, self.window.sidebar
+        await self.timed("open a session", partial(window.navigator.open, "long"))
+        await self.timed("switch away", partial(window.navigator.open, "short"))
+        await self.timed("switch back", partial(window.navigator.open, "long"))
+        await self.timed("sidebar: search", partial(self.run, "search", "return value"))
+        assert sidebar.hits.choices
+        sidebar.field.clear()
+        await self.timed("sidebar: rename", partial(self.run, "rename", "The long one"))
+        await self.timed("go to a session", partial(self.run, "go"), window.chooser.isVisible)
+        await self.timed("go to a session: type", partial(window.type, "e"))
+        window.press("Esc")
+
+    async def reading(self):
+        window, transcript = self.window, self.transcript
+        await self.timed("find: open", partial(self.run, "find"))
+        await self.timed("find", partial(window.type, "raise"))
+        await self.timed("find: next", partial(self.run, "find-next"))
+        transcript.close_find()
+        await self.timed("filter", partial(transcript.set_filter, "changes"))
+        transcript.close_find()
+        await self.timed("next error", partial(self.run, "error"))
+        await self.timed("expand all", partial(self.run, "expand"))
+        await self.timed("scroll to the start", partial(self.run, "top"))
+        QTest.mouseClick(transcript.reader, Qt.MouseButton.LeftButton, pos=QPoint(1, 1))
+        await self.timed("scroll to the latest", partial(self.run, "bottom"))
+        corner = transcript.reader.rect().bottomRight() - QPoint(40, 1)
+        click = partial(QTest.mouseClick, transcript.reader, Qt.MouseButton.LeftButton)
+        await self.timed("select all of it", partial(click, Qt.KeyboardModifier.ShiftModifier, corner))
+        await self.timed("copy all of it", transcript.copy, lambda: QApplication.clipboard().text())
+        await self.timed("collapse all", partial(self.run, "collapse"))
+
+    async def composing(self):
+        window, completion = self.window, self.window.conversation.completion
+        await self.timed("palette", partial(self.run, "commands"), window.chooser.isVisible)
+        window.press("Esc")
+        self.run("composer")
+        for typed in ("@pars", "/s"):
+            await self.timed(f"complete {typed[0]}", partial(window.type, typed))
+            assert completion.isVisible()
+            window.composer.take()
+        text = "".join(path.read_text("utf-8") for path in material.LIBRARY)
+        QApplication.clipboard().setText(text[: PASTED_CHARACTERS * self.scale])
+        await self.timed("paste", window.composer.editor.paste)
+        assert window.composer.take().attachments
+
+    async def turns(self):
+        session, edits = self.window.session, CHANGED_FILES * self.scale
+        for name in ("send to first request", "send again"):
+            asked = len(self.server.bodies)
+            self.server.script(say(self.author.answer()))
+            await self.timed(name, partial(self.window.send, "Go on"), lambda n=asked: len(self.server.bodies) > n)
+            await session.settled()
+        self.server.script(
+            calls(
+                call("plan", steps=[f"[ ] {self.author.words(8)}" for _ in range(PLAN_STEPS * self.scale)]),
+                call("shell", command="cat part0/t*.py; sleep 600", background=True),
+                call("shell", command=f"ls part1/*.py | head -{edits} | xargs sed -i s/return/yield/"),
+            ),
+            say(self.author.answer()),
+        )
+        ended = lambda: not (self.server.unplayed or session.running)  # noqa: E731
+        await self.timed("a turn that changes files", partial(self.window.send, "Change them"), ended)
+        assert session.record.outcome == "finished"
+        await self.timed("pin", partial(self.run, "pin"))
+        for prompt in session.branch().ids_of(User)[: PINS * self.scale // 2]:
+            session.tell(SetPin(prompt))
+        await session.settled()
+
+    async def panels(self):
+        dock = self.window.dock
+        dock.show_panel(None)
+        for name in ("changes", "drawer", "jobs", "plan", "skills", "memory", "trace"):
+            await self.timed(f"panel: {name}", partial(self.run, name))
+        for name, page in (("steps", STEPS), ("raw", RAW), ("parts", PARTS)):
+            await self.timed(f"inspector: {name}", partial(dock.panel.tabs.choose, page))
+        await self.timed("inspector: a past request", partial(self.window.click, "Earlier request"))
+        await self.timed("recall", partial(self.run, "recall", "raise an error"))
+        await self.timed("close the panel", partial(dock.show_panel, None))
+
+    async def past(self):
+        window, session = self.window, self.window.session
+        folds = len(session.branch().ids_of(Fold))
+        await self.timed("compact", partial(self.run, "compact"))
+        assert len(session.branch().ids_of(Fold)) > folds
+        await self.timed("rewind: prompts", partial(self.run, "rewind"), window.chooser.isVisible)
+        await self.timed("rewind: preview", window.chooser.list.choose, QApplication.activeModalWidget)
+        await self.answer_dialog("rewind", done=lambda: window.text)
+        window.composer.take()
+        self.transcript.jump_to(session.branch().ids_of(User)[-3])
+        await until(self._drawn)
+        entries = len(session.branch())
+        await self.timed("fork", partial(self.run, "fork"))
+        assert len(session.branch()) < entries
+
+    async def appearance(self):
+        window = self.window
+        await self.timed("settings", partial(self.run, "settings"))
+        window.settings_dialog.reject()
+        await window.come_back()
+        await self.timed("theme", partial(self.run, "theme", "dark"))
+        await self.timed("text size", partial(self.run, "larger"))
+        await self.timed("quick prompt", partial(self.run, "quick"))
+        window.quick.hide()
+        await window.come_back()
+
+    async def transfers(self):
+        window = self.window
+        for name, words in [*((f"export {f}", ("export", f)) for f in ("md", "html", "jsonl")), ("backup", ["backup"])]:
+            path = self.folder / name.replace(" ", ".")
+            self.run(*words)
+            await self.answer_dialog(name, path, lambda path=path: path.name in window.notices)
+        self.run("import-file")
+        await self.answer_dialog("import", self.folder / "log.jsonl", lambda: window.session.id != "long")
+        window.navigator.open("long")
+        self.run("delete")
+        await self.answer_dialog("sidebar: delete", done=lambda: "long" not in window.roster.records)
+
+
+def prepare(folder, scale):
+    project, author, store = folder / "project", material.Author(seed=3), App({}).store
+    material.fill_project(project, scale)
+    material.fill_store(store, project, scale)
+    material.write_recording(folder / "log.jsonl", scale)
+    for _ in range(MEMORIES * scale):
+        store.memories.add(str(project), author.words(10)[:100])
+    for n in range(SKILLS * scale):
+        (skill := project / f".rolltop/skills/skill-{n}").mkdir(parents=True)
+        (skill / "SKILL.md").write_text(
+            f"---\nname: skill-{n}\ndescription: {author.words(20)}\n---\n{author.answer()}"
+        )
+
+
+async def take_tour(folder, scale):
+    with Scripted(strict=False) as server:
+        flags = {"base_url": server.url, "model": "scripted", "context_window": 200_000, "mode": "full"}
+        window = await Window.open(flags, Launch(session="short"))
+        try:
+            await until(lambda: window.roster.records)
+            gc.freeze()
+            tour = Tour(window, server, folder, scale)
+            for part in (tour.sessions, tour.reading, tour.composing, tour.turns, tour.panels, tour.past):
+                await part()
+            await tour.appearance()
+            await tour.transfers()
+        finally:
+            await window.aclose()
+    return tour.figures
+
+
+def measure(folder, scale):
+    application = QApplication([])
+    Collector().setParent(application)
+    with new_loop(application) as loop:
+        figures = loop.run_until_complete(take_tour(folder, scale))
+    application.shutdown()
+    return figures
+
+
+def figures_at(scale):
+    with tempfile.TemporaryDirectory() as name, Screen() as screen:
+        folder = Path(name).resolve()
+        os.environ.update(screen.variables, ROLLTOP_HOME=str(folder / "home"), HOME=name)
+        os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+        prepare(folder, scale)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+            return apart.submit(measure, folder, scale).result()
+
+
+def main():
+    usual, tenfold = figures_at(1), figures_at(10)
+    size = f"{material.STEPS} steps, {material.FILES} files"
+    print(f"{'':26}{size:>28}{'ten times that':>28}\n{'milliseconds':26}" + "        done  stall  computing" * 2)
+    for name in usual:
+        cells = (f"{done:12.0f}{stall:7.0f}{work:11.0f}" for done, stall, work in (usual[name], tenfold[name]))
+        print(f"{name:26}", *cells, " !" * (max(usual[name][1], tenfold[name][1]) > STALL_MS), sep="")
+
+
+if __name__ == "__main__":
+    main()
