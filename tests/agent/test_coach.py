@@ -27,6 +27,7 @@ def nudges(open_desk, server, project):
 
     async def play(prompt, files, *replies, **flags):
         for name, text in files.items():
+            (project / name).parent.mkdir(exist_ok=True)
             (project / name).write_bytes(text.encode())
         server.script(*replies)
         session = open_desk(attended=False, **{"profile": "small"} | flags).create(project)
@@ -198,8 +199,8 @@ async def test_a_file_that_was_also_asked_for_is_written_next(nudges, prompt):
         reply("edit", "change", path="calc.py", old="1", new="9"),
         reply("write", path="hello.py", content="1"),
     )
-    [nudge] = await nudges(prompt, {"calc.py": "LIMIT = 1\n"}, edit, write, answer())
-    assert expected_after(nudge) == [Expected("write", {"path": "hello.py"})]
+    told = await nudges(prompt, {"calc.py": "LIMIT = 1\n"}, edit, write, answer())
+    assert expected_after(told[-1]) == [Expected("write", {"path": "hello.py"})]
 
 
 async def test_the_other_half_of_a_request_is_recalled(nudges):
@@ -216,3 +217,19 @@ async def test_the_other_half_of_a_request_is_recalled(nudges):
 async def test_a_file_that_is_only_spoken_of_is_not_pressed_for(nudges, prompt):
     told = await nudges(prompt, {}, reply("write", "change", path="a.py", content="1"), answer(), answer())
     assert not any(map(expected_after, told))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "path"),
+    [
+        ("Write a NOTES.md that says hi", "NOTES.md"),
+        ("please create docs/new.md", "docs/new.md"),
+        ("Create new.md in docs", None),
+        ("Add a file new.md to the manual's folder", None),
+        ("Add a link to new.md", None),
+        ("Look at docs/a.md, then write new.md", None),
+    ],
+)
+async def test_a_plain_order_to_create_a_file_settles_its_path(nudges, prompt, path):
+    told = await nudges(prompt, {"docs/a.md": "A\n"}, *[answer(task="question")] * (1 if path is None else 3))
+    assert [expected_after(nudge)[0].arguments["path"] for nudge in told[:1]] == ([path] if path else [])

@@ -39,13 +39,16 @@ class Coach:
         self._tried = self._changed = self._refused = self._reminded = False
 
     def opening(self) -> Notice | None:
-        """Where the prompt plainly says that a test fails, seeing it fail comes first."""
-        if self._asks() or not suites.says_failing(self._prompt):
+        """Where the prompt plainly says that a test fails or a file is to be created, that comes first."""
+        if self._asks():
             return None
         project = ProjectText(self._workspace)
-        retesting = Retesting(project, self._tests(project), is_due=True)
-        if advice := retesting.advice(project):
-            self._task, self._retesting = "failing test", retesting
+        if suites.says_failing(self._prompt):
+            retesting = Retesting(project, self._tests(project), is_due=True)
+            if advice := retesting.advice(project):
+                self._task, self._retesting = "failing test", retesting
+        elif advice := self._errands.opening(project):
+            self._begin(project, "change")
         return advice.notice(self._workspace.masks) if advice else None
 
     def after(self, reply: Assistant, done: Done) -> Notice | None:
