@@ -1,7 +1,6 @@
 """Prepares a checkout's virtual environment. It uses the standard library alone, since nothing else is there yet."""
 
 import hashlib
-import importlib.util
 import os
 import subprocess
 import sys
@@ -34,8 +33,8 @@ def prepare(*extras: str) -> None:
 
 def install(venv: Path, *target: str) -> None:
     """With the pinned versions."""
-    if not importlib.util.find_spec("ensurepip"):
-        system_packages.install([system_packages.VENV])
+    if not system_packages.present(system_packages.VENV.probe):
+        sys.exit("This Python cannot make a virtual environment. Install python3-venv, and run this command again.")
     must("create a virtual environment", sys.executable, "-m", "venv", venv)
     options = ["--quiet", "--disable-pip-version-check", "-c", PINS]
     must("install the dependencies", python_in(venv), "-m", "pip", "install", *options, *target)

@@ -1,12 +1,24 @@
 """Rewrites constraints.txt with the newest versions that fit together: python3 packaging/pin.py"""
 
 import json
+import re
 import subprocess
 
 from environment import CHECKOUT, PINS, VENV, python_in
 
+OLDEST_PYTHON = (3, 11, 0)
+
+
+def pin(package: dict[str, str]) -> str:
+    """A version that needs a later Python than Rolltop does is pinned only there. Elsewhere pip finds one that fits."""
+    line = f"{package['name'].lower().replace('_', '-')}=={package['version']}"
+    needed = re.search(r">=\s*(\d+(?:\.\d+)*)", package.get("requires_python", ""))
+    if needed and tuple(map(int, needed[1].split("."))) > OLDEST_PYTHON:
+        return f'{line}; python_full_version >= "{needed[1]}"'
+    return line
+
+
 resolve = ["-m", "pip", "install", "--dry-run", "--ignore-installed", "--quiet", "--report", "-", ".[test,lint,bundle]"]
 report = json.loads(subprocess.check_output([python_in(VENV), *resolve], cwd=CHECKOUT))
-found = {item["metadata"]["name"].lower().replace("_", "-"): item["metadata"]["version"] for item in report["install"]}
-lines = [f"{name}=={version}\n" for name, version in sorted(found.items()) if name != "rolltop"]
-PINS.write_text("# Written by pin.py.\n" + "".join(lines))
+pins = [pin(item["metadata"]) for item in report["install"] if item["metadata"]["name"] != "rolltop"]
+PINS.write_text("\n".join(["# Written by pin.py.", *sorted(pins, key=lambda line: line.partition("=")[0]), ""]))

@@ -1,6 +1,7 @@
 """What Rolltop needs from a Linux distribution. It is installed where that is permitted, else the line is printed."""
 
 import ctypes
+import importlib.util
 import os
 import shlex
 import shutil
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 
 class Need(NamedTuple):
-    """`probe` is a library, a program or a folder. The other fields are its package, by installer."""
+    """`probe` is a library, a program, a folder or `ensurepip`. The other fields are its package, by installer."""
 
     probe: str
     apt: str
@@ -19,7 +20,7 @@ class Need(NamedTuple):
     pacman: str = ""
 
 
-VENV = Need("", "python3-venv")
+VENV = Need("ensurepip", "python3-venv")
 SANDBOX = [Need("bwrap", "bubblewrap", "bubblewrap", "bubblewrap")]
 MODEL = [Need("libgomp.so.1", "libgomp1", "libgomp", "gcc-libs")]
 WINDOW = [
@@ -55,15 +56,16 @@ INSTALLERS = {
 
 
 def ensure(needs: list[Need]) -> None:
-    if sys.platform == "linux" and (missing := [need for need in needs if not _present(need.probe)]):
-        install(missing)
+    """Every script makes a virtual environment next, so what that takes goes on the same line."""
+    if sys.platform == "linux" and (missing := [need for need in (VENV, *needs) if not present(need.probe)]):
+        _install(missing)
 
 
-def install(needs: list[Need]) -> None:
+def _install(needs: list[Need]) -> None:
     """Never fails: Rolltop may do without, and says so itself where it cannot."""
     installer = next((name for name, steps in INSTALLERS.items() if shutil.which(steps[0][0])), None)
     if installer is None:
-        print(f"Install what provides: {', '.join(need.probe or need.apt for need in needs)}", file=sys.stderr)
+        print(f"Install what provides: {', '.join(need.probe for need in needs)}", file=sys.stderr)
         return
     packages = sorted({getattr(need, installer) for need in needs} - {""})
     *first, last = INSTALLERS[installer]
@@ -84,7 +86,10 @@ def _as_root(steps: list[list[str]]) -> bool:
     return codes[-1] == 0  # one unreachable source fails an update, and need not stop the rest
 
 
-def _present(probe: str) -> bool:
+def present(probe: str) -> bool:
+    if probe == VENV.probe:
+        importlib.invalidate_caches()
+        return importlib.util.find_spec(probe) is not None
     if ".so" not in probe:
         return bool(shutil.which(probe)) or (probe.startswith("/") and Path(probe).is_dir())
     try:
