@@ -56,9 +56,46 @@ def test_a_broken_file_gives_its_line_and_is_not_overwritten(home, text, message
     assert home.settings.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('allow = "shell:ls"', "line 1: allow must be a list"),
+        ('context_window = "8k"', "context_window must be a whole number >= 1024"),
+        ("[context]\nthreshold = 80", "line 2: context.threshold must be a number >= 0.1 and <= 0.95"),
+        ('local_only = "yes"', "must be true or false"),
+        ("model = 7", "must be text in quotes"),
+        ("context = 8000", "must be a table"),
+        ("model =\xa0'x'", "NO-BREAK SPACE"),
+        ("model = “x”", "LEFT DOUBLE QUOTATION MARK"),
+        ('[safety]\nreadable = ["C:\\Users"]', "single quotes"),
+        ('[safety]\nlegacy_encoding = "hex"', "Use one like cp1252"),
+    ],
+)
+def test_a_wrong_value_is_told_what_it_must_be(home, text, message):
+    with pytest.raises(RolltopError, match=message):
+        loaded(home, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('modle = "x"', "Did you mean mode or model?"),
+        ("[context]\nlocal_only = true", "above the first [table]"),
+        ("sandbox = false", "under [safety]"),
+        ('allow = ["git status", "shell:ls"]', "'git status' allows nothing"),
+        ('allow = ["Bash(git status:*)"]', "'shell:git status*'"),
+        ('[extensions]\ntools_off = ["web", "plan"]', "cannot turn off 'web'"),
+        ('[extensions]\ndoc_commands = ["go doc {}"]', "names no language"),
+    ],
+)
+def test_a_setting_that_cannot_take_effect_says_why(home, text, message):
+    (warning,) = loaded(home, text).warnings
+    assert message in warning
+
+
 def test_a_wrong_variable_is_wrong_usage(home, monkeypatch):
     monkeypatch.setenv("ROLLTOP_THINKING", "lots")
-    with pytest.raises(UsageError, match=r"thinking.*high"):
+    with pytest.raises(UsageError, match=r"ROLLTOP_THINKING.*high"):
         loaded(home)
 
 

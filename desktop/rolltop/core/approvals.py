@@ -12,6 +12,7 @@ MODES: dict[Mode, tuple[str, str]] = {
     "auto": ("Auto", "Edits, and runs commands in a sandbox"),
     "full": ("Full access", "Does anything, and never asks"),
 }
+RULE_KINDS = ("shell", "outside", "read", "write", "edit", "port", "fetch", "lookup", "mcp")
 
 
 class Approval(Record, frozen=True):

@@ -1,6 +1,5 @@
 """`config.toml`. A class is a table; a top-level key has the name of its flag. The dialog shows the descriptions."""
 
-import codecs
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -12,6 +11,7 @@ from rolltop.core.record import Record
 Folding = Literal["when-it-pays", "at-threshold", "off"]
 Strategy = Literal["pointer", "summary"]
 SMALLEST_TEXT, LARGEST_TEXT = 10, 24
+OPTIONAL_TOOLS = ("lookup", "fetch", "plan", "task", "mcp")
 
 
 class PrivacySettings(Record, frozen=True):
@@ -31,7 +31,7 @@ class SafetySettings(Record, frozen=True):
 
     def __post_init__(self) -> None:
         try:
-            codecs.lookup(self.legacy_encoding)
+            "".encode(self.legacy_encoding)  # unlike a look-up, this refuses a codec such as hex
         except LookupError:
             raise ValueError(f"legacy_encoding {self.legacy_encoding!r} is unknown. Use one like cp1252") from None
 

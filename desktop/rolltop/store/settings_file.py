@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,15 @@ import msgspec
 
 from rolltop.core.errors import RolltopError, UsageError
 from rolltop.core.settings import Settings
+from rolltop.store.settings_faults import (
+    idle_values,
+    key_of,
+    line_of,
+    spelling,
+    syntax_fault,
+    unknown_keys,
+    value_fault,
+)
 
 
 class SettingsFile:
@@ -41,7 +50,7 @@ class SettingsFile:
             table: Any = document
             for part in tables:
                 table = table.setdefault(part, tomlkit.table())
-            name = next((typed for typed in table if _spelling(typed) == name), name)
+            name = next((typed for typed in table if spelling(typed) == name), name)
             if value is None:
                 table.pop(name, None)
             else:
@@ -85,14 +94,16 @@ class SettingsFile:
             values = _respelled(tomllib.loads(text))
             stored = msgspec.convert(values, Settings, strict=False)
         except tomllib.TOMLDecodeError as error:
-            raise RolltopError(f"{self.path} is not valid TOML: {error}. Mend it, or move it aside.") from error
+            raise RolltopError(f"{self.path} is not valid TOML: {syntax_fault(error, text)}") from error
         except msgspec.ValidationError as error:
-            raise RolltopError(f"{self.path}{_line_of(error, text)}: {_explain(error)}") from error
-        warnings = [f"{self.path}: the unknown setting {key!r} is ignored." for key in _unknown(values, stored)]
+            key = key_of(error)
+            raise RolltopError(f"{self.path}{line_of(key, text)}: {key} {value_fault(error)}") from error
         try:
-            return msgspec.convert(_overridden(values, self.overrides), Settings, strict=False), warnings
+            current = msgspec.convert(_overridden(values, self.overrides), Settings, strict=False)
         except msgspec.ValidationError as error:
-            raise UsageError(f"A flag or ROLLTOP_ variable is wrong: {_explain(error)}") from error
+            key = key_of(error)
+            raise UsageError(f"--{key.replace('_', '-')} or ROLLTOP_{key.upper()} {value_fault(error)}") from error
+        return current, [*(f"{self.path}: {fault}" for fault in unknown_keys(values, stored)), *idle_values(current)]
 
 
 def _environment() -> dict[str, object]:
@@ -115,39 +126,5 @@ def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[st
     return {**values, **overrides}
 
 
-def _spelling(key: str) -> str:
-    """`base-url`, as the flag has it, is `base_url`."""
-    return key.lower().replace("-", "_")
-
-
 def _respelled(table: dict[str, Any]) -> dict[str, Any]:
-    return {_spelling(key): _respelled(value) if isinstance(value, dict) else value for key, value in table.items()}
-
-
-def _unknown(values: dict[str, Any], known: msgspec.Struct) -> Iterator[str]:
-    for key, value in values.items():
-        if key not in known.__struct_fields__:
-            yield key
-        elif isinstance(table := getattr(known, key), msgspec.Struct):
-            yield from (f"{key}.{inner}" for inner in _unknown(value, table))
-
-
-def _key_of(error: msgspec.ValidationError) -> str:
-    return str(error).partition(" - at `$.")[2].rstrip("`").partition("[")[0]
-
-
-def _line_of(error: msgspec.ValidationError, text: str) -> str:
-    name = _key_of(error).rpartition(".")[2]
-    lines = enumerate(text.splitlines(), 1)
-    return next((f", line {n}" for n, line in lines if _spelling(line.partition("=")[0].strip()) == name), "")
-
-
-def _explain(error: msgspec.ValidationError) -> str:
-    key, problem = _key_of(error), str(error).partition(" - at `")[0]
-    kind: Any = msgspec.inspect.type_info(Settings)
-    for name in key.split("."):
-        kind = next((field.type for field in getattr(kind, "fields", ()) if field.name == name), None)
-    for part in getattr(kind, "types", (kind,)):
-        if choices := getattr(getattr(part, "type", part), "values", None):
-            return f"{key}: {problem}. Use one of: {', '.join(choices)}."
-    return f"{key}: {problem}."
+    return {spelling(key): _respelled(value) if isinstance(value, dict) else value for key, value in table.items()}
