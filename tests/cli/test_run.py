@@ -64,8 +64,8 @@ def test_the_step_limit_fails_the_turn(rolltop, server):
 
 def test_piped_text_joins_the_prompt(rolltop, server):
     server.script(say("Because."))
-    rolltop.run("why?", input="error: é\n")
-    assert server.requests[0]["messages"][-1]["content"] == "why?\n\nerror: é"
+    rolltop.run("why?", input="error: é\r\nat 2\r\n")
+    assert server.requests[0]["messages"][-1]["content"] == "why?\n\nerror: é\nat 2"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only there can it tell who holds the pipe")
@@ -97,7 +97,7 @@ def test_a_closed_pipe_ends_the_run_quietly(rolltop, server):
         (["run"], 2, "PROMPT"),
         (["run", " "], 2, "prompt is empty"),
         (["run", "--continue", "--session", "a", "Go"], 2, "not allowed with"),
-        (["run", "--max-steps", "0", "Go"], 2, "max_steps"),
+        (["run", "--max-steps", "0", "Go"], 2, "--max-steps or ROLLTOP_MAX_STEPS must be"),
         (["run", "Go"], 1, "rolltop model get"),
         (["run", "--workspace", "nowhere", "Go"], 1, "nowhere does not exist"),
         (["run", "--session", "nope", "Go"], 1, "rolltop sessions"),

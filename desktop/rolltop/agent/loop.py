@@ -19,6 +19,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, ToolStarted
 from rolltop.core.requests import ContextOverflowError, Provider
 from rolltop.core.settings import Settings
+from rolltop.core.text import counted
 
 READS_AT_ONCE = 8
 MOST_OVERFLOWS = 8  # in one step; each leaves well under the size that was refused
@@ -66,7 +67,7 @@ class Turn:
             elif not reply.calls and not self._inbox.steering:
                 return
             if step == self._settings.max_steps:
-                raise RolltopError(f"Stopped at the limit of {step} steps. Continue, or raise max_steps.")
+                raise RolltopError(f"Stopped at the limit of {counted(step, 'step')}. Continue, or raise max_steps.")
 
     async def _ask_within_window(self, provider: Provider) -> Assistant:
         """When the provider says that the request is too large, believes it, folds and asks again."""

@@ -1,6 +1,7 @@
 """`rolltop backup [PATH]`"""
 
 import argparse
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +12,12 @@ from rolltop.store.backup import back_up
 
 def configure(parser: argparse.ArgumentParser) -> None:
     where = "a new file, or a folder to put one in (default: backups/ beside the store)"
-    parser.add_argument("path", nargs="?", type=Path, metavar="PATH", help=where)
+    parser.add_argument("path", nargs="?", default="", metavar="PATH", help=where)
 
 
 def run(arguments: argparse.Namespace, parts: Parts) -> int:
-    database, target = parts.store.database, arguments.path
-    if target is None:
-        target = parts.home.data / "backups"
+    database, target = parts.store.database, Path(arguments.path or parts.home.data / "backups")
+    if not arguments.path or arguments.path.endswith(("/", os.sep)):
         with suppress(OSError):  # the copy meets the same failure, and names it
             target.mkdir(mode=0o700, exist_ok=True)
     if target.is_dir():

@@ -1,6 +1,8 @@
 """`rolltop changes ID [ENTRY]`"""
 
 import argparse
+import os
+from pathlib import Path
 
 from rolltop.cli.options import add_session_id, open_desk
 from rolltop.cli.parts import Parts
@@ -19,10 +21,16 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     async with open_desk(parts) as desk:
         session = desk.open(arguments.id)
         if arguments.revert:
-            await go_back(session, Revert(arguments.revert, arguments.entry))
+            await go_back(session, Revert(_within(session.record.workspace, arguments.revert), arguments.entry))
             return 0
         for change in await session.past.changes(arguments.entry):
             diff = change.diff
             print_row("reverted" if change.reverted else diff.change, diff.path, diff.note)
             print(harmless(diff.patch).rstrip("\n") + "\n" * bool(diff.patch))
     return 0
+
+
+def _within(workspace: str, typed: str) -> str:
+    """As `changes` lists it, though a shell completes it as `./app.py` or in full."""
+    path = Path(os.path.normpath(typed))
+    return (path.relative_to(workspace) if workspace and path.is_relative_to(workspace) else path).as_posix()

@@ -55,7 +55,7 @@ async def _change(context: Inspector, command: ContextCommand, dry_run: bool) ->
     if quote:
         print(
             f"{quote.tokens:+,} tokens, to {quote.used:,}. In plain input tokens, the next request costs "
-            f"{quote.once:+,.0f}, and each later one {quote.each_step:+,.0f}."
+            f"{round(quote.once):+,}, and each later one {round(quote.each_step):+,}."
         )
 
 

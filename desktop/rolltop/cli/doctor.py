@@ -2,7 +2,6 @@
 
 import argparse
 from contextlib import aclosing
-from pathlib import Path
 
 from rolltop.agent.doctor.examination import examine, store_fault
 from rolltop.agent.doctor.finding import Finding
@@ -14,14 +13,14 @@ from rolltop.workspace.roots import workspace_at
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_workspace_flag(parser, default=None)
+    add_workspace_flag(parser)
     add_model_flags(parser)
     parser.epilog = "The model is sent two short requests, with nothing of yours in them. It exits 1 on a fault."
 
 
 async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     load_settings(parts)
-    workspace = workspace_at(arguments.workspace) if arguments.workspace else Path.cwd().resolve()
+    workspace = workspace_at(arguments.workspace)
     try:
         desk = parts.desk(attended=False)
     except StoreError as error:

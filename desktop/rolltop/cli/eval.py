@@ -14,6 +14,7 @@ from rolltop.cli.options import load_settings
 from rolltop.cli.parts import Parts
 from rolltop.context.reopening import OPEN_GATE, SHUT_GATE, Policy, active_policy
 from rolltop.core.errors import RolltopError, UsageError
+from rolltop.core.text import counted
 from rolltop.providers.saving import replace_file
 
 WINDOW = 200_000
@@ -74,7 +75,7 @@ def _try(bench: Bench, tapes: Iterator[Tape], policies: dict[str, Policy]) -> tu
 
 def _print(totals: dict[str, Totals], policy: Policy) -> None:
     first = next(iter(totals.values()))
-    print(f"{first.sessions} sessions\n")
+    print(f"{counted(first.sessions, 'session')}\n")
     _row("", "cost", "saved", "worst", "tokens sent", "reopens", "a session", "folds")
     _row("untouched", f"{first.untouched_cost:,.0f}", "", "", f"{first.untouched_tokens:,}")
     for name, total in totals.items():

@@ -3,14 +3,13 @@
 import argparse
 from contextlib import suppress
 
-import msgspec
-
 from rolltop.agent.journal import Journal
 from rolltop.cli.options import add_session_id
 from rolltop.cli.parts import Parts
 from rolltop.cli.records import entry_record
 from rolltop.cli.terminal import harmless, timestamp
 from rolltop.core.entries import Assistant, Entry, Pin, Setup, ToolResult, TurnEnd, role
+from rolltop.core.text import json_line
 from rolltop.store.database import StoreError
 
 
@@ -27,7 +26,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
     pins = set(branch.pins())
     for entry in branch:
         if arguments.json:
-            print(msgspec.json.encode(entry_record(entry, entry.id in pins)).decode())
+            print(json_line(entry_record(entry, entry.id in pins)), end="")
         elif not isinstance(entry.body, Setup | Pin):
             print(harmless(_readable(entry, entry.id in pins)))
     return 0

@@ -33,7 +33,8 @@ def run(arguments: argparse.Namespace, parts: Parts) -> int:
     if tally.faults > len(tally.problems):
         complain(f"And {tally.faults - len(tally.problems):,} more.")
     if not (tally.new or tally.grown or tally.known):
-        raise RolltopError("Nothing was imported." if tally.faults else "There are no sessions there.")
+        nothing = "There are no sessions there. Name a file of JSON lines, or a folder with *.jsonl files."
+        raise RolltopError("Nothing was imported." if tally.faults else nothing)
     print(tally.summary())
     return 0
 

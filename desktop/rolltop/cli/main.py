@@ -5,11 +5,14 @@ returns the exit code, and a line in `COMMANDS`.
 """
 
 import argparse
+import errno
 import io
 import os
 import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from importlib import import_module
+from pathlib import Path
+from typing import TextIO
 
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import complain
@@ -69,13 +72,10 @@ def parser_for(name: str) -> argparse.ArgumentParser:
 
 
 def run_command(words: Sequence[str], assemble: Callable[[Mapping[str, object]], Parts]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    name, words = (words[0], words[1:]) if words and words[0] in COMMANDS else (WINDOW, words)
-    arguments = parser_for(name).parse_args(words)
-    flags = {flag: value for flag, value in vars(arguments).items() if flag in Settings.__struct_fields__}
+    sys.stdout, sys.stderr = _in_utf8(sys.stdout), _in_utf8(sys.stderr)
     try:
+        arguments = _parse(words)
+        flags = {flag: value for flag, value in vars(arguments).items() if flag in Settings.__struct_fields__}
         return _run(arguments, assemble(flags))
     except RolltopError as error:
         complain(str(error))
@@ -83,8 +83,45 @@ def run_command(words: Sequence[str], assemble: Callable[[Mapping[str, object]],
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        _give_up_on_stdout()
         return PIPE_CLOSED
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        _give_up_on_stdout()
+        complain("The disk is full, so the output is not whole. Free some space, or send it elsewhere.")
+        return 1
+
+
+def _in_utf8(stream: TextIO | None) -> TextIO:
+    """One that the caller closed goes nowhere. Left as None, it would have `print` use stdout in its place."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors="replace")
+    return stream or Path(os.devnull).open("w", encoding="utf-8", errors="replace")
+
+
+def _give_up_on_stdout() -> None:
+    """Or the flush at exit fails too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    name, words = (words[0], words[1:]) if words and words[0] in COMMANDS else (WINDOW, words)
+    parser = parser_for(name)
+    arguments, extra = parser.parse_known_args(words)
+    folder = str(arguments.folder or "") if name == WINDOW else ""
+    if folder and not os.path.lexists(folder) and (meant := _command_like(folder)):
+        raise UsageError(f"There is no folder {folder} here. If you meant `rolltop {meant}`, give that word first.")
+    if extra:
+        unquoted = name == "run" and not extra[0].startswith("-")
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{'. Put the prompt in quotes.' * unquoted}")
+    return arguments
+
+
+def _command_like(word: str) -> str:
+    from difflib import get_close_matches
+
+    return "".join(get_close_matches(word, [*COMMANDS, "--help", "--version"], 1, 0.75))
 
 
 def _run(arguments: argparse.Namespace, parts: Parts) -> int:
@@ -93,6 +130,5 @@ def _run(arguments: argparse.Namespace, parts: Parts) -> int:
         import asyncio
 
         code = asyncio.run(code)
-    if sys.stdout:
-        sys.stdout.flush()
+    sys.stdout.flush()
     return int(code)

@@ -1,6 +1,7 @@
 """The flags that `run` and the window share. Each that is also a setting has that setting's name."""
 
 import argparse
+import os
 from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -16,9 +17,16 @@ if TYPE_CHECKING:
 
 def add_session_flags(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--session", metavar="ID", help="go on in this session")
+    which.add_argument("--session", type=_not_blank, metavar="ID", help="go on in this session")
     which.add_argument("--continue", dest="latest", action="store_true", help="go on in the workspace's latest session")
     add_turn_flags(parser)
+
+
+def _not_blank(typed: str) -> str:
+    """As a script gives it whose variable is not set."""
+    if not typed.strip():
+        raise argparse.ArgumentTypeError("it is empty. `rolltop sessions` lists the ids")
+    return typed
 
 
 def add_turn_flags(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +58,12 @@ def load_settings(parts: Parts) -> None:
         complain(warning)
 
 
-def add_workspace_flag(parser: argparse.ArgumentParser, default: Path | None = Path()) -> None:
+def usual_workspace() -> Path:
+    return Path(os.environ.get("ROLLTOP_WORKSPACE", ""))
+
+
+def add_workspace_flag(parser: argparse.ArgumentParser, filled_in: bool = True) -> None:
+    default = usual_workspace() if filled_in else None
     parser.add_argument("--workspace", type=Path, default=default, metavar="DIR", help="default: the current folder")
 
 

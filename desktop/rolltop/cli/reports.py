@@ -14,6 +14,7 @@ from rolltop.context.meter import Meter
 from rolltop.core.commands import Stop
 from rolltop.core.entries import Assistant, Body, Fold, Notice, ToolCall, ToolResult, TurnEnd
 from rolltop.core.events import Activity, Appended, Event, Retrying, TextDelta, Trouble
+from rolltop.core.text import json_line
 from rolltop.render.headlines import subject
 
 
@@ -22,7 +23,8 @@ class Report(ABC):
         self._session = session
         self._end: TurnEnd | None = None
         self._trouble = ""
-        self._pipe_closed = self._finished = False
+        self._unwritten: OSError | None = None
+        self._finished = False
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Trouble):
@@ -33,15 +35,15 @@ class Report(ABC):
             self._end = event.entry.body
         try:
             self._show(event)
-        except BrokenPipeError:
-            self._pipe_closed = True
+        except OSError as error:  # the reader is gone, or the disk is full
+            self._unwritten = error
             self._session.tell(Stop())
 
     def finish(self) -> int:
         """The exit code."""
         self._finished = True
-        if self._pipe_closed:
-            raise BrokenPipeError
+        if self._unwritten:
+            raise self._unwritten
         if self._end and self._end.outcome == "finished":
             if self._trouble:
                 complain(self._trouble)
@@ -58,7 +60,7 @@ class Report(ABC):
 
 class JsonReport(Report):
     def show_meter(self, meter: Meter) -> None:
-        if not self._pipe_closed:
+        if not self._unwritten:
             self._print({"type": "meter", **msgspec.to_builtins(meter)})
 
     def _show(self, event: Event) -> None:
@@ -66,7 +68,7 @@ class JsonReport(Report):
 
     def _print(self, fields: object) -> None:
         line = {"ts": time.time(), **msgspec.to_builtins(fields), "session": self._session.id}
-        print(msgspec.json.encode(line).decode(), flush=True)
+        print(json_line(line), end="", flush=True)
 
 
 class TextReport(Report):

@@ -2,37 +2,67 @@
 
 import argparse
 import asyncio
+import os
 import signal
 import sys
-from pathlib import Path
+from collections.abc import Coroutine
+
+import msgspec
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.agent.undo.neighbours import warning
-from rolltop.cli.options import add_session_flags, add_workspace_flag, load_settings
+from rolltop.cli.options import add_session_flags, add_workspace_flag, load_settings, usual_workspace
 from rolltop.cli.parts import Parts
 from rolltop.cli.reports import JsonReport, Report, TextReport
 from rolltop.cli.stdin import piped_text
 from rolltop.cli.terminal import complain
 from rolltop.core.commands import Send, SetModel, Stop
 from rolltop.core.errors import UsageError
+from rolltop.providers.presets import LOCAL
+from rolltop.providers.resolving import located
 from rolltop.workspace.roots import workspace_at
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", help="what to do; text piped in is added to it")
-    add_workspace_flag(parser, default=None)
+    add_workspace_flag(parser, filled_in=False)
     parser.add_argument("--json", action="store_true", help="print an event a line")
     parser.add_argument("--get-model", action="store_true", help="download the starter model if none is set up")
     parser.add_argument("--worktree", action="store_true", help="start in a new git worktree, on a branch of its own")
     add_session_flags(parser)
 
 
-async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+def run(arguments: argparse.Namespace, parts: Parts) -> Coroutine[None, None, int]:
+    """Stdin is read before the event loop starts, which would hold Ctrl+C back until the pipe closed."""
     load_settings(parts)
+    _take_variables(arguments)
+    choice = parts.settings.current.choice
+    if choice.provider not in ("", LOCAL):
+        located(choice)  # a mistyped provider or address is wrong usage, and leaves no session behind
     prompt = "\n\n".join(filter(None, [arguments.prompt, piped_text(parts.settings.current.safety.legacy_encoding)]))
     if not prompt.strip():
         raise UsageError("The prompt is empty. Say what to do, as in: rolltop run 'fix the failing test'")
+    return _answer(prompt, arguments, parts)
+
+
+def _take_variables(arguments: argparse.Namespace) -> None:
+    """For the flags that are not settings."""
+    arguments.json = arguments.json or _switch("ROLLTOP_JSON")
+    if not (arguments.session or arguments.latest or arguments.worktree):
+        arguments.session, arguments.latest = os.environ.get("ROLLTOP_SESSION"), _switch("ROLLTOP_CONTINUE")
+        if arguments.session and arguments.latest:
+            raise UsageError("ROLLTOP_SESSION cannot go with ROLLTOP_CONTINUE. Unset one of them.")
+
+
+def _switch(variable: str) -> bool:
+    try:
+        return msgspec.convert(os.environ.get(variable) or False, bool, strict=False)
+    except msgspec.ValidationError:
+        raise UsageError(f"{variable} must be true or false.") from None
+
+
+async def _answer(prompt: str, arguments: argparse.Namespace, parts: Parts) -> int:
     desk = parts.desk(attended=False)
     try:
         session = await _in_worktree(desk, arguments) if arguments.worktree else _session(desk, arguments)
@@ -50,7 +80,7 @@ async def run(arguments: argparse.Namespace, parts: Parts) -> int:
 
 
 def _session(desk: Desk, arguments: argparse.Namespace) -> Session:
-    folder = arguments.workspace or Path()
+    folder = arguments.workspace or usual_workspace()
     if not arguments.session:
         return desk.latest(folder) if arguments.latest else desk.create(folder)
     if desk.settle(arguments.session, folder):
@@ -65,7 +95,7 @@ def _session(desk: Desk, arguments: argparse.Namespace) -> Session:
 async def _in_worktree(desk: Desk, arguments: argparse.Namespace) -> Session:
     if arguments.session or arguments.latest:
         raise UsageError("--worktree starts a new session. To go on in one, give only --session.")
-    session, branch = await desk.create_apart(arguments.workspace or Path())
+    session, branch = await desk.create_apart(arguments.workspace or usual_workspace())
     complain(f"Working in {session.record.workspace}, on the branch {branch}.")
     return session
 

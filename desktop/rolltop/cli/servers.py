@@ -2,13 +2,14 @@
 
 import argparse
 import asyncio
+from collections.abc import Coroutine
 
 from rolltop.agent.extensions.servers import Lineup
 from rolltop.cli.options import add_workspace_flag, load_settings
 from rolltop.cli.parts import Parts
 from rolltop.cli.stdin import piped_text
 from rolltop.cli.terminal import complain, print_row
-from rolltop.core.errors import RolltopError
+from rolltop.core.errors import RolltopError, UsageError
 from rolltop.core.text import counted
 from rolltop.workspace.roots import workspace_at
 
@@ -20,13 +21,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A line a server: name, origin, state, tools and what it runs, separated by tabs."
 
 
-async def run(arguments: argparse.Namespace, parts: Parts) -> int:
+def run(arguments: argparse.Namespace, parts: Parts) -> Coroutine[None, None, int]:
     load_settings(parts)
+    if arguments.action == "add" and not arguments.value:
+        arguments.value = piped_text(parts.settings.current.safety.legacy_encoding)
+    if arguments.action in ("add", "remove") and not arguments.value:
+        raise UsageError("Say which server: `add` takes its JSON, and `remove` its name.")
+    return _act(arguments, parts)
+
+
+async def _act(arguments: argparse.Namespace, parts: Parts) -> int:
     root, desk = workspace_at(arguments.workspace), parts.desk(attended=False)
     servers = desk.services.servers
     try:
         if arguments.action == "add":
-            await servers.add(arguments.value or piped_text(parts.settings.current.safety.legacy_encoding))
+            await servers.add(arguments.value)
         elif arguments.action == "remove":
             if all(server.name != arguments.value for server in (await servers.for_folder(None)).servers):
                 raise RolltopError(f"There is no server {arguments.value!r} in {servers.file}.")

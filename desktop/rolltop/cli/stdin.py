@@ -32,7 +32,7 @@ def piped_text(legacy_encoding: str) -> str:
     decoded = decode(data, legacy_encoding) if data else Text("")
     if decoded is None:
         raise UsageError("What was piped in is not text. Save it in the workspace and name the file.")
-    return decoded.text.rstrip()
+    return decoded.text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
 
 
 def _kept_by_parent() -> bool:

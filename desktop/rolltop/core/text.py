@@ -2,12 +2,20 @@
 
 import re
 
+import msgspec
+
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def well_formed(text: str) -> str:
     """Without lone surrogates, which neither SQLite nor any provider accepts."""
     return text if text.isascii() else SURROGATE.sub("\ufffd", text)
+
+
+def json_line(value: object) -> str:
+    """With the three line breaks escaped that JSON allows in a string, since many readers split at them."""
+    line = msgspec.json.encode(value).decode()
+    return line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029") + "\n"
 
 
 def one_line(text: str, width: int) -> str:

@@ -8,7 +8,7 @@ from rolltop.core.home import Home
 
 def find_home() -> Home:
     if chosen := os.environ.get("ROLLTOP_HOME"):
-        folder = Path(chosen).expanduser().resolve()
+        folder = Path(os.path.realpath(os.path.expanduser(chosen)))  # noqa: PTH111 (never raises)
         return Home(folder, folder)
     import platformdirs
 

@@ -1,5 +1,6 @@
 """Which folder a workspace is."""
 
+import os
 from pathlib import Path
 
 from rolltop.core.errors import RolltopError
@@ -8,10 +9,14 @@ from rolltop.core.text import well_formed
 
 def workspace_at(folder: Path) -> Path:
     """The real path, by which a workspace is known."""
-    path = folder.expanduser().resolve()
-    if not path.is_dir():
-        problem = "is a file, not a folder" if path.exists() else "does not exist"
-        raise RolltopError(f"The workspace {folder} {problem}. Give the folder of a project.")
+    try:
+        path = Path(os.path.realpath(os.path.expanduser(folder), strict=True))  # noqa: PTH111 (never raises)
+        problem = "" if path.is_dir() else "is a file, not a folder"
+    except OSError as error:
+        problem = "does not exist" if isinstance(error, FileNotFoundError) else f"cannot be opened ({error.strerror})"
+    if problem:
+        name = "current folder" if folder == Path() else f"workspace {folder}"
+        raise RolltopError(f"The {name} {problem}. Give the folder of a project.")
     if well_formed(str(path)) != str(path):
         raise RolltopError(f"The name of {well_formed(str(path))} is not valid text. Rename that folder.")
     return path

@@ -10,6 +10,7 @@ from rolltop.agent.imports.recording import Seconds
 from rolltop.core.entries import Entry, Notice, Setup, ToolResult
 from rolltop.core.models import ModelChoice
 from rolltop.core.record import Record
+from rolltop.core.text import json_line
 from rolltop.store.sessions import SessionRecord
 from rolltop.store.store import Store
 
@@ -55,7 +56,7 @@ def export(store: Store, record: SessionRecord) -> Iterator[str]:
 def _session(store: Store, record: SessionRecord) -> Iterator[str]:
     log, blobs = store.log(record.id), store.blobs(record.id)
     end = log.next_id()  # read before the blobs, so that a running turn adds no entry whose image is missing
-    yield _line(
+    yield json_line(
         Heading(
             FORMAT,
             record.id,
@@ -68,10 +69,6 @@ def _session(store: Store, record: SessionRecord) -> Iterator[str]:
         )
     )
     for digest in blobs.digests():
-        yield _line(Blob(digest, blobs.get(digest)))
+        yield json_line(Blob(digest, blobs.get(digest)))
     for entry in filter(None, map(log.entry, range(1, end))):
-        yield _line(portable(entry))
-
-
-def _line(value: Record) -> str:
-    return msgspec.json.encode(value).decode() + "\n"
+        yield json_line(portable(entry))
