@@ -84,7 +84,6 @@ def test_a_wrong_value_is_told_what_it_must_be(home, text, message):
         ("sandbox = false", "under [safety]"),
         ('allow = ["git status", "shell:ls"]', "'git status' allows nothing"),
         ('allow = ["Bash(git status:*)"]', "'shell:git status*'"),
-        ('[extensions]\ntools_off = ["web", "plan"]', "cannot turn off 'web'"),
         ('[extensions]\ndoc_commands = ["go doc {}"]', "names no language"),
     ],
 )

@@ -11,7 +11,6 @@ from rolltop.core.record import Record
 Folding = Literal["when-it-pays", "at-threshold", "off"]
 Strategy = Literal["pointer", "summary"]
 SMALLEST_TEXT, LARGEST_TEXT = 10, 24
-OPTIONAL_TOOLS = ("lookup", "fetch", "plan", "task", "mcp")
 
 
 class PrivacySettings(Record, frozen=True):

@@ -1,6 +1,6 @@
 """What is particular to each provider, as data."""
 
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -18,13 +18,13 @@ class Preset(Record, frozen=True):
     """A hosted provider is one with `key_variables`.
 
     `window` stands in where the server states none. `preferred` are patterns for a strong coding model, best first.
-    `fields` go into every request, and `thinking` adds those of a level.
+    `fields` go into every request, and `thinking` adds those of a level. `wire` names a module in `wires/`.
     """
 
     name: str
     title: str
     base_url: str = ""
-    wire: Literal["chat", "messages", "responses", "ollama"] = "chat"
+    wire: str = "chat"
     ports: tuple[int, ...] = ()
     key_variables: tuple[str, ...] = ()
     key_page: str = ""

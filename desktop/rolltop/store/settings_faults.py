@@ -8,7 +8,7 @@ import msgspec
 from msgspec import inspect
 
 from rolltop.core.approvals import RULE_KINDS
-from rolltop.core.settings import OPTIONAL_TOOLS, Settings
+from rolltop.core.settings import Settings
 
 
 def spelling(key: str) -> str:
@@ -88,9 +88,6 @@ def idle_values(settings: Settings) -> Iterator[str]:
         if rule.strip() and rule.strip().partition(":")[0] not in RULE_KINDS:
             kinds = ", ".join(RULE_KINDS)
             yield f"The rule {rule!r} allows nothing. Write a kind ({kinds}) and a pattern, as in 'shell:git status*'."
-    for name in settings.extensions.tools_off:
-        if name not in OPTIONAL_TOOLS:
-            yield f"extensions.tools_off cannot turn off {name!r}. It takes: {', '.join(OPTIONAL_TOOLS)}."
     for command in settings.extensions.doc_commands:
         if ":" not in command:
             yield f"extensions.doc_commands: {command!r} names no language. Write it as in 'go: go doc {{}}'."

@@ -41,6 +41,13 @@ async def test_a_tool_that_is_turned_off_is_neither_offered_nor_run(open_desk, s
     assert ("plan" in tool_names(server.requests[0]), result.status) == (False, "error")
 
 
+async def test_a_tool_that_cannot_be_turned_off_is_named(rolltop, server, home):
+    put(home.settings, '[extensions]\ntools_off = ["shell", "plan"]')
+    server.script(say("Done."))
+    progress = (await asyncio.to_thread(rolltop.run, "hi")).stderr
+    assert "cannot turn off 'shell'" in progress and "'plan'" not in progress
+
+
 async def test_run_loads_nothing_slow_that_it_does_not_need(rolltop, server, project, home):
     put(project / ".rolltop/skills/a/SKILL.md", '---\ndescription: "Quoted"\n---\nx')
     put(home.config / "mcp.json", '{"mcpServers": {"a": {"command": "true"}}}')

@@ -97,7 +97,7 @@ class Extensions:
         assert self._reading
         _, instructions, skills = self._reading
         faulty = [f"Left out: {skill.fault}" for skill in skills if skill.fault]
-        warnings = [*instructions.warnings, *self._servers.warnings(), *faulty[:MOST_FAULTS]]
+        warnings = [*instructions.warnings, *self._servers.warnings(), *self._still_on(), *faulty[:MOST_FAULTS]]
         if len(faulty) > MOST_FAULTS:
             warnings.append(f"{len(faulty)} skills are left out in all. `rolltop skills` says why.")
         for warning in warnings:
@@ -108,6 +108,11 @@ class Extensions:
     @property
     def _settings(self) -> ExtensionSettings:
         return self._services.settings.current.extensions
+
+    def _still_on(self) -> list[str]:
+        names = [tool.spec.name for tool in self._tools]
+        others = [name for name in self._settings.tools_off if name not in names and self.subagents]
+        return [f"tools_off cannot turn off {name!r}. It takes: {', '.join(names)}." for name in others]
 
     def _offers(self, name: str, model: Model) -> bool:
         return name not in self._settings.tools_off and (model.profile != "small" or self._settings.small_models)

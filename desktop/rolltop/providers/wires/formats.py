@@ -1,23 +1,12 @@
 """The wire for each format, imported when it is first used."""
 
+from importlib import import_module
+
 from rolltop.providers.presets import Preset
-from rolltop.providers.wires.chat import ChatWire
 from rolltop.providers.wires.wire import Wire
 
 
 def wire_for(preset: Preset) -> type[Wire]:
-    match preset.wire:
-        case "chat":
-            return ChatWire
-        case "messages":
-            from rolltop.providers.wires.messages import MessagesWire
-
-            return MessagesWire
-        case "responses":
-            from rolltop.providers.wires.responses import ResponsesWire
-
-            return ResponsesWire
-        case "ollama":
-            from rolltop.providers.wires.ollama import OllamaWire
-
-            return OllamaWire
+    """The format `chat` is `ChatWire` in `chat.py`."""
+    wire: type[Wire] = getattr(import_module(f"{__package__}.{preset.wire}"), f"{preset.wire.title()}Wire")
+    return wire
