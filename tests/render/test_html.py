@@ -113,6 +113,7 @@ def test_a_patch_is_numbered_on_both_sides():
 
 def test_only_the_changed_words_are_marked():
     assert changed_spans("  sleep(wait, now)", "  sleep(1, now)") == [(8, 12)]
+    assert changed_spans("sum(a.b * a.c for a in d)", "sum(a.b for a in d)") == [(8, 14)]
     assert changed_spans("import os", "return total(x)") == []
     removed, added = lines_html(parse_patch("@@ -1 +1 @@\n-x = f(old)\n+x = f(new)\n"), "py", PALETTE)
     assert f'background-color:{PALETTE.removed_word}">old<' in removed
@@ -143,3 +144,11 @@ def test_a_colour_carries_on_from_earlier_output():
 def test_output_is_left_as_a_terminal_would_leave_it():
     output = "\x1b]0;title\x0710%\r50%\r\x1b[2K100%\r\ndone\x1b[?25h\n"
     assert plain(output) == Page(terminal_html(output, PALETTE)).text == "100%\ndone\n"
+
+
+def test_a_link_may_be_defined_elsewhere_in_the_text():
+    text = "See [the docs][D], [two] and [x].\n\n```\n[x]: https://c.test\n```\n\n"
+    text += "[d]: https://a.test\n[two]: <https://b.test>"
+    markup = markdown_html(text, PALETTE)
+    assert '<a href="https://a.test">the docs</a>, <a href="https://b.test">two</a> and [x].' in markup
+    assert markdown_html("[ERROR]: failed", PALETTE) == "<p>[ERROR]: failed</p>"

@@ -18,13 +18,18 @@ FENCE = re.compile(r"( {0,12})(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#.-]*)")
 ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
 HEADING = re.compile(r"#{1,6}\s")
 TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+$")
+DEFINITION = re.compile(r" {0,3}\[([^][]{1,200})\]:\s+<?(https?://[^\s>]+)")
+MOST_LINKS = 200
+
+Links = tuple[tuple[str, str], ...]
 
 
 class Prose(Record, frozen=True):
-    """`joined` prose is the rest of a block that was too long to be one."""
+    """`joined` prose is the rest of a block that was too long to be one. `links` are the whole text's, by label."""
 
     text: str
     joined: bool = False
+    links: Links = ()
 
 
 class Fence(Record, frozen=True):
@@ -54,6 +59,10 @@ def fenced_code(blocks: list[Block], fence: int) -> str:
     return "".join(piece.text for piece in pieces if isinstance(piece, Code)).removesuffix("\n")
 
 
+def _with_links(block: Block, links: Links) -> Block:
+    return Prose(block.text, block.joined, links) if isinstance(block, Prose) and "]" in block.text else block
+
+
 class Splitter:
     def __init__(self) -> None:
         self._read = 0
@@ -78,6 +87,7 @@ class _State:
         self.joined = False
         self.fence = self.language = self.before = ""
         self.indent = 0
+        self.links: Links = ()
 
     def ended_by(self, line: str) -> list[Block]:
         """All blocks, were this unfinished line the last. Nothing changes here."""
@@ -87,7 +97,7 @@ class _State:
         if line and not half_a_fence:
             trial.take(line)
         trial.close()
-        return trial.blocks
+        return [_with_links(block, trial.links) for block in trial.blocks] if trial.links else trial.blocks
 
     def take(self, line: str) -> None:
         if self.fence:
@@ -123,6 +133,8 @@ class _State:
             if self.lines and self.lines[-1] != "\n":
                 self.lines.append("\n")
             return
+        if len(self.links) < MOST_LINKS and (defined := DEFINITION.match(line)):
+            self.links += ((defined[1], defined[2]),)
         if not line[0].isspace():
             self.indent = 0
         if self.lines and self._starts_block(line):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, takewhile
+from operator import eq
 
 from rolltop.core.record import Record
 from rolltop.render.code import Run, runs_by_line, runs_html
@@ -81,11 +82,20 @@ def changed_spans(text: str, other: str) -> list[Span]:
     if max(len(words), len(others)) > MOST_WORDS:
         return []
     starts = list(accumulate(map(len, words), initial=len(text) - len(text.lstrip())))
-    matcher = SequenceMatcher(str.isspace, words, others, autojunk=False)
-    shared = sum(block.size for block in matcher.get_matching_blocks())
+    # The matcher takes the longest match first, wherever it is, so the ends that agree are set aside.
+    head = _agreeing(words, others)
+    tail = _agreeing(words[head:][::-1], others[head:][::-1])
+    middles = words[head : len(words) - tail], others[head : len(others) - tail]
+    matcher = SequenceMatcher(str.isspace, *middles, autojunk=False)
+    shared = head + tail + sum(block.size for block in matcher.get_matching_blocks())
     if shared < LEAST_LIKENESS * min(len(words), len(others)) or not shared:
         return []
-    return [(starts[i], starts[j]) for tag, i, j, _, _ in matcher.get_opcodes() if tag != "equal" and i < j]
+    changes = matcher.get_opcodes()
+    return [(starts[head + i], starts[head + j]) for tag, i, j, _, _ in changes if tag != "equal" and i < j]
+
+
+def _agreeing(words: list[str], others: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, words, others)))
 
 
 def lines_html(lines: Sequence[DiffLine], language: str, palette: Palette, before: str = "") -> list[str]:

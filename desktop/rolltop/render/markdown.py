@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from rolltop.render.blocks import Fence, Prose, fenced_code, split_blocks
+from rolltop.render.blocks import Fence, Links, Prose, fenced_code, split_blocks
 from rolltop.render.code import code_html
 from rolltop.render.diffs import parse_patch, patch_rows_html
 from rolltop.render.palette import Palette
@@ -30,15 +30,18 @@ def markdown_html(text: str, palette: Palette) -> str:
     pieces = []
     for number, block in enumerate(blocks):
         if isinstance(block, Prose):
-            pieces.append(prose_html(block.text))
+            pieces.append(prose_html(block.text, block.links))
         elif isinstance(block, Fence):
             pieces.append(_fence_html(fenced_code(blocks, number), block.language, palette))
     return "\n".join(pieces)
 
 
-def prose_html(text: str) -> str:
+def prose_html(text: str, links: Links = ()) -> str:
     """One block."""
-    markup = "".join(_tags(_parser().parse(text)))
+    from markdown_it.common.utils import normalizeReference
+
+    references = {normalizeReference(label): {"href": address, "title": ""} for label, address in reversed(links)}
+    markup = "".join(_tags(_parser().parse(text, {"references": references})))
     return TASK.sub(lambda task: task[1] + (TO_DO if task[2] == " " else DONE), markup)
 
 
@@ -52,7 +55,7 @@ def _fence_html(code: str, language: str, palette: Palette) -> str:
 def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
-    # A block cannot see definitions in other blocks, so they are left as the text that they are.
+    # Definitions of links stay in sight as a list of sources, and so does a line such as `[ERROR]: failed`.
     return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
 
 

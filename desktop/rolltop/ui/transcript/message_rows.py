@@ -73,9 +73,9 @@ def _block_row(blocks: list[Block], number: int, look: Look, first_gap: int) -> 
         return _code_row(block, not any(isinstance(after, Code) for after in blocks[number + 1 : number + 2]), message)
     if look == "aside":
         # The space is inside the row, so that the rule beside the rows is unbroken.
-        return ProseRow(text=block.text, look=look, top=not block.joined)
+        return ProseRow(text=block.text, links=block.links, look=look, top=not block.joined)
     gap = first_gap if number == 0 else 2 if block.joined else 18 if HEADING.match(block.text) else 10
-    return ProseRow(text=block.text, gap=gap, message=True)
+    return ProseRow(text=block.text, links=block.links, gap=gap, message=True)
 
 
 def _code_row(code: Code, last: bool, message: bool) -> Row:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from rolltop.core.entries import Image
 from rolltop.core.record import Record
+from rolltop.render.blocks import Links
 from rolltop.render.code import code_html
 from rolltop.render.diffs import DiffLine, lines_html
 from rolltop.render.markdown import prose_html
@@ -56,8 +57,10 @@ class Words(Row, frozen=True, kw_only=True):
 
 
 class ProseRow(Words, frozen=True, kw_only=True):
+    links: Links = ()
+
     def html(self, palette: Palette, highlight: bool) -> str:
-        return prose_html(self.text)
+        return prose_html(self.text, self.links)
 
 
 class CodeRow(Words, frozen=True, kw_only=True):
