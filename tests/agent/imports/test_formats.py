@@ -206,3 +206,21 @@ def test_a_block_of_an_unknown_type_is_reported_once_and_marked(agent, store, tm
     assert f"line {len(lines) - 1}: Blocks of type document" in problem
     said = prompts(entry.body for entry in store.log(tally.new[0]).branch())
     assert said[1:] == ["Sum this up\n\n[A block of type document was left out.]"] * 2
+
+
+@pytest.mark.parametrize(
+    ("said", "name"),
+    [
+        (["Fix <b>this</b>\nnow", "Next"], "Fix <b>this</b> now"),
+        (["/mode", "Read the docs"], "Read the docs"),
+        (["/mode"], "/mode"),
+        (["<command-name>/review</command-name>\n<command-args>7</command-args>"], "/review 7"),
+        (["<local-command-caveat>Ignore</local-command-caveat>", "<ide_file>a</ide_file> Why?"], "Why?"),
+        (["# AGENTS.md instructions for /shop\n" + "rule " * 9000, "Tidy up"], "Tidy up"),
+        (["Implement the following plan:\n\n# Add a cart\n\n## Context"], "Add a cart"),
+    ],
+)
+def test_a_session_is_named_by_what_the_user_wrote(store, tmp_path, said, name):
+    line = {"id": "one", "messages": [{"role": "user", "content": words} for words in said]}
+    (id,) = bring(store, tmp_path / "session.jsonl", [line]).new
+    assert store.sessions.find(id).name == name

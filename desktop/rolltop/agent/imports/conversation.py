@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from rolltop.agent.imports.recording import OpenGraft, id_for, record_for
+from rolltop.agent.imports.titles import gist
 from rolltop.core.entries import Assistant, Body, Image, Notice, Outcome, ToolCall, ToolResult, TurnEnd, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.images import keep_image
@@ -51,6 +52,7 @@ class Conversation:
         self.turn = 0
         self._open_graft = open_graft
         self._tips, self._earlier = [0], [0]  # by turn: its last entry, and the turn that it follows
+        self._first_prompt = self._gist = ""
         self._step: Step | None = None
         self._unknown: dict[str, bool] = {}  # whether each type has been reported
         self._began: float | None = None
@@ -72,6 +74,7 @@ class Conversation:
             self._tips.append(self._tips[self.turn])
             self._earlier.append(self.turn)
             self.turn, self._began, steering = len(self._tips) - 1, self.now, False
+        self._first_prompt, self._gist = self._first_prompt or text.strip(), self._gist or gist(text)
         text, kept = self._with_images(text, images)
         self._add(self.now, User(text=text, images=kept, steering=steering))
 
@@ -145,7 +148,8 @@ class Conversation:
         if not self.working:
             self.end()
         if any(self._tips):
-            self._graft.finish(self._tips[self.turn], one_line(self.title, TITLE_WIDTH))
+            title = self.title or ("" if self._gist == self._first_prompt else self._gist.partition("\n")[0])
+            self._graft.finish(self._tips[self.turn], one_line(title, TITLE_WIDTH))
 
     @cached_property
     def _graft(self) -> Graft:

@@ -1,0 +1,22 @@
+"""A name for an imported session whose first prompt would make a poor one."""
+
+import re
+
+COMMAND = re.compile(r"<command-(?:name|args)>([^<]*)")
+# What other agents put before the user's words. A block's name has a dash or an underscore, as no HTML tag's does.
+PREAMBLE = re.compile(
+    r"(?:\s*(?:<([a-z]+[-_][\w-]+)>.*?(?:</\1>|\Z)|Implement the following plan:\s*#*|# AGENTS\.md instructions .*))*",
+    re.DOTALL,
+)
+LONE_COMMAND = re.compile(r"/[\w:-]+")
+READ = 20_000
+
+
+def gist(prompt: str) -> str:
+    """What the user wrote of it. Nothing, if that says nothing of the session."""
+    text = prompt.strip()
+    if text.startswith(("<command-name>", "<command-message>")):
+        text = " ".join(COMMAND.findall(text[:READ])).strip()
+    elif preamble := PREAMBLE.match(text, endpos=READ):
+        text = "" if preamble.end() == READ else text[preamble.end() :].strip()
+    return "" if LONE_COMMAND.fullmatch(text) else text
