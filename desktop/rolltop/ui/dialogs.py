@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QMenu, QWidget
 
 from rolltop.ui.controls import button, column, label, row
 
@@ -55,13 +54,6 @@ async def ask_text(parent: QWidget, title: str, text: str, verb: str) -> str | N
     field.setAccessibleName(title)
     field.selectAll()
     return field.text().strip() if await accepted(Question(parent, title, field, verb, loses=False)) else None
-
-
-async def ask_paths(parent: QWidget, title: str, start: Path | None, folder: bool = False) -> list[Path]:
-    dialog = QFileDialog(parent, title, str(start or Path.home()))
-    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFiles)
-    dialog.setOption(QFileDialog.Option.ShowDirsOnly, folder)
-    return [Path(name) for name in dialog.selectedFiles()] if await accepted(dialog) else []
 
 
 def pop_up(parent: QWidget, place: QPoint, items: Mapping[str, Callable[[], object]]) -> None:

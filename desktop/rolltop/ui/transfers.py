@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QFileDialog, QFrame, QProgressBar
+from PySide6.QtWidgets import QFrame, QProgressBar
 
 from rolltop.agent.exports.formats import FORMATS, exported
 from rolltop.agent.imports.files import Import, Tally
@@ -22,7 +22,7 @@ from rolltop.core.text import counted
 from rolltop.store.backup import back_up
 from rolltop.ui.choices import Choice
 from rolltop.ui.controls import Glyph, button, label, row
-from rolltop.ui.dialogs import accepted, ask_paths
+from rolltop.ui.file_dialog import ask_paths, ask_target
 from rolltop.ui.theme import Theme
 from rolltop.ui.wording import short_path
 
@@ -131,23 +131,15 @@ async def export(bench: Workbench, typed: str) -> None:
     if format not in FORMATS:
         raise RolltopError(f"There is no format {format}. Use one of: {', '.join(FORMATS)}.")
     name = "-".join(re.findall(r"\w+", record.name.lower()))[:50] or "session"
-    if path := await _ask_target(bench, "Export the session", f"{name}.{format}"):
+    if path := await ask_target(bench.frame, "Export the session", f"{name}.{format}"):
         await asyncio.to_thread(_write, path, exported(store, record.id, format))
         _saved(bench, path, "It holds all that tools printed, so read it before you share it.")
 
 
 async def backup(bench: Workbench) -> None:
-    if path := await _ask_target(bench, "Back up all sessions", time.strftime("rolltop-%Y-%m-%d-%H%M%S.db")):
+    if path := await ask_target(bench.frame, "Back up all sessions", time.strftime("rolltop-%Y-%m-%d-%H%M%S.db")):
         await asyncio.to_thread(back_up, bench.desk.services.store.database, path)
         _saved(bench, path, "Settings and checkpoints of files are not in it.")
-
-
-async def _ask_target(bench: Workbench, title: str, name: str) -> Path | None:
-    dialog = QFileDialog(bench.frame, title, str(Path.home()))
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(Path(name).suffix)
-    dialog.selectFile(name)
-    return Path(dialog.selectedFiles()[0]) if await accepted(dialog) else None
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

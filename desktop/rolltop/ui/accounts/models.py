@@ -20,8 +20,9 @@ from rolltop.providers.local.starter import gigabytes
 from rolltop.providers.presets import LOCAL
 from rolltop.ui.accounts.sheet import Sheet, ruled
 from rolltop.ui.controls import IconButton, Line, button, column, empty, field, framed, label, row
-from rolltop.ui.dialogs import ask_paths, confirm, present
+from rolltop.ui.dialogs import confirm, present
 from rolltop.ui.drops import local_paths
+from rolltop.ui.file_dialog import ask_paths
 from rolltop.ui.notices import Notices
 from rolltop.ui.tasks import Latest, spawn
 from rolltop.ui.theme import Theme

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rolltop.ui.choices import Choice
 from rolltop.ui.commands.registry import Command
-from rolltop.ui.dialogs import ask_paths
+from rolltop.ui.file_dialog import ask_paths
 from rolltop.ui.navigator import folder_of
 
 if TYPE_CHECKING:

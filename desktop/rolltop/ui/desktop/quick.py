@@ -12,8 +12,8 @@ from rolltop.ui.choices import Choice
 from rolltop.ui.chooser import Chooser
 from rolltop.ui.controls import Pill, column, framed, key_name, label, row
 from rolltop.ui.conversation import Conversation
-from rolltop.ui.dialogs import ask_paths
 from rolltop.ui.drops import DropWindow
+from rolltop.ui.file_dialog import ask_paths
 from rolltop.ui.frame import bring_forward
 from rolltop.ui.known_models import KnownModels
 from rolltop.ui.navigator import folder_of, is_blank
@@ -82,7 +82,7 @@ class QuickPrompt(DropWindow):
         header = framed(row(self.workspace_picker, None, move, margins=(10, 6, 10, 6)), "header")
         self.setLayout(column(header, self.pane, gap=0))
         self.setWindowTitle("Quick prompt — Rolltop")
-        self.resize(640, 460)
+        self.resize(640, 480)
 
     def _connect(self) -> None:
         composer = self.pane.composer
