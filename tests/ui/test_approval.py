@@ -5,6 +5,7 @@ from shiboken6 import isValid
 
 from rolltop.core.entries import ToolResult
 from rolltop.ui.approval import visible
+from rolltop.ui.pane import LEAST_STAGE
 from tests.support.desk import bodies, until
 from tests.support.scripted import call, say
 
@@ -86,3 +87,16 @@ async def test_always_is_remembered_and_can_be_changed_in_settings(window, serve
 
 def test_characters_that_hide_part_of_a_command_are_spelled_out():
     assert visible("ls\u202e é\r\x1b[2K\n\tx") == "ls\\u202e é\\r\\x1b[2K\n\tx"
+
+
+async def test_a_crowd_of_cards_leaves_the_transcript_and_the_whole_approval_in_sight(window, server):
+    window.frame.resize(800, 600)
+    card = await asked(window, server, call("write", path="long.txt", content="line\n" * 80))
+    for number in range(3):
+        window.frame.pane.notices.inform(f"Notice {number}. " * 20)
+        window.type(f"later {number}")
+        window.press("Tab")
+    await until(lambda: len(window.conversation.pending.messages) == 3)
+    await until(lambda: window.conversation.transcript.height() == LEAST_STAGE)
+    await until(lambda: card.visibleRegion().boundingRect() == card.rect())
+    assert window.frame.height() == 600

@@ -7,6 +7,8 @@ from rolltop.core.entries import Assistant, User
 from rolltop.core.launch import Launch
 from rolltop.ui.desktop.instance import Handover
 from rolltop.ui.desktop.tray import without_markup
+from rolltop.ui.frame import Frame
+from rolltop.ui.window_state import WindowState
 from tests.support.desk import bodies, until
 from tests.support.scripted import Scripted, hold, say
 
@@ -95,3 +97,24 @@ async def test_the_quick_prompt_answers_and_moves_to_the_main_window(window, ser
 
 def test_a_notification_holds_no_markup():
     assert without_markup('<img src="x"> &amp;\nmore') == '‹img src="x"› ＆amp; more'
+
+
+async def test_the_shape_is_saved_without_a_quit(window, home):
+    def size_at_next_launch():
+        frame = Frame(window.theme, WindowState(home))
+        frame.deleteLater()
+        return frame.size().toTuple()
+
+    window.frame.resize(700, 555)
+    await until(lambda: WindowState(home).recall("geometry") == window.frame.saveGeometry().toHex().toStdString())
+    assert size_at_next_launch() == (700, 555)
+
+
+async def test_a_warning_goes_with_the_next_message_unless_it_offers_a_remedy(window, server):
+    window.frame.pane.notices.warn("Broken", ("Mend", list))
+    window.send("/mode nonsense")
+    await until(lambda: "not a choice" in window.notices)
+    window.composer.take()
+    server.script(say("Hello"))
+    await window.ask("hello")
+    assert window.notices == "Broken"

@@ -91,6 +91,7 @@ class ApprovalCard(QFrame):
         beside = ems > ROOM_FOR_NOTE_EMS
         self._answers.setDirection(QBoxLayout.Direction.LeftToRight if beside else QBoxLayout.Direction.TopToBottom)
         self._answers.setStretchFactor(self.note, int(beside))
+        self._fit()
 
     def _fill(self, approval: Approval) -> None:
         self.setAccessibleName(f"{approval.title} {approval.subject[:300]}")
@@ -101,27 +102,26 @@ class ApprovalCard(QFrame):
         self.subject.setPlainText(visible(approval.subject))
         self.subject.setVisible(approval.subject not in [diff.path for diff in approval.diffs])
         self.diffs.show_diffs(approval.diffs)
-        self.diffs.setMaximumHeight(self._room())
         self.diffs.setVisible(bool(approval.diffs))
         rules = visible(", ".join(approval.rules))
         self._rules.setText(f"“Always” covers {rules[:400]} in this workspace.")
         self._rules.setToolTip(tip(rules))
         self._rules.setVisible(bool(approval.rules))
         self.always.setVisible(bool(approval.rules))
-
-    def _room(self) -> int:
-        return max(90, self.window().height() // 2 - 150)
+        self._fit()
 
     def _subject_view(self) -> QTextEdit:
         view = QTextEdit(readOnly=True)
         view.setAccessibleName("What is asked for")
         view.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         view.document().setDocumentMargin(8)
-        view.document().documentLayout().documentSizeChanged.connect(self._fit_subject)
+        view.document().documentLayout().documentSizeChanged.connect(self._fit)
         return view
 
-    def _fit_subject(self) -> None:
-        self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, self._room()))
+    def _fit(self) -> None:
+        room = max(90, self.window().height() // 2 - 150)
+        self.diffs.setMaximumHeight(room)
+        self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, room))
 
     def _button(self, text: str, choice: Answer, kind: str = "") -> QPushButton:
         result = button(text, partial(self.answer, choice), kind)

@@ -1,7 +1,7 @@
 """The main window's layout: a place for the sidebar, the conversation, and a place for panels."""
 
 from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QCloseEvent, QMoveEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
@@ -58,6 +58,7 @@ class Frame(DropWindow):
         self._sidebar_wanted = shown
         self._room_needed &= not shown
         self._place_sidebar()
+        self.remember()
 
     def show_panels(self, shown: bool) -> None:
         self.right.hide()  # never three columns at once, which would widen a narrow window
@@ -83,6 +84,10 @@ class Frame(DropWindow):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place_sidebar()
+        self._remember_if_shown()
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        self._remember_if_shown()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.painted.emit()
@@ -96,6 +101,11 @@ class Frame(DropWindow):
         self.remember()
         self.close_requested.emit()
 
+    def _remember_if_shown(self) -> None:
+        """As it changes, so that a crash does not lose it."""
+        if self.isVisible():
+            self.remember()
+
     def _place_sidebar(self) -> None:
         self.left.setVisible(self._sidebar_wanted and not (self._room_needed and self.width() < ROOM_FOR_ALL))
 
@@ -107,10 +117,11 @@ class Frame(DropWindow):
         for part, width in ((self.left, 200), (framed(column(header, self.pane, gap=0)), 380), (self.right, 240)):
             part.setMinimumWidth(width)
             self._splitter.addWidget(part)
+        self._splitter.splitterMoved.connect(self._remember_if_shown)
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([SIDEBAR_WIDTH, 380, PANEL_WIDTH])
         self.setLayout(column(self._splitter))
-        self.setMinimumHeight(440)
+        self.setMinimumHeight(480)
         self.workspace_picker.hide()
         self.right.hide()
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from rolltop.ui.controls import Glyph, IconButton, button, column, framed, label, row
 from rolltop.ui.theme import Theme
@@ -33,6 +33,12 @@ class Notices(QWidget):
             notice.deleteLater()
         self.setVisible(bool(self.shown))
 
+    def move_on(self) -> None:
+        """A warning that offers nothing to do was about what came before."""
+        for text, notice in list(self.shown.items()):
+            if notice.property("look") == "trouble" and not notice.findChild(QPushButton):
+                self.dismiss(text)
+
     def clear(self) -> None:
         for text in list(self.shown):
             self.dismiss(text)
@@ -50,4 +56,5 @@ class Notices(QWidget):
         line.setStretchFactor(words, 1)
         self.shown[text] = framed(line, look)
         self._list.addWidget(self.shown[text])
+        self.shown[text].show()
         self.show()

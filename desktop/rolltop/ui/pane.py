@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
+from rolltop.ui.card_stack import CardStack
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.composer.editor import PAGES
 from rolltop.ui.controls import centred, column, framed
@@ -12,6 +13,7 @@ from rolltop.ui.status import StatusLine
 from rolltop.ui.theme import Theme
 
 COLUMN_EMS, MARGIN = 55.7, 32  # as the transcript's, so that their edges line up
+LEAST_STAGE = 80
 
 
 class Pane(QWidget):
@@ -24,16 +26,18 @@ class Pane(QWidget):
         super().__init__()
         self.stage = QStackedWidget()
         self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.stage.setMinimumHeight(LEAST_STAGE)
         self.notices = Notices(theme)
         self.cards = column(self.notices, gap=8)
         self.composer = Composer(theme)
         self.status = StatusLine(theme)
         self._theme = theme
-        self._lower = framed(column(self.cards, 4, self.composer, self.status, gap=4))
+        self._lower = framed(column(CardStack(self.cards), 4, self.composer, self.status, gap=4))
         layout = column(self.stage, centred(self._lower, (MARGIN, 4, MARGIN, 6)), gap=0)
         layout.setStretchFactor(self.stage, 1)
         self.setLayout(layout)
         self._fit_column()
+        self.composer.submitted.connect(self.notices.move_on)
         theme.changed.connect(self._fit_column)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

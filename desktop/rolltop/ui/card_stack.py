@@ -1,0 +1,33 @@
+"""The cards between the transcript and the composer."""
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QSizePolicy
+
+from rolltop.ui.controls import framed
+
+
+class CardStack(QScrollArea):
+    """As tall as its cards. With less room it scrolls, and shows the last, since an approval stands there."""
+
+    def __init__(self, cards: QLayout) -> None:
+        super().__init__(widgetResizable=True)
+        self._cards = cards
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidget(framed(cards))
+        bar = self.verticalScrollBar()
+        bar.rangeChanged.connect(lambda _, end: bar.setValue(end))
+
+    def sizeHint(self) -> QSize:
+        wrapped = self._cards.heightForWidth(self.width())
+        return QSize(0, wrapped if wrapped >= 0 else self._cards.sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 0)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self.updateGeometry()
+        return super().viewportEvent(event)
