@@ -105,6 +105,15 @@ async def test_a_drag_selects_across_messages(screen, stored):
     assert clipboard() == "two\n\nThree\nfour\n\nFive "
 
 
+async def test_select_all_takes_a_message_and_then_a_bounded_number_around_it(screen, stored):
+    screen.view.show_session(stored(*(Assistant(text=f"Reply {number}.") for number in range(600))))
+    await until(screen.rows)
+    for expected in ([599], range(99, 600), range(99, 600)):
+        for key in (Key.Key_A, Key.Key_C):
+            screen.press(key, Qt.KeyboardModifier.ControlModifier)
+        assert clipboard() == "\n\n".join(f"Reply {number}." for number in expected)
+
+
 async def test_the_copy_button_takes_all_of_a_long_fence(screen, stored):
     code = "\n".join(f"x{number} = '<{number}>'" for number in range(20))
     screen.view.show_session(stored(Assistant(text=f"```python\n{code}\n```")))
@@ -123,10 +132,11 @@ async def test_a_click_opens_a_place_or_a_web_link(screen, stored, monkeypatch):
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toString()))
     screen.view.open_path.connect(lambda *place: opened.append(place))
-    screen.view.show_session(stored(Assistant(text="See src/a.py:12, [docs](https://a.test/), [run](file:///bin/sh)")))
-    for words in ("a.py", "docs", "run"):
+    text = "See src/a.py:12, [docs](https://a.test/), [run](file:///bin/sh), [cited][1]\n\n[1]: https://b.test/"
+    screen.view.show_session(stored(Assistant(text=text)))
+    for words in ("a.py", "docs", "run", "cited"):
         QTest.mouseClick(screen.reader, LEFT, pos=await screen.point_before(words) + QPoint(8, 0))
-    assert opened == [("src/a.py", 12), "https://a.test/"]
+    assert opened == [("src/a.py", 12), "https://a.test/", "https://b.test/"]
 
 
 async def test_find_opens_what_hides_a_match_and_closes_it_again(screen, stored):

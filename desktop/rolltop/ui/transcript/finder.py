@@ -1,6 +1,6 @@
 """Finding, filtering and jumping: whatever takes the reader to an entry that may be hidden or far away."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 from threading import Event
@@ -59,14 +59,16 @@ class Finder(QObject):
             if self._only is not None:
                 self._only.append(self._late[-1])
 
-    def find(self, query: str) -> None:
+    def find(self, query: str, within: int | None = None) -> None:
+        """Starts `within` that entry, if one is given."""
         self.query = self._reader.query = query
         self._matches, self._reader.match = [], None
         self._reader.request()
         self._outline.refresh()
         branch, kind = self._outline.pages.branch, self.kind
         self.said.emit("Searching…" if query else "")
-        self._scan("find", lambda stop: matches_of(branch, query, kind, stop) if query else [], self._found)
+        found = partial(self._found, within)
+        self._scan("find", lambda stop: matches_of(branch, query, kind, stop) if query else [], found)
 
     def step(self, step: int) -> None:
         if not self._matches:
@@ -101,14 +103,17 @@ class Finder(QObject):
         self._outline.show_only(self._only)
         self._reader.request()
 
-    def _found(self, matches: list[Match]) -> None:
-        """Starts at the last match that is not below what is in sight."""
-        self._matches = matches
+    def _found(self, within: int | None, matches: list[Match]) -> None:
+        """Unless told where, it starts at the last match that is not below what is in sight."""
+        self._matches, sections = matches, [place.section for place, _ in matches]
         bottom = max(self._reader.placed, default=Place(0, 0)).section
-        self._match = max(0, bisect_right(matches, bottom, key=lambda match: match[0].section) - 1)
+        self._match = max(0, bisect_right(sections, bottom) - 1) if within is None else bisect_left(sections, within)
         if self.query and not matches:
             self.said.emit("No matches")
-        self.step(0)
+        elif within is None or within in sections:
+            self.step(0)
+        else:
+            self.said.emit("")
 
     def _errors_found(self, indexes: list[int]) -> None:
         reader = self._reader

@@ -28,6 +28,7 @@ from rolltop.ui.transcript.text_widget import TextWidget
 
 Key = Qt.Key
 GUTTER = 16
+MOST_ROWS_AROUND = 500  # each is read to be selected
 
 
 class Reader(Column):
@@ -83,10 +84,15 @@ class Reader(Column):
     def has_selection(self) -> bool:
         return self.selection is not None and self.selection.held != self.selection.moved
 
-    def select_section(self) -> None:
-        if place := self.current or (self.selection and self.selection.held.place) or max(self.placed, default=None):
-            last = Place(place.section, len(self.source.rows(place.section)) - 1)
-            self.selection = self._whole(Place(place.section, 0), last)
+    def select_more(self) -> None:
+        """One message at first, and the next time those around it too."""
+        before = self.selection
+        held = before.held.place if before and before.held.place.section == before.moved.place.section else None
+        if place := self.current or held or max(self.placed, default=None):
+            first, last = Place(place.section, 0), Place(place.section, len(self.source.rows(place.section)) - 1)
+            if before and before.within(first) == before.within(last) == (0, END):
+                first, last = self._furthest(first, -1), self._furthest(last, 1)
+            self.selection = self._whole(first, last)
             self._mark()
 
     def reveal(self, place: Place, depth: int = 0) -> None:
@@ -116,7 +122,7 @@ class Reader(Column):
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
         elif event.matches(QKeySequence.StandardKey.SelectAll):
-            self.select_section()
+            self.select_more()
         elif key in (Key.Key_Up, Key.Key_Down):
             self.move_current(1 if key == Key.Key_Down else -1)
         elif key in (Key.Key_PageUp, Key.Key_PageDown):
@@ -192,6 +198,13 @@ class Reader(Column):
 
     def _whole(self, first: Place | None, last: Place | None) -> Selection | None:
         return Selection(Position(first, 0), Position(last, END)) if first and last else None
+
+    def _furthest(self, place: Place, step: int) -> Place:
+        for _ in range(MOST_ROWS_AROUND):
+            if (further := self.source.step(place, step)) is None:
+                break
+            place = further
+        return place
 
     def _toggle(self, toggle: Toggle) -> None:
         """The row that was clicked stays where it is, unless what closes lies above it."""

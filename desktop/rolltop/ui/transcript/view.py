@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from PySide6.QtCore import QMargins, QPoint, Signal
-from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtCore import QMargins, QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 from PySide6.QtWidgets import QToolButton, QVBoxLayout, QWidget
 
 from rolltop.agent.session import Session
@@ -98,12 +98,17 @@ class Transcript(QWidget):
         else:
             self._enter(session)
 
-    def jump_to(self, entry_id: int) -> None:
+    def jump_to(self, entry_id: int, sought: str = "") -> None:
+        """If the entry holds the words that were `sought`, or one of them, they are found in it."""
         if shown := self._shown:
             shown.outline.refresh()
             if (index := shown.outline.pages.branch.index(entry_id)) is not None:
                 self._drop_filter()
                 shown.finder.jump(index)
+                text = shown.outline.pages[index].body.text.lower()
+                if words := next((one for one in (sought.strip(), *sought.split()) if one.lower() in text), ""):
+                    self._open_bar().field.setText(words)
+                    shown.finder.find(words, index)
 
     def open_find(self) -> None:
         bar = self._open_bar()
@@ -188,6 +193,12 @@ class Transcript(QWidget):
 
         if self._shown:
             spawn(propose(self, self._shown.session, change))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._bar and not self._bar.isHidden():
+            self.close_find()
+        else:
+            event.ignore()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         reader, point = self.reader, event.globalPos()
