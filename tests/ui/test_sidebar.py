@@ -5,6 +5,7 @@ from rolltop.core.launch import Launch
 from rolltop.store.sessions import SessionRecord
 from rolltop.ui.sidebar.rows import Outline
 from tests.support.desk import bodies, until
+from tests.support.hands import shown
 from tests.support.scripted import fail, hold, say
 
 
@@ -74,6 +75,21 @@ async def test_search_jumps_to_the_entry_in_another_session(window, server):
     transcript = window.conversation.transcript
     transcript.setFocus()
     await until(lambda: (entry := transcript.current_entry()) and "quokka" in entry.body.text)
+
+
+async def test_a_match_is_shown_even_in_the_hidden_part_of_a_prompt(window, server):
+    server.script(say("Noted"), say("A quokka, again"))
+    window.composer.editor.set_text("line\n" * 20 + "the quokka is here")
+    await window.ask("")
+    await window.ask("more")
+    window.press("Ctrl+Shift+F")
+    window.type("here quokka")
+    await until(window.sidebar.hits.isVisible)
+    window.press("Return")
+    transcript = window.conversation.transcript
+    await until(lambda: transcript.reader.match and "the quokka is here" in shown(transcript))
+    window.press("Esc")
+    assert not transcript.reader.query
 
 
 async def test_what_a_script_writes_appears(window, server, rolltop):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from rolltop.core.commands import BringBack, Clear, Compact, Drop, Unfold
@@ -22,21 +21,13 @@ ALREADY_OUT = "The model no longer sees this message. /restore brings it back."
 STILL_IN = "The model still sees this message. Point at a dimmed one to bring it back."
 
 
-def change_message(bench: Workbench, change: type[Drop | BringBack], id: int | None = None) -> None:
+def change_message(bench: Workbench, change: type[Drop | BringBack]) -> None:
     transcript = bench.conversation.transcript
-    if id is None and (entry := transcript.current_entry()):
-        id = entry.id
-    if id is None:
+    if (entry := transcript.current_entry()) is None:
         raise RolltopError("Point at a message in the transcript first.")
-    if transcript.is_unseen(id) == (change is Drop):
+    if transcript.is_unseen(entry.id) == (change is Drop):
         raise RolltopError(ALREADY_OUT if change is Drop else STILL_IN)
-    transcript.propose(change((id,)))
-
-
-def menu_items(bench: Workbench, id: int) -> dict[str, Callable[[], object]]:
-    if bench.conversation.transcript.is_unseen(id):
-        return {"Bring back into the context…": lambda: change_message(bench, BringBack, id)}
-    return {"Drop from the context…": lambda: change_message(bench, Drop, id)}
+    transcript.propose(change((entry.id,)))
 
 
 def unfold(bench: Workbench) -> None:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
-from rolltop.core.entries import Entry, User
 from rolltop.core.errors import RolltopError
 from rolltop.ui.commands.registry import Command
 from rolltop.ui.composer.message import Draft
@@ -28,12 +25,6 @@ def move(bench: Workbench, name: str, entry: int) -> None:
     """As the command of that name, for one entry."""
     way = moves(bench)
     spawn({"rewind": way.rewind, "edit": way.edit, "retry": way.retry, "fork": way.fork, "undo": way.undo}[name](entry))
-
-
-def menu_items(bench: Workbench, entry: Entry) -> dict[str, Callable[[], object]]:
-    own = {"Edit and resend…": "edit"} if isinstance(entry.body, User) else {}
-    names = own | {"Retry": "retry", "Rewind to before the prompt…": "rewind", "Fork from here": "fork"}
-    return {title: partial(move, bench, name, entry.id) for title, name in names.items()}
 
 
 async def start_apart(bench: Workbench) -> None:

@@ -5,16 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint
-from PySide6.QtGui import QGuiApplication
-
-from rolltop.core.commands import SetPin
-from rolltop.core.entries import Assistant, ToolResult, User
 from rolltop.ui.choices import Choice
-from rolltop.ui.commands import past
-from rolltop.ui.commands.context import menu_items
 from rolltop.ui.commands.registry import Command
-from rolltop.ui.dialogs import pop_up
 from rolltop.ui.transcript import Transcript
 from rolltop.ui.transcript.scan import KINDS
 
@@ -29,18 +21,6 @@ def on_transcript(name: str, title: str, action: Callable[[Transcript], None], k
 async def pick_filter(bench: Workbench) -> None:
     if kind := await bench.chooser.ask("Show only", [Choice(name, kind) for kind, (name, _) in KINDS.items()]):
         bench.conversation.transcript.set_filter(kind)
-
-
-def show_menu(bench: Workbench, id: int, place: QPoint) -> None:
-    session, transcript = bench.session, bench.conversation.transcript
-    items: dict[str, Callable[[], object]] = {"Copy": transcript.copy} if transcript.has_selection() else {}
-    if (entry := session.entry(id)) and isinstance(entry.body, User | Assistant | ToolResult):
-        pinned = id in session.pins()
-        items["Copy the message"] = lambda: QGuiApplication.clipboard().setText(entry.body.text)
-        items["Unpin" if pinned else "Pin"] = lambda: session.tell(SetPin(id, not pinned))
-        items |= {} if pinned else menu_items(bench, id)
-        items |= past.menu_items(bench, entry)
-    pop_up(bench.frame, place, items | {"Find…": transcript.open_find})
 
 
 COMMANDS = (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rolltop.ui.composer.message import Draft
 from rolltop.ui.desktop.quick import QuickPrompt
-from rolltop.ui.tasks import spawn
+from rolltop.ui.wiring.messages import wire_messages
 
 if TYPE_CHECKING:
     from rolltop.ui.workbench import Workbench
@@ -35,4 +35,4 @@ def wire_quick(bench: Workbench, quick: QuickPrompt) -> None:
     quick.dismissed.connect(leave_a_way_back)
     quick.pickers.setup_requested.connect(quick.move_to_main)
     quick.pickers.setup_requested.connect(bench.guide.open)
-    view.transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line, view.session)))
+    wire_messages(bench, view)

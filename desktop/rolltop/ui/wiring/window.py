@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QAbstractButton, QMenuBar
 
 from rolltop.agent.session import Session
-from rolltop.ui.commands import reading, sessions
+from rolltop.ui.commands import sessions
 from rolltop.ui.composer.message import Draft
 from rolltop.ui.controls import key_name, tip
 from rolltop.ui.frame import bring_forward
 from rolltop.ui.tasks import spawn
+from rolltop.ui.wiring.messages import wire_messages
 from rolltop.ui.wording import session_name, workspace_name
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def _navigation(bench: Workbench) -> None:
     def jump(id: str, entry: int) -> None:
         bench.navigator.open(id)
         if entry:
-            bench.conversation.transcript.jump_to(entry)
+            bench.conversation.transcript.jump_to(entry, bench.sidebar.field.text())
 
     bench.navigator.shown.connect(show)
     bench.roster.changed.connect(show_title)
@@ -86,9 +87,7 @@ def _conversation(bench: Workbench) -> None:
     composer, transcript = bench.frame.pane.composer, bench.conversation.transcript
     composer.submitted.connect(bench.submissions.take)
     composer.editor.paths_given.connect(bench.take_paths)
-    transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line)))
-    transcript.menu_requested.connect(partial(reading.show_menu, bench))
-    bench.conversation.approval.diffs.open_path.connect(transcript.open_path)
+    wire_messages(bench, bench.conversation)
     bench.pickers.setup_requested.connect(bench.guide.open)
     bench.guide.models_requested.connect(partial(bench.commands.run, "models"))
     bench.preferences.changed.connect(bench.pickers.refresh)
