@@ -226,11 +226,8 @@ async def test_recall_finds_what_was_folded_and_jumps_to_it(talked):
     await until(lambda: (entry := talked.conversation.transcript.current_entry()) and entry.id == result_id(talked))
 
 
-async def test_a_very_long_session_is_measured_only_when_asked(talked, open_window, monkeypatch):
-    monkeypatch.setattr("rolltop.ui.context.gauges.LONG", 3)
+async def test_an_earlier_session_is_measured_unasked(talked, open_window):
     window = await open_window()
-    await until(lambda: window.gauges.meter.accessibleName() == "Measure the context")
-    window.click("Measure the context")
     await until(lambda: "of 200k" in window.gauges.meter.wordings[0])
 
 

@@ -78,6 +78,17 @@ async def test_a_plan_opens_beside_the_transcript_and_one_click_carries_it_out(o
     assert not window.outlook.strip.isVisible()
 
 
+async def test_a_plan_is_back_after_a_restart_in_any_mode_and_its_panel_keeps_the_keys(window, open_window, server):
+    server.script(call("plan", steps=["[x] Look", "[ ] Write it"]), say("So far"))
+    await window.ask("plan it")
+    window = await open_window(mode="auto")
+    await until(lambda: window.outlook.strip and window.outlook.strip.plan.value == "1 of 2 done")
+    window.commands.run("plan")
+    await until(lambda: window.dock.panel.steps)
+    window.press("Esc")
+    assert window.dock.panel is None
+
+
 async def test_skills_are_listed_with_origin_and_fault_and_complete_after_a_slash(window, server, project, home):
     put_skill(home.config / "skills", "release", "Cuts a release")
     put(project / ".claude/commands/new.md", "Make a new $ARGUMENTS.")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
 from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
+from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.tools.plan import Step, steps_of
+from rolltop.ui.context.gauges import SETTLE_MS
 from rolltop.ui.pane import Pane
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
@@ -40,8 +44,7 @@ class Outlook(QObject):
             self._unsubscribe()
         self._session = session
         self._unsubscribe = session.workspace.jobs.subscribe(self.refresh) if session.workspace else None
-        if session.mode == "read-only" and session.record.head:  # reading the log is worth it where one may wait
-            self._loading.start(self._load(session))
+        self._loading.start(self._load(session))
         self.refresh()
 
     def refresh(self) -> None:
@@ -64,9 +67,11 @@ class Outlook(QObject):
         return self.strip
 
     async def _load(self, session: Session) -> None:
-        if session.extensions and ((steps := await session.extensions.plan()) or session.id in self._plans):
-            self._plans[session.id] = steps
-            self.refresh()
+        await asyncio.sleep(SETTLE_MS / 1000)  # as the meter does, which reads the same log
+        with suppress(RolltopError):  # the transcript and the next turn say what is wrong with the store
+            if session.extensions and ((steps := await session.extensions.plan()) or session.id in self._plans):
+                self._plans[session.id] = steps
+                self.refresh()
 
     def _hear(self, session: Session, event: Event) -> None:
         if isinstance(event, Appended) and (steps := steps_of(event.entry.body)) is not None:
@@ -74,7 +79,7 @@ class Outlook(QObject):
             self.refresh()
             if first and steps and session is self._session:
                 self.planned.emit()
-        elif isinstance(event, HeadMoved) and (session.id in self._plans or session.mode == "read-only"):
+        elif isinstance(event, HeadMoved) and session is self._session:
             self._loading.start(self._load(session))
         elif isinstance(event, TurnStarted | Idle):
             self.refresh()

@@ -23,10 +23,8 @@ if TYPE_CHECKING:
     from rolltop.context.meter import Meter
 
 SETTLE_MS = 200  # so that stepping through sessions reads none of them
-LONG = 20_000  # entries: a longer session takes seconds and much memory to read, so looking at it does not
 ICON, LEFT, RIGHT = 14, 27, 9
 OFF = "Tool output is sent whole, and nothing is folded until the window is full. Click to turn savings on."
-UNREAD = "This session is long, so it is measured at its next step. Click to do that now."
 EMPTY = "As the session grows, Rolltop shortens tool output and folds old steps. What that saves will show here."
 
 
@@ -94,24 +92,23 @@ class Gauges(QWidget):
         self.meter, self.savings = Reading(theme, "Context", self), Reading(theme, "Savings", self)
         self._saves = saves
         self._session: Session | None = None
-        self._reading, self._wanted = Latest(), False
+        self._reading = Latest()
         self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._timer.timeout.connect(self._start_reading)
         self.meter.clicked.connect(self.inspect_requested)
-        self.meter.clicked.connect(self._want)
         self.savings.clicked.connect(lambda: (self.inspect_requested if saves() else self.savings_requested).emit())
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.hide()
 
     def show_session(self, session: Session) -> None:
-        self._session, self._wanted = session, False
+        self._session = session
         self._reading.cancel()
         self.hide()
         self._timer.start()
 
     def hear(self, session: Session, event: Event) -> None:
         if session is self._session and isinstance(event, Appended | HeadMoved):
-            self._want()
+            self.refresh()
 
     def refresh(self) -> None:
         if not self._timer.isActive():
@@ -141,21 +138,10 @@ class Gauges(QWidget):
         left = self.width() if self.meter.isHidden() else self.meter.x()
         self.savings.fit(left, left)
 
-    def _want(self) -> None:
-        self._wanted = True
-        self.refresh()
-
     def _start_reading(self) -> None:
-        if self._session is None:
-            return
-        length = self._session.record.head
-        if length > LONG and not self._wanted:
-            self.meter.share = 0
-            self.meter.say(("Measure",), "Measure the context", UNREAD)
-            self._reveal(self.meter)
-        elif length:
+        if self._session and self._session.record.head:
             self._reading.start(self._read(self._session))
-        else:
+        elif self._session:
             self._show(None)
 
     async def _read(self, session: Session) -> None:
@@ -167,11 +153,7 @@ class Gauges(QWidget):
             self.meter.share = meter.share
             self.meter.say(_wordings(meter), meter.line, _explained(meter))
         self._show_savings(meter)
-        self._reveal(self.savings, *([self.meter] if meter else []))
-
-    def _reveal(self, *readings: Reading) -> None:
-        for reading in (self.savings, self.meter):
-            reading.setVisible(reading in readings)
+        self.meter.setVisible(meter is not None)
         self.updateGeometry()
         self._share_room()
         self.show()

@@ -23,3 +23,5 @@ class Hinted(QWidget):
         self._content.setVisible(not hint)
         if not hint and panel and focus is panel:
             panel.focusNextChild()
+            if not panel.isAncestorOf(self.window().focusWidget() or panel):
+                panel.setFocus()
