@@ -3,11 +3,11 @@
 import hashlib
 import platform
 from collections.abc import Iterable, Iterator, Mapping
-from importlib.resources import files
 from pathlib import Path
 
 from rolltop.core.entries import Notice
 from rolltop.core.record import Record
+from rolltop.core.resources import RESOURCES
 
 
 class Fact(Record, frozen=True):
@@ -23,7 +23,7 @@ class Fact(Record, frozen=True):
 
 
 def prompt_text(name: str) -> str:
-    return files("rolltop.resources").joinpath("prompts", f"{name}.md").read_text("utf-8").strip()
+    return RESOURCES.joinpath("prompts", f"{name}.md").read_text("utf-8").strip()
 
 
 def environment(root: Path, shell: str) -> Fact:

@@ -2,12 +2,12 @@
 
 import argparse
 from collections.abc import Sequence
-from importlib.resources import files
 
 from rolltop.cli.main import COMMANDS, WINDOW, parser_for
 from rolltop.cli.parts import Parts
 from rolltop.cli.terminal import print_row
 from rolltop.core.errors import UsageError
+from rolltop.core.resources import RESOURCES
 from rolltop.core.text import one_line
 
 SHELLS = ("bash", "zsh", "fish")
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace, parts: Parts) -> int:
             if word.startswith(typed):
                 print_row(word, meaning)
     elif arguments.shell:
-        print((files("rolltop.resources") / "completion" / f"rolltop.{arguments.shell}").read_text("utf-8"), end="")
+        print((RESOURCES / "completion" / f"rolltop.{arguments.shell}").read_text("utf-8"), end="")
     else:
         raise UsageError(f"Name a shell: {', '.join(SHELLS)}.")
     return 0

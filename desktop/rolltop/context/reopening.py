@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +10,7 @@ import msgspec
 from rolltop.context.tariffs import Tariff
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
+from rolltop.core.resources import RESOURCES
 
 BANDS = (4_000, 8_000, 16_000, 32_000)  # characters; below the first nothing is offloaded
 FEWEST_BLOCKS = 8
@@ -65,7 +65,7 @@ def band_of(characters: int) -> str:
 
 @cache
 def built_in_policy() -> Policy:
-    return msgspec.json.decode(files("rolltop.resources").joinpath("policy.json").read_bytes(), type=Policy)
+    return msgspec.json.decode(RESOURCES.joinpath("policy.json").read_bytes(), type=Policy)
 
 
 def active_policy(path: Path) -> Policy:

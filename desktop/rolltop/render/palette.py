@@ -1,12 +1,12 @@
 """The colours of a theme."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 import msgspec
 
 from rolltop.core.record import Record
+from rolltop.core.resources import RESOURCES
 
 Shade = Literal["light", "dark"]
 
@@ -58,4 +58,4 @@ class Palette(Record, frozen=True):
 
 @cache
 def load_palette(shade: Shade) -> Palette:
-    return msgspec.json.decode((files("rolltop.resources") / "themes" / f"{shade}.json").read_bytes(), type=Palette)
+    return msgspec.json.decode((RESOURCES / "themes" / f"{shade}.json").read_bytes(), type=Palette)

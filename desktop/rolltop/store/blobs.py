@@ -1,7 +1,5 @@
 """Images and other bytes, kept once under their hash for as long as a session uses them."""
 
-import hashlib
-
 from rolltop.store.database import Database, StoreError
 
 
@@ -10,7 +8,9 @@ class Blobs:
         self._database, self._session = database, session
 
     def put(self, data: bytes) -> str:
-        digest = hashlib.sha256(data).hexdigest()
+        from hashlib import sha256  # it loads OpenSSL
+
+        digest = sha256(data).hexdigest()
         with self._database.transaction() as connection:
             connection.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", [digest, data])
             connection.execute("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", [self._session, digest])

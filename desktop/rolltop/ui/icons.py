@@ -1,17 +1,18 @@
 """The monochrome icons of `resources/icons`, in any colour and sharp at any scale."""
 
 from functools import lru_cache
-from importlib.resources import files
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
+from rolltop.core.resources import RESOURCES
+
 
 @lru_cache(maxsize=512)
 def pixmap(name: str, colour: str, size: int = 16, scale: float = 1.0) -> QPixmap:
     """`colour` takes the place of the drawing's `currentColor`. `scale` is the device pixel ratio."""
-    drawing = (files("rolltop.resources") / "icons" / f"{name}.svg").read_bytes()
+    drawing = (RESOURCES / "icons" / f"{name}.svg").read_bytes()
     result = QPixmap(round(size * scale), round(size * scale))
     result.fill(Qt.GlobalColor.transparent)
     with QPainter(result) as painter:

@@ -1,7 +1,5 @@
 """The application's colours, fonts and base style."""
 
-from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import Literal
 
@@ -10,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication
 
+from rolltop.core.resources import RESOURCES
 from rolltop.render.palette import Palette, Shade, load_palette
 
 ThemeName = Literal["system", "light", "dark"]
@@ -60,6 +59,7 @@ class Theme(QObject):
     def _dress_application(self) -> None:
         application = QApplication.instance()
         assert isinstance(application, QApplication)
+        application.setStyleSheet("")  # replacing a sheet restyles each widget once for each of its ancestors
         application.setFont(_font(QFontDatabase.SystemFont.GeneralFont, self.text_size - 1))
         application.setPalette(_qt_palette(self.palette))
         application.setStyleSheet(_style_sheet(self.palette, self.text_size))
@@ -87,7 +87,7 @@ def _qt_palette(palette: Palette) -> QPalette:
 
 def _style_sheet(palette: Palette, text_size: int) -> str:
     """Every `.qss` file of the themes folder, in order of name, with `$colour`, `$folder` and sizes filled in."""
-    folder = Path(str(files("rolltop.resources") / "themes"))
+    folder = RESOURCES / "themes"
     source = "\n".join(sheet.read_text("utf-8") for sheet in sorted(folder.glob("*.qss")))
     sizes = {"small": f"{text_size - 2}px", "normal": f"{text_size}px", "large": f"{round(text_size * 1.45)}px"}
     return Template(source).substitute(asdict(palette), folder=folder.as_posix(), **sizes)

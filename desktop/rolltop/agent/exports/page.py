@@ -2,11 +2,11 @@
 
 import re
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import msgspec
 
+from rolltop.core.resources import RESOURCES
 from rolltop.render.palette import Palette, load_palette
 from rolltop.render.text import escape
 
@@ -33,7 +33,7 @@ def variables() -> Palette:
 def opening(title: str) -> str:
     light, dark = _colours(load_palette("light")), _colours(load_palette("dark"))
     themes = "".join(f"--{name}:light-dark({light[name]},{dark[name]});" for name in light)
-    styles = (files("rolltop.resources") / "export" / "page.css").read_text(encoding="utf-8")
+    styles = (RESOURCES / "export" / "page.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
@@ -50,5 +50,5 @@ def icon(name: str) -> str:
 
 
 def _symbol(name: str) -> str:
-    drawing = (files("rolltop.resources") / "icons" / f"{name}.svg").read_text(encoding="utf-8").strip()
+    drawing = (RESOURCES / "icons" / f"{name}.svg").read_text(encoding="utf-8").strip()
     return re.sub(r'<svg xmlns="[^"]*"', f'<symbol id="{name}"', drawing).replace("</svg>", "</symbol>")

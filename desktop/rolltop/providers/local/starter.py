@@ -22,9 +22,9 @@ STARTER = Starter(
 
 def starter_template() -> str:
     """Its publisher's template cannot show calls, and puts today's date in every prompt."""
-    from importlib.resources import files
+    from rolltop.core.resources import RESOURCES
 
-    return files("rolltop.resources").joinpath("templates/smollm3.jinja").read_text(encoding="utf-8")
+    return RESOURCES.joinpath("templates/smollm3.jinja").read_text(encoding="utf-8")
 
 
 def gigabytes(size: float) -> str:
