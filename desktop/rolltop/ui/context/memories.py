@@ -13,10 +13,10 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.text import one_line
 from rolltop.store.memories import Memories, Memory
 from rolltop.ui.composer.editor import ENTER
-from rolltop.ui.controls import IconButton, Line, button, column, empty, framed, label, row, scrolling
+from rolltop.ui.controls import IconButton, Line, button, column, framed, label, row, scrolling
 from rolltop.ui.dialogs import confirm
 from rolltop.ui.dropdown import Dropdown
-from rolltop.ui.panels.card import Card
+from rolltop.ui.panels.card import Card, Cards
 from rolltop.ui.tasks import Latest, spawn
 from rolltop.ui.theme import Theme
 from rolltop.ui.wording import workspace_name
@@ -59,15 +59,16 @@ class MemoriesPage(QWidget):
     def __init__(self, theme: Theme, memories: Memories) -> None:
         super().__init__()
         self._theme, self._memories = theme, memories
-        self.cards: list[MemoryCard] = []
+        self._cards = Cards(self._card)
+        self.cards = self._cards.shown
         self.field, self.scope, self.fault = NoteField(), Dropdown("Where it holds"), label("", "error", wrap=True)
-        self._about, self._list, self._loading = label(look="small", wrap=True), column(), Latest()
+        self._about, self._loading = label(look="small", wrap=True), Latest()
         self._save, self._cancel = button("Add", self._submit, "primary"), button("Cancel", self._reset, "quiet")
         self._workspace: str | None = None
         self._edited: Memory | None = None
         actions = row(self.scope, self._cancel, self._save)
         actions.setStretchFactor(self.scope, 1)
-        cards = scrolling(column(row(4, self._about), self._list, None, gap=10, margins=(10, 2, 10, 10)))
+        cards = scrolling(column(row(4, self._about), self._cards.layout, None, gap=10, margins=(10, 2, 10, 10)))
         foot = framed(column(self.field, self.fault, actions, gap=8, margins=(10, 10, 10, 10)), "foot")
         layout = column(cards, foot, gap=0)
         layout.setStretchFactor(cards, 1)
@@ -83,7 +84,7 @@ class MemoriesPage(QWidget):
             if workspace:
                 self.scope.addItem("This workspace", workspace)
             self.scope.addItem(EVERYWHERE, "")
-            self._show([])
+            self._keep_only([])
             if self._edited:
                 self._reset()
         self._loading.start(self._load(workspace))
@@ -95,20 +96,23 @@ class MemoriesPage(QWidget):
             super().keyPressEvent(event)
 
     async def _load(self, workspace: str) -> None:
-        self._show(await asyncio.to_thread(self._memories.of, workspace))
+        memories = await asyncio.to_thread(self._memories.of, workspace)
+        self._about.setText(ABOUT if memories else EMPTY)
+        self._keep_only(memories)
+        await self._cards.show(memories)
+        for before, after in pairwise([*self.cards[-1:], self.field, self.scope, self._cancel, self._save]):
+            self.setTabOrder(before, after)
 
-    def _show(self, memories: list[Memory]) -> None:
+    def _keep_only(self, memories: list[Memory]) -> None:
         if any(card.hasFocus() for card in self.cards):
             self.field.setFocus()
-        empty(self._list)
-        self._about.setText(ABOUT if memories else EMPTY)
-        self.cards = [MemoryCard(self._theme, memory) for memory in memories]
-        for card, memory in zip(self.cards, memories, strict=True):
-            card.opened.connect(partial(self._edit, memory))
-            card.removed.connect(partial(self._ask_to_forget, memory))
-            self._list.addWidget(card)
-        for before, after in pairwise([*self.cards, self.field, self.scope, self._cancel, self._save]):
-            self.setTabOrder(before, after)
+        self._cards.keep_only(memories)
+
+    def _card(self, memory: Memory) -> MemoryCard:
+        card = MemoryCard(self._theme, memory)
+        card.opened.connect(partial(self._edit, memory))
+        card.removed.connect(partial(self._ask_to_forget, memory))
+        return card
 
     def _edit(self, memory: Memory | None) -> None:
         self._edited = memory

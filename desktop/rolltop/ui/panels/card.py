@@ -1,4 +1,9 @@
-"""One of a panel's items."""
+"""A panel's items."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Generic, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -6,6 +11,10 @@ from PySide6.QtWidgets import QFrame
 
 from rolltop.ui.choices import STEPS
 from rolltop.ui.composer.editor import ENTER
+from rolltop.ui.controls import column
+
+T = TypeVar("T")
+AT_ONCE = 8  # cards that can be made and laid out in a frame or two
 
 
 class Card(QFrame):
@@ -32,3 +41,34 @@ class Card(QFrame):
             self.focusNextPrevChild(STEPS[event.key()] > 0)
         else:
             super().keyPressEvent(event)
+
+
+class Cards(Generic[T]):
+    """A column with a card for each item. Items keep their order, and one that stays keeps its card."""
+
+    def __init__(self, make: Callable[[T], Card]) -> None:
+        self.layout = column()
+        self.shown: list[Card] = []
+        self._make = make
+        self._by_item: dict[T, Card] = {}
+
+    def keep_only(self, items: Sequence[T]) -> None:
+        for item in self._by_item.keys() - items:
+            card = self._by_item.pop(item)
+            self.shown.remove(card)
+            self.layout.removeWidget(card)
+            card.hide()
+            card.deleteLater()
+
+    async def show(self, items: Sequence[T]) -> None:
+        self.keep_only(items)
+        missing = [(place, item) for place, item in enumerate(items) if item not in self._by_item]
+        for made, (place, item) in enumerate(missing):
+            if made and made % AT_ONCE == 0:
+                await asyncio.sleep(0)
+            card = self._by_item[item] = self._make(item)
+            self.shown.insert(place, card)
+            self.layout.insertWidget(place, card)
+            card.show()
+        for before, after in pairwise(self.shown):
+            QFrame.setTabOrder(before, after)

@@ -12,8 +12,8 @@ from rolltop.core.commands import Compact, SetPin
 from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Event, HeadMoved
 from rolltop.core.text import one_line
-from rolltop.ui.controls import Glyph, IconButton, column, empty, framed, label, row, scrolling
-from rolltop.ui.panels.card import Card
+from rolltop.ui.controls import Glyph, IconButton, column, framed, label, row, scrolling
+from rolltop.ui.panels.card import Card, Cards
 from rolltop.ui.panels.panel import Panel
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
@@ -43,20 +43,21 @@ class Drawer(Panel):
 
         super().__init__(theme, services)
         self.fold = PricedButton(NO_FOLD)
-        self.cards: list[PinCard] = []
+        self._cards = Cards(self._card)
+        self.cards = self._cards.shown
         self._session: Session | None = None
         self._loading = Latest()
         self._about = label(look="small", wrap=True)
-        self._list = column()
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        pins = scrolling(column(row(4, self._about), self._list, None, gap=10, margins=(10, 0, 10, 10)))
+        pins = scrolling(column(row(4, self._about), self._cards.layout, None, gap=10, margins=(10, 0, 10, 10)))
         layout = column(pins, framed(column(self.fold, margins=(12, 10, 12, 10)), "foot"), gap=0)
         layout.setStretchFactor(pins, 1)
         self.setLayout(layout)
 
     def show_session(self, session: Session) -> None:
         if session is not self._session:
-            self._show([])
+            self._take_focus_from_cards()
+            self._cards.keep_only([])
         self._session = session
         self._loading.start(self._load(session))
         self.fold.offer("Fold now", session, Compact())
@@ -69,20 +70,24 @@ class Drawer(Panel):
                 self.fold.offer("Fold now", self._session, Compact())
 
     async def _load(self, session: Session) -> None:
-        self._show(await asyncio.to_thread(lambda: [_summary(e) for id in session.pins() if (e := session.entry(id))]))
-
-    def _show(self, pins: list[tuple[int, str, str]]) -> None:
-        focused = self.hasFocus() or self.isAncestorOf(self.window().focusWidget() or self.window())
-        empty(self._list)
-        self.cards = [PinCard(self.theme, author, excerpt) for _, author, excerpt in pins]
+        pins = await asyncio.to_thread(lambda: [_summary(e) for id in session.pins() if (e := session.entry(id))])
         self._about.setText(ABOUT if pins else EMPTY)
-        for card, (id, _, _) in zip(self.cards, pins, strict=True):
-            card.opened.connect(partial(self.entry_requested.emit, id))
-            card.removed.connect(partial(self._unpin, id))
-            self._list.addWidget(card)
-            card.show()
-        if focused:
-            (self.cards[0] if self.cards else self).setFocus()
+        self._take_focus_from_cards()
+        await self._cards.show(pins)
+        if self.hasFocus() and self.cards:
+            self.cards[0].setFocus()
+
+    def _take_focus_from_cards(self) -> None:
+        """Or it would leave the panel with a card that goes."""
+        if self.isAncestorOf(self.window().focusWidget() or self.window()):
+            self.setFocus()
+
+    def _card(self, pin: tuple[int, str, str]) -> PinCard:
+        id, author, excerpt = pin
+        card = PinCard(self.theme, author, excerpt)
+        card.opened.connect(partial(self.entry_requested.emit, id))
+        card.removed.connect(partial(self._unpin, id))
+        return card
 
     def _unpin(self, id: int) -> None:
         if self._session:
