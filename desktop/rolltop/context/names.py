@@ -8,10 +8,10 @@ from functools import lru_cache
 from rolltop.context.calls import said
 from rolltop.core.requests import Message
 
-WORD = re.compile(r"\w[\w.-]*\w")
+SHORTEST, LONGEST = 6, 100
+WORD = re.compile(rf"\w[\w.-]{{{SHORTEST - 2},}}\w")
 TELLING = re.compile(r"[-._\d]|[a-z][A-Z]")
 READING = re.compile(r"\d+\.\d+(?:[mµn]?s|[kKMG]i?B?)?|\d+[mµn]s")  # how long it took, how large it was
-SHORTEST, LONGEST = 6, 100
 MOST_TEXT = 200_000
 
 
@@ -19,7 +19,7 @@ MOST_TEXT = 200_000
 def names_in(text: str) -> dict[str, int]:
     """Each with its count, in the order of their first use. Do not change the result."""
     counts = Counter(WORD.findall(text[:MOST_TEXT]))
-    return {word: n for word, n in counts.items() if SHORTEST <= len(word) <= LONGEST and TELLING.search(word)}
+    return {word: n for word, n in counts.items() if len(word) <= LONGEST and TELLING.search(word)}
 
 
 class Known:

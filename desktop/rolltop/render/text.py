@@ -11,6 +11,7 @@ PLACE = r"(?P<path>(?:[A-Za-z]:\\)?[\w.~/\\@+-]{1,300}\.(?!(?:com|org|net|io|dev
 LINE = r"(?::|#L)(?P<line>\d{1,9})(?:[:-]L?\d+)?"
 PATH_AND_LINE = re.compile(PLACE + LINE)
 LINKABLE = re.compile(rf"(?P<url>\bhttps?://[^\s<>\"'`]*[^\s<>\"'`.,;:!?)\]}}])|(?<![\w.~/\\@+-]){PLACE}{LINE}")
+SIGN_OF_A_LINK = re.compile(r":[/\d]|#L")  # far quicker to look for, and most texts have none
 PATH_SCHEME = "path:"
 
 
@@ -44,6 +45,8 @@ def path_and_line(target: str) -> tuple[str, int] | None:
 
 def linked(text: str) -> str:
     """Escapes the text, with a link at each web address and each `path:line`."""
+    if not SIGN_OF_A_LINK.search(text):
+        return escape(text)
     pieces, done = [], 0
     for found in LINKABLE.finditer(text):
         pieces.append(escape(text[done : found.start()]))
