@@ -1,90 +1,85 @@
-"""The half of the tasks that is reported. Nothing is tuned on it."""
+"""The tasks that are reported. Nothing is tuned on them: one that has led to a change moves to `tuning`."""
 
 from tests.bench.tasks.task import Task, answers, holds, prints, renamed
 
 TASKS = [
     Task(
-        "create-module-fr",
-        "Crée un fichier parity.py avec une fonction is_even(n) qui dit si n est pair",
-        holds("from parity import is_even; assert is_even(4) and not is_even(7)"),
+        "create-countdown-nl",
+        "Maak een bestand countdown.py dat 3, 2 en 1 print, elk op een eigen regel",
+        prints("countdown.py", "3\n2\n1"),
     ),
     Task(
-        "edit-json",
-        "bump the version to 1.5.0",
-        holds("import json; assert json.load(open('package.json')) == {'name': 'shop', 'version': '1.5.0'}"),
-        {"package.json": '{\n  "name": "shop",\n  "version": "1.4.2"\n}\n', "index.js": "console.log('shop');\n"},
+        "edit-toml",
+        "the log level should be warning",
+        holds(
+            "import tomllib; assert tomllib.load(open('app.toml', 'rb')) == {'jobs': 4, 'log': {'level': 'warning'}}"
+        ),
+        {"app.toml": 'jobs = 4\n\n[log]\nlevel = "debug"\n', "start.sh": "exec ./app\n"},
     ),
     Task(
-        "find-database-pt",
-        "Qual é o nome do banco de dados?",
-        answers("orders_prod"),
-        {"app.ini": "[server]\nhost = web1\n\n[database]\nname = orders_prod\n", "run.sh": "exec ./serve\n"},
+        "find-author-ru",
+        "Кто автор этого проекта?",
+        answers("Okafor|Окафор"),
+        {"setup.cfg": "[metadata]\nname = lantern\nauthor = Ngozi Okafor\n", "lantern.py": "LIT = True\n"},
     ),
     Task(
-        "fix-off-by-one",
-        "test_total is red, make it pass",
-        holds("from cart import total; assert (total([1, 2, 3]), total([5]), total([])) == (6, 5, 0)"),
+        "fix-comparison",
+        "pytest reports a failure, please sort it out",
+        holds("from ages import is_adult; assert [is_adult(age) for age in (17, 18, 40)] == [False, True, True]"),
         {
-            "cart.py": "def total(prices):\n    result = 0\n    for price in prices[1:]:\n"
-            "        result += price\n    return result\n",
-            "test_cart.py": "from cart import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n",
+            "ages.py": "def is_adult(age):\n    return age > 18\n",
+            "test_ages.py": "from ages import is_adult\n\n\ndef test_birthday():\n    assert is_adult(18)\n",
         },
     ),
     Task(
-        "rename-class",
-        "The class Acct should be called Account. Update all uses.",
-        renamed("Acct", "import bank, models, report; assert type(bank.open_one()) is models.Account is report.KIND"),
+        "rename-constant",
+        "Call MAX_N by the name MAX_ITEMS throughout",
+        renamed("MAX_N", "import basket, limits; assert basket.is_full([0] * limits.MAX_ITEMS)"),
         {
-            "models.py": "class Acct:\n    balance = 0\n",
-            "bank.py": "from models import Acct\n\n\ndef open_one():\n    return Acct()\n",
-            "report.py": "import models\n\nKIND = models.Acct\n",
+            "limits.py": "MAX_N = 3\n",
+            "basket.py": "import limits\n\n\ndef is_full(items):\n    return len(items) >= limits.MAX_N\n",
         },
     ),
     Task(
-        "fix-typo",
-        "there's a typo in the greeting",
-        prints("greet.py", "Welcome to the shop"),
-        {"greet.py": 'print("Welcmoe to the shop")\n', "prices.py": "APPLE = 3\n"},
+        "edit-vague-price",
+        "coffee went up to 4",
+        holds("from menu import PRICES; assert PRICES == {'tea': 2, 'coffee': 4, 'cake': 3}"),
+        {"menu.py": 'PRICES = {\n    "tea": 2,\n    "coffee": 3,\n    "cake": 3,\n}\n', "till.py": "import menu\n"},
     ),
     Task(
-        "real-create-notes",
-        "Write a CONTRIBUTING.md that says to run pytest before sending a patch",
-        holds("assert 'pytest' in open('CONTRIBUTING.md').read()"),
-        package="markdown_it",
+        "real-create-version",
+        "Create version.py that imports h11 and prints its __version__",
+        holds("import h11, os, sys; assert h11.__version__ in os.popen(f'{sys.executable} -B version.py').read()"),
+        package="h11",
     ),
     Task(
-        "real-edit-preset",
-        "In presets/default.py, lower maxNesting to 50",
-        holds("from markdown_it.presets import default as d; o = d.make()['options']; assert o['maxNesting'] == 50"),
-        package="markdown_it",
+        "real-edit-record-pl",
+        "Zmień TLS_RECORD_SIZE na 8192",
+        holds("from httpcore._backends.sync import TLSinTLSStream as s; assert s.TLS_RECORD_SIZE == 8192"),
+        package="httpcore",
     ),
+    Task("real-find-backoff", "what backoff factor do retries use?", answers(r"0\.5"), package="httpcore"),
     Task(
-        "real-find-prefix-it",
-        "Qual è il valore di langPrefix nel preset commonmark?",
-        answers("language-"),
-        package="markdown_it",
-    ),
-    Task(
-        "real-fix-escape",
-        "Why does test_escape.py fail? Please fix the code.",
-        holds("from markdown_it.common.utils import escapeHtml as e; assert e('<a>&') == '&lt;a&gt;&amp;'"),
+        "real-fix-label",
+        "tests/test_label.py is failing. Fix the library, not the test.",
+        holds("from idna.core import valid_label_length as v; assert v('a' * 63) and not v('a' * 64)"),
         {
-            "test_escape.py": "from markdown_it.common.utils import escapeHtml\n\n\n"
-            "def test_greater_than():\n    assert escapeHtml('>') == '&gt;'\n"
+            "tests/test_label.py": "from idna.core import valid_label_length\n\n\n"
+            "def test_longest():\n    assert valid_label_length('a' * 63)\n"
         },
-        package="markdown_it",
-        bug=("markdown_it/common/utils.py", '">", "&gt;"', '">", "&lt;"'),
+        package="idna",
+        bug=("idna/core.py", "len(label) <= 63", "len(label) < 63"),
     ),
     Task(
-        "real-rename-helper",
-        "isLinkClose should be named is_link_close, in every file",
-        renamed("isLinkClose", "import markdown_it; markdown_it.common.utils.is_link_close"),
-        package="markdown_it",
+        "real-rename-expect",
+        "Rename has_expect_100_continue to expects_continue across the project",
+        renamed("has_expect_100_continue", "import h11; h11._headers.expects_continue"),
+        package="h11",
     ),
     Task(
-        "real-edit-vague",
-        "tables may autocomplete too many cells, make the max 1000",
-        holds("from markdown_it.rules_block.table import MAX_AUTOCOMPLETED_CELLS as n; assert n == 1000"),
-        package="markdown_it",
+        "real-edit-version",
+        "we are releasing 0.17.0, update the version",
+        holds("import h11; assert h11.__version__ == '0.17.0'"),
+        package="h11",
     ),
 ]
