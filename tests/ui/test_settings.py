@@ -19,11 +19,15 @@ async def open_dialog(window):
     return await window.dialog()
 
 
+def turn_pages(dialog):
+    """Yields the keys of the settings on each."""
+    for page in range(dialog.contents.count()):
+        dialog.contents.setCurrentRow(page)
+        yield {key for key, control in dialog.controls.items() if control.widget.isVisible()}
+
+
 def enter(window, dialog, key, text):
-    field = dialog.controls[key].widget
-    dialog.contents.setCurrentRow(0)
-    while not field.isVisible():
-        dialog.contents.setCurrentRow(dialog.contents.currentRow() + 1)
+    field = next(dialog.controls[key].widget for shown in turn_pages(dialog) if key in shown)
     field.setFocus()
     field.selectAll()
     window.type(text)
@@ -33,7 +37,7 @@ async def test_the_dialog_covers_every_setting_and_keeps_comments(open_window, h
     home.settings.write_text("# mine\nmax_steps = 5\n")
     window = await open_window()
     dialog = await open_dialog(window)
-    assert set(dialog.controls) == set(keys_of(Settings()))
+    assert set().union(*turn_pages(dialog)) == set(keys_of(Settings()))
     enter(window, dialog, "window.text_size", "18")
     window.press("Return")
     await until(lambda: window.theme.text_size == 18)

@@ -32,8 +32,8 @@ class SettingsDialog(QDialog):
         self.controls: dict[str, Control] = {}
         self.rules = RulesPage(theme, rules)
         self.notices = Notices(theme)
-        tables = dict.fromkeys(setting.table for setting in self._settings)
-        pages = {_name(table): self._page(table) for table in tables} | {"Rules": self.rules}
+        self._tables = list(dict.fromkeys(setting.table for setting in self._settings))
+        pages = {_name(table): QWidget() for table in self._tables} | {"Rules": self.rules}
         self.contents = ChoiceList(theme, "Pages of settings")
         self._lay_out(theme, pages)
         self.setWindowTitle("Settings — Rolltop")
@@ -63,13 +63,20 @@ class SettingsDialog(QDialog):
         stack = self._stack = QStackedWidget()
         for page in pages.values():
             stack.addWidget(page)
+        self.contents.currentRowChanged.connect(self._show_page)
         self.contents.offer([Choice(name) for name in pages])
-        self.contents.currentRowChanged.connect(stack.setCurrentIndex)
         file = Pill(theme, "file", "Open config.toml", opens=False)
         file.clicked.connect(self.file_requested)
         side = framed(column(self.contents, file, margins=(8, 20, 8, 8)), "side")
         side.setFixedWidth(theme.text_size * 12 + 10)
         self.setLayout(row(side, column(stack, column(self.notices, margins=(12, 0, 12, 12)), gap=0), gap=0))
+
+    def _show_page(self, number: int) -> None:
+        """A table's page is filled when it is first shown."""
+        if 0 <= number < len(self._tables) and (page := self._stack.widget(number)) and not page.layout():
+            page.setLayout(column(self._page(self._tables[number])))
+            self._show_values()
+        self._stack.setCurrentIndex(number)
 
     def _page(self, table: str) -> QWidget:
         rows = (self._row(setting) for setting in self._settings if setting.table == table)
@@ -88,8 +95,8 @@ class SettingsDialog(QDialog):
 
     def _show_values(self) -> None:
         for setting in self._settings:
-            control = self.controls[setting.key]
-            if control.widget is not self.focusWidget():
+            control = self.controls.get(setting.key)
+            if control and control.widget is not self.focusWidget():
                 control.show(setting.value(self._preferences.current))
 
     def _take(self, setting: Setting, entered: Any) -> None:
