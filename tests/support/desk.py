@@ -83,6 +83,15 @@ async def session(desk, project):
     return desk.create(project)
 
 
+@pytest.fixture
+async def walled(open_desk, project):
+    """An unattended session in `auto`. Skips the test where there is no sandbox."""
+    session = open_desk(attended=False, mode="auto").create(project)
+    if obstacle := await session.workspace.sandbox.obstacle():
+        pytest.skip(obstacle)
+    return session
+
+
 class CommandLine:
     """The real program, in a process of its own, started in the project."""
 

@@ -207,7 +207,7 @@ def test_a_folder_too_large_is_copied_only_in_part(project, home, monkeypatch):
         assert paths < 200 and size <= 20_000 and scope.BEYOND in keeper.vault.left_out(5).values()
         undo(keeper)
     assert (project / "top").read_text() == "top"
-    assert scope.BEYOND in scope.unprotected(project, project / "4", 20_000)
+    assert scope.BEYOND in scope.unprotected(project, [project / "4"], 20_000)
 
 
 def test_keys_in_a_home_folder_and_rolltops_own_files_are_not_copied(project, monkeypatch):
@@ -311,13 +311,13 @@ def test_copies_leave_the_last_of_the_disk_alone(keeper, project, monkeypatch):
 def test_unprotected_names_what_a_deletion_would_lose(project):
     plant(project, {"src/a": "a", "node_modules/m/.git/HEAD": "x", "lib/.git/HEAD": "x", "data/big": ""})
     os.truncate(project / "data/big", scope.LARGEST_FILE + 1)
-    reasons = {name: scope.unprotected(project, project / name) for name in ("src", "node_modules/m", "absent")}
+    reasons = {name: scope.unprotected(project, [project / name]) for name in ("src", "node_modules/m", "absent")}
     assert set(reasons.values()) == {None}
-    assert scope.unprotected(project, project / "data") == f"data/big is {scope.HUGE}"
-    assert scope.unprotected(project, project / "lib") is None
+    assert scope.unprotected(project, [project / "data"]) == f"data/big is {scope.HUGE}"
+    assert scope.unprotected(project, [project / "lib"]) is None
     os.truncate(project / "lib/.git/HEAD", 3 * scope.LARGEST_FILE)
-    assert scope.unprotected(project, project / "lib") == f"lib/.git is {scope.HISTORY}"
-    assert "outside" in scope.unprotected(project, project.parent)
+    assert scope.unprotected(project, [project / "lib"]) == f"lib/.git is {scope.HISTORY}"
+    assert "outside" in scope.unprotected(project, [project.parent])
 
 
 names = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)

@@ -63,15 +63,23 @@ def repository_top(folder: Path) -> Path | None:
     return next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
 
 
+def is_ignored(path: Path) -> bool:
+    rules = _rules_of_parents(path, repository_top(path.parent) or path.parent)
+    return _ignored(_prefix(path) if path.is_dir() else path.as_posix(), rules)
+
+
 def _prefix(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
 def _rules_above(root: Path) -> list[_Rules]:
-    top = repository_top(root) or root
-    rules = [rule for above in root.parents if above.is_relative_to(top) for rule in _rules_in(_prefix(above))]
+    rules = _rules_of_parents(root, repository_top(root) or root)
     # Whoever asks for an ignored folder wants to see what is in it.
     return [] if _ignored(_prefix(root), rules) else rules
+
+
+def _rules_of_parents(path: Path, top: Path) -> list[_Rules]:
+    return [rule for above in path.parents if above.is_relative_to(top) for rule in _rules_in(_prefix(above))]
 
 
 def _rules_in(folder: str) -> list[_Rules]:

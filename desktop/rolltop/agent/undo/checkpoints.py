@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rolltop.agent.gate.deletions import endangered, may_delete
 from rolltop.agent.host import Host
 from rolltop.agent.journal import Journal
 from rolltop.agent.upkeep import HEAD_START
@@ -17,7 +17,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity, Appended, Event, Idle, Trouble, TurnStarted
 from rolltop.core.settings import Settings
 from rolltop.core.tasks import to_the_end
-from rolltop.tools import edit, write
+from rolltop.tools import edit, shell, write
 from rolltop.tools.arguments import parse_arguments
 from rolltop.tools.tool import Tool
 from rolltop.workspace.processes.jobs import Job
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _WORTH_A_WORD = 0.5
 _BEAT = 0.1
 _STOP_PATIENCE = 0.01
-_FILE_TOOLS: tuple[Tool[Any], ...] = (write.TOOL, edit.TOOL)  # these change only the `path` that they are given
 
 
 class Checkpoints:
@@ -105,20 +104,22 @@ class Checkpoints:
         if keeper.seat.span:  # that of the jobs, or one that a full disk kept from being closed
             self._book()
             await self._booked()
-        if path := self._named_file():
-            self._changing = True
+        if change := self._arguments(write.TOOL, edit.TOOL):  # these change only the path that they are given
+            self._changing, path = True, self._workspace.resolve(change.path)
             await to_the_end(asyncio.to_thread(keeper.open_write, self._journal.head, path))
         else:
             if not keeper.seat.span and not keeper.current():
-                await self._scan(keeper)
+                await self._patiently(keeper.scan)
             keeper.open_command(self._journal.head)
             self._changing = True
         self._heart = self._heart or asyncio.get_running_loop().call_later(_BEAT, self._beat, keeper)
+        if (run := self._arguments(shell.TOOL)) and may_delete(run.command):
+            await self._patiently(lambda: keeper.rescue(endangered(run.command, keeper.root)))
 
-    async def _scan(self, keeper: Keeper) -> None:
+    async def _patiently(self, save: Callable[[], None]) -> None:
         word = asyncio.get_running_loop().call_later(_WORTH_A_WORD, self._journal.emit, Activity("Saving a checkpoint"))
         try:
-            await asyncio.to_thread(keeper.scan)
+            await asyncio.to_thread(save)
         finally:
             word.cancel()
 
@@ -157,15 +158,16 @@ class Checkpoints:
             self._heart.cancel()
         self._heart = None
 
-    def _named_file(self) -> Path | None:
-        for tool in _FILE_TOOLS:
+    def _arguments(self, *tools: Tool[Any]) -> Any:
+        """Those of the call, if it is to one of these tools."""
+        for tool in tools:
             if self._call and bare_name(self._call.name) in (tool.spec.name, *tool.names):
-                return self._workspace.resolve(parse_arguments(tool, self._call.arguments).path)
+                return parse_arguments(tool, self._call.arguments)
         return None
 
     def _beat(self, keeper: Keeper) -> None:
         """After a crash, the last beat tells the command's changes from the user's later ones."""
-        keeper.seat.beat()
+        keeper.beat()
         self._heart = asyncio.get_running_loop().call_later(_BEAT, self._beat, keeper)
 
     def _hear(self, event: Event) -> None:

@@ -1,17 +1,18 @@
-"""One session's checkpoints. Every call but `current`, `open_command` and `close_quietly` blocks."""
+"""One session's checkpoints. Every call but `current`, `open_command`, `beat` and `close_quietly` blocks."""
 
 import os
 import sys
 import threading
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from rolltop.core.home import Home
+from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.scanner import Scanner
 from rolltop.workspace.checkpoints.spans import Seat, Span, clear, seats
-from rolltop.workspace.checkpoints.states import Change, look
+from rolltop.workspace.checkpoints.states import Change, is_folder, look
 from rolltop.workspace.checkpoints.undo import carry_out, state_now
 from rolltop.workspace.checkpoints.vault import Vault, entrance, explained, vault_folder
 
@@ -25,6 +26,7 @@ class Keeper:
         with explained(self.folder), entrance(self.folder):
             self.vault = Vault(self.folder)
             self.seat = Seat(self.folder)
+        self._rescues: list[Seat] = []
         self._scanning = threading.Lock()
         self._closing = threading.Event()
         self._scanner: Scanner | None = None
@@ -36,15 +38,14 @@ class Keeper:
     def scan(self, ending: bool = False) -> None:
         with self._scanning, explained(self.folder):
             deserted = [(seat, span) for seat, span, alive in seats(self.folder, self.seat) if not alive]
-            for _, span in deserted:
-                if span and span.before:
-                    self._book(span)
             if self._scanner is None:
                 self._scanner = Scanner(self.root, self._home, self.vault, self._room, self._commands, self._closing)
             self._scanner.scan(ending)
             if self._scanner.behind():  # what the user saved during a long scan is not the next command's work
                 self._scanner.scan(ending)
-            for seat, _ in deserted:
+            for seat, span in deserted:
+                if span and span.before:
+                    self._book(span)
                 clear(seat)
 
     def scan_ahead(self) -> None:
@@ -70,14 +71,25 @@ class Keeper:
         """Saves just that file, wherever it is, and needs no scan."""
         self.recover()
         real = Path(os.path.realpath(path))
-        paths = [real, *(above for above in real.parents if not above.exists())]
-        with explained(self.folder), self.vault.transaction():
-            before = [(os.fsencode(self._name_of(each)), look(each, self.vault.keep, sys.maxsize)) for each in paths]
-            self.seat.show(Span(self._session, at, tuple(before)))
+        with explained(self.folder):
+            self._save(self.seat, at, [real, *(above for above in real.parents if not above.exists())])
+
+    def rescue(self, doomed: Sequence[Path]) -> None:
+        """Saves what the open command may delete of dependency and build folders, which no scan looks into."""
+        with self._scanning, explained(self.folder):
+            built = {self.root / name for name, why in self.vault.left_out().items() if why == scope.REBUILT}
+            tops = [top for path in doomed for top in _overlap(path, built)]
+            if (span := self.seat.span) and (paths := scope.rescuable(self.root, tops, self._room)[0]):
+                self._rescues.append(Seat(self.folder))
+                self._save(self._rescues[-1], span.at, map(Path, paths))
+
+    def beat(self) -> None:
+        for seat in (self.seat, *self._rescues):
+            seat.beat()
 
     def close_quietly(self) -> bool:
         """Closes the span of a command that certainly changed nothing."""
-        if self.seat.span and not self.seat.span.before and self.current():
+        if self.seat.span and not self.seat.span.before and not self._rescues and self.current():
             with explained(self.folder):
                 self.seat.show(None)
         return self.seat.span is None
@@ -90,10 +102,13 @@ class Keeper:
                     self._book(self.seat.span)
                 else:
                     self.scan(ending)
+                with self._scanning:
+                    while ending and self._rescues:
+                        self._book_rescue()
+                    self.seat.show(None)
             except BaseException:
                 self._desert()
                 raise
-            self.seat.show(None)
 
     def changes(self, since: int) -> list[Change]:
         self.recover()
@@ -130,22 +145,40 @@ class Keeper:
             if self._scanner:
                 self._scanner.close()
             self.vault.close()
-            self.seat.leave()
+            for seat in (self.seat, *self._rescues):
+                seat.leave()
 
     def _desert(self) -> None:
         """Leaves the span to be booked later, like that of a crash, when the disk has room again."""
-        seat, self.seat = self.seat, Seat(self.folder)
-        seat.leave()
+        deserted, self.seat, self._rescues = [self.seat, *self._rescues], Seat(self.folder), []
+        for seat in deserted:
+            seat.leave()
+
+    def _save(self, seat: Seat, at: int, paths: Iterable[Path]) -> None:
+        with self.vault.transaction():
+            before = [(os.fsencode(self._name_of(path)), look(path, self.vault.keep, sys.maxsize)) for path in paths]
+            seat.show(Span(self._session, at, tuple(before)))
+
+    def _book_rescue(self) -> None:
+        if span := self._rescues[0].span:
+            self._book(span)
+        self._rescues[0].show(None)
+        self._rescues.pop(0).leave()
 
     def _book(self, span: Span) -> None:
         with self.vault.transaction():
-            for name, before in span.before:
-                path = self.root / os.fsdecode(name)
-                if (after := look(path, self.vault.keep, sys.maxsize)) != before:
-                    self.vault.record(
-                        span.session, [Change(os.fsdecode(name), before, span.left(path, after), span.at)]
-                    )
+            for name, before in ((os.fsdecode(name), before) for name, before in span.before):
+                if (after := look(self.root / name, self.vault.keep, sys.maxsize)) != before:
+                    if is_folder(before):  # a scan has booked it as the loss of something that was left out
+                        self.vault.strike(span.session, name, span.at)
+                    self.vault.record(span.session, [Change(name, before, span.left(self.root / name, after), span.at)])
 
     def _commands(self) -> list[Span]:
         spans = [self.seat.span, *(span for _, span, _ in seats(self.folder, self.seat))]
         return [span for span in spans if span and not span.before]
+
+
+def _overlap(path: Path, folders: set[Path]) -> list[Path]:
+    if not folders.isdisjoint([path, *path.parents]):
+        return [path]
+    return sorted(folder for folder in folders if path in folder.parents) if path.is_dir() else []

@@ -3,18 +3,20 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 
 from rolltop.core.settings import CheckpointSettings
-from rolltop.workspace.listing import entries_of, repository_top
+from rolltop.workspace.listing import entries_of, is_ignored
 
 LARGEST_FILE = 32 << 20
 MOST_FILES = 250_000
 REPOSITORIES = frozenset({".git", ".hg", ".svn", ".jj"})
 _LARGEST_REPOSITORY, _MOST_IN_REPOSITORY = 64 << 20, 5000
+_LARGEST_RESCUE, _MOST_RESCUED = 256 << 20, 20_000
 
 REBUILT = "a dependency or build folder"
 HUGE = f"larger than {LARGEST_FILE >> 20} MB"
@@ -25,10 +27,13 @@ UNREADABLE = "not readable"
 SPECIAL = "not an ordinary file"
 
 _PACKAGES = {"node_modules", "bower_components", ".venv", ".tox", ".nox", ".pnpm-store", ".dart_tool", ".gradle"}
-_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".parcel-cache", ".turbo", ".next", ".nuxt"}
+# Only programs write in these, and they fill them again with no network.
+CACHES = frozenset(
+    {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".parcel-cache", ".turbo", ".next", ".nuxt"}
+)
 _MARKS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 # Some projects keep sources under these names, so they count as built only where they are ignored.
-_OFTEN_BUILT = frozenset({"build", "dist", "target", "coverage", "htmlcov", ".cache", ".svelte-kit", "Pods"})
+OFTEN_BUILT = frozenset({"build", "dist", "target", "coverage", "htmlcov", ".cache", ".svelte-kit", "Pods"})
 
 
 def folder_left_out(folder: Path) -> str | None:
@@ -37,7 +42,7 @@ def folder_left_out(folder: Path) -> str | None:
         return None if _fits(folder, _MOST_IN_REPOSITORY, _LARGEST_REPOSITORY) else HISTORY
     if not REPOSITORIES.isdisjoint(folder.parts):
         return None
-    if folder.name in _PACKAGES or folder.name in _CACHES or (folder.name in _OFTEN_BUILT and _ignored(folder)):
+    if folder.name in _PACKAGES or folder.name in CACHES or (folder.name in OFTEN_BUILT and is_ignored(folder)):
         return REBUILT
     if any(os.path.lexists(f"{folder}/{mark}") for mark in _MARKS):
         return REBUILT
@@ -46,23 +51,58 @@ def folder_left_out(folder: Path) -> str | None:
     return None
 
 
-def unprotected(root: Path, path: Path, room: int = CheckpointSettings().room) -> str | None:
-    """Why something at or under `path` is in no checkpoint and cannot simply be rebuilt, or None. Blocks."""
-    if not path.is_relative_to(root):
-        return f"{path} is outside the workspace" if os.path.lexists(path) else None
-    inside = path.relative_to(root)
-    for above in reversed([inside, *inside.parents][:-1]):
-        if why := _reason(root / above):
-            return None if why == REBUILT else f"{above.as_posix()} is {why}"
-    if not os.path.lexists(path):
-        return None
-    if not _workspace_fits(root, room, int(time.monotonic() // 60)):
+def unprotected(root: Path, paths: Sequence[Path], room: int = CheckpointSettings().room) -> str | None:
+    """Why something at or under these paths could not be brought back, were a command to delete them. Blocks."""
+    reason, built = cache(_reason), []
+    for path in paths:
+        if not path.is_relative_to(root):
+            return f"{path} is outside the workspace"
+        inside = path.relative_to(root)
+        above = next((place for place in reversed([inside, *inside.parents][:-1]) if reason(root / place)), None)
+        if above and reason(root / above) != REBUILT:
+            return f"{above.as_posix()} is {reason(root / above)}"
+        for part, why in [(path, REBUILT)] if above else left_out_at(path):
+            # A small repository that goes whole, with the folder that it is in, is held.
+            if why != REBUILT and (why != HISTORY or folder_left_out(part)):
+                return f"{part.relative_to(root).as_posix()} is {why}"
+            built += [part] * (why == REBUILT)
+    if too_large := rescuable(root, built, room)[1]:
+        return f"{too_large[0].relative_to(root).as_posix()} is too large for a checkpoint"
+    if paths and not _workspace_fits(root, room, int(time.monotonic() // 60)):
         return f"this workspace goes {BEYOND}"
-    for entry, why in _survey(path) if not path.is_symlink() else ():
-        # A small repository that goes whole, with the folder that it is in, is held.
-        if why and why != REBUILT and (why != HISTORY or folder_left_out(Path(entry.path))):
-            return f"{Path(entry.path).relative_to(root).as_posix()} is {why}"
     return None
+
+
+def left_out_at(path: Path) -> Iterator[tuple[Path, str]]:
+    """The path itself, or else what is under it, with the reason."""
+    if why := _reason(path):
+        yield path, why
+    elif not path.is_symlink():
+        yield from ((Path(entry.path), why) for entry, why in _survey(path) if why)
+
+
+def rescuable(root: Path, tops: Iterable[Path], room: int) -> tuple[list[str], list[Path]]:
+    """Of dependency and build folders, what can be copied before a command deletes it, and the tops that cannot."""
+    held: dict[str, int] = {}
+    too_large, space = [], min(_LARGEST_RESCUE, room // 4)
+    for top in (top for top in tops if CACHES.isdisjoint(top.relative_to(root).parts)):
+        sizes = dict(islice((found for found in _sizes(top) if found[0] not in held), _MOST_RESCUED + 1))
+        if len(held) + len(sizes) > _MOST_RESCUED or sum(sizes.values()) > space:
+            too_large.append(top)
+        else:
+            held |= sizes
+            space -= sum(sizes.values())
+    return list(held), too_large
+
+
+def _sizes(top: Path) -> Iterator[tuple[str, int]]:
+    pending = [str(top)]
+    while pending:
+        with suppress(OSError):
+            status = os.lstat(path := pending.pop())
+            if stat.S_ISDIR(status.st_mode):
+                pending += (entry.path for entry in entries_of(path) if entry.name not in CACHES)
+            yield path, status.st_size
 
 
 def _reason(path: Path) -> str | None:
@@ -105,15 +145,3 @@ def _size(entry: os.DirEntry[str]) -> int:
     with suppress(OSError):
         return entry.stat(follow_symlinks=False).st_size
     return 0
-
-
-def _ignored(folder: Path) -> bool:
-    from pathspec import GitIgnoreSpec
-
-    for above in {folder.parent, repository_top(folder.parent) or folder.parent}:
-        with suppress(OSError, ValueError):
-            rules = above / ".gitignore"
-            lines = rules.read_text("utf-8-sig", "replace").splitlines() if rules.is_file() else []
-            if GitIgnoreSpec.from_lines(lines).match_file(f"{folder.relative_to(above).as_posix()}/"):
-                return True
-    return False

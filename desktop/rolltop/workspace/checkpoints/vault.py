@@ -124,7 +124,7 @@ class Vault:
         count, size = self.rows("SELECT count(*), total(size) FROM files")[0]
         return count, int(size)
 
-    def left_out(self, limit: int) -> dict[str, str]:
+    def left_out(self, limit: int = -1) -> dict[str, str]:
         rows = self.rows(
             """SELECT folder, name, state FROM files WHERE state LIKE '{"kind":"out"%'
             ORDER BY length(folder) LIMIT ?""",
@@ -138,6 +138,9 @@ class Vault:
                 "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 [session, change.at, change.undo, os.fsencode(change.path), _json(change.before), _json(change.after)],
             )
+
+    def strike(self, session: str, path: str, since: int) -> None:
+        self.rows("DELETE FROM changes WHERE session = ? AND path = ? AND at >= ?", [session, os.fsencode(path), since])
 
     def changes(self, session: str, since: int) -> list[Change]:
         """Oldest first."""

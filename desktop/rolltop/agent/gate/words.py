@@ -1,0 +1,62 @@
+"""The programs that a command runs, and the paths that its words stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from pathlib import Path
+
+from rolltop.workspace.syntax import Script, parse
+
+Words = tuple[str, ...]
+
+_LEADING = re.compile(r"sudo|command|env|nice|nohup|time|timeout|exec|npx|-.*|[\d.]+[smh]?|.*=.*", re.S)
+_SHELLS = ("sh", "bash", "zsh", "dash")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MOST = 2000
+
+
+def programs(script: Script, folder: Path) -> Iterator[tuple[Words, Path]]:
+    """Each command's words, from the program's bare name on, and each folder that it may run in."""
+    # A `cd` may hold only in a subshell.
+    start, subshell = folder, not script.plain and "(" in script.source
+    for command in script.commands:
+        if not (words := tuple(dropwhile(_LEADING.fullmatch, command.words))):
+            continue
+        words = (words[0].rpartition("/")[2], *words[1:])
+        for place in dict.fromkeys([folder, start] if subshell else [folder]):
+            yield words, place
+            if words[0] in _SHELLS and words[2:] and re.fullmatch(r"-\w*c", words[1]):
+                yield from programs(parse(words[2]), place)
+        if words[0] in ("cd", "pushd") and words[1:]:
+            folder = next(expand(words[-1], folder), folder)
+        elif words[0] == "popd":
+            folder = start
+
+
+def expand(word: str, folder: Path) -> Iterator[Path]:
+    """What exists. Where a pattern matches too much to go through, the folder that it starts from stands for it."""
+    for variant in islice(_variants(word), _MOST) if word and len(word) < 1000 and "\n" not in word else ():
+        pattern = os.path.join(glob.escape(str(folder)), _expanded(variant))  # noqa: PTH118 (a pattern, not a path)
+        paths = list(islice(glob.iglob(pattern), _MOST))  # noqa: PTH207 (as the shell does)
+        yield from map(Path, paths)
+        if len(paths) == _MOST:
+            yield folder / re.split(r"[*?[]", _expanded(variant))[0].rpartition("/")[0]
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _variants(word: str) -> Iterator[str]:
+    if braces := _BRACES.search(word):
+        for part in braces[1].split(","):
+            yield from _variants(word[: braces.start()] + part + word[braces.end() :])
+    else:
+        yield word
+
+
+def _expanded(word: str) -> str:
+    word = re.sub(r"^\$(PWD\b|\{PWD\}|\(pwd\))", ".", re.sub(r"^\$(HOME\b|\{HOME\})", "~", word))
+    return os.path.expanduser(word)  # noqa: PTH111 (never raises)
