@@ -2,27 +2,21 @@
 
 import asyncio
 import threading
+from pathlib import Path
 
 import pytest
 
 from rolltop.agent import journal
-from rolltop.core.commands import Rewind, Send, Stop
+from rolltop.core.approvals import Verdict
+from rolltop.core.commands import Answer, Rewind, Send, Stop
 from rolltop.core.entries import Notice, ToolResult, TurnEnd, User
-from rolltop.core.events import Trouble
+from rolltop.core.events import ApprovalAsked, Trouble
 from rolltop.workspace.checkpoints.keeper import Keeper
 from tests.support.desk import ask, bodies, do, record_events, until
 from tests.support.scripted import call, hold, say
 from tests.support.trees import picture, plant
 
 WAIT = "until test -e go; do sleep 0.02; done; rm go"
-
-
-@pytest.fixture
-async def walled(open_desk, project):
-    session = open_desk(attended=False, mode="auto").create(project)
-    if obstacle := await session.workspace.sandbox.obstacle():
-        pytest.skip(obstacle)
-    return session
 
 
 async def rewind(session):
@@ -102,13 +96,34 @@ async def test_settings_that_a_stopped_command_made_are_set_aside(walled, server
     assert "was moved to" in trouble.text and not (project / ".mcp.json").exists()
 
 
-async def test_a_repository_that_the_user_makes_beside_an_old_job_stays(walled, server, project):
-    server.script(call("shell", command="sleep 300 &"), say("Serving."), call("shell", command="true"), say("Done."))
-    await ask(walled, "Go")
-    (project / ".git").mkdir()
-    await ask(walled, "Again")
-    await walled.aclose()
-    assert (project / ".git").exists()
+@pytest.mark.parametrize(("choice", "stays"), [("once", True), ("refuse", False)])
+async def test_what_appears_beside_an_old_job_is_told_at_once_and_moved_only_if_the_user_says_so(
+    walled, open_desk, server, project, choice, stays
+):
+    session = open_desk(mode="auto").create(project)
+    events = record_events(session)
+    server.script(call("shell", command=f"{WAIT}; mkdir .git", background=True), say("Serving."), say("Yes."))
+    await ask(session, "Go")
+    (project / "go").touch()
+    await until(lambda: any(isinstance(event, Trouble) and ".git appeared" in event.text for event in events))
+    await ask(session, "Is it up?")
+    server.script(call("shell", command="true"), say("Done."))
+    session.tell(Send("Again"))
+    asked = await until(lambda: next((event for event in events if isinstance(event, ApprovalAsked)), None))
+    assert asked.approval.title == "Keep the new .git?" and (project / ".git").exists()
+    await do(session, Answer(asked.approval.call, Verdict(choice)))
+    assert (project / ".git").exists() == stays
+
+
+async def test_a_background_run_of_check_cannot_write_in_the_workspace(walled, open_desk, server, project, home):
+    script = "if test -e a.py; then touch .mcp.json made; touch /tmp/warmed; fi"
+    home.settings.write_text(f'[check]\ncommand = "{script}"')
+    session = open_desk(attended=False, mode="auto").create(project)
+    server.script(call("check"), say("Done."))
+    await ask(session, "Go")
+    plant(project, {"a.py": ""})
+    await until(session.workspace.sandbox.temporary(Path("/tmp/warmed")).exists)
+    assert list(picture(project)) == ["a.py"]
 
 
 @pytest.mark.parametrize("slow", ["scan", "close_span"])

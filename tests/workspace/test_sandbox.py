@@ -2,15 +2,17 @@
 
 import asyncio
 import os
+import shutil
 import socket
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from rolltop.workspace import survey
 from rolltop.workspace.secrets import MASK
-from tests.support.toolbox import opened, sandboxed
+from tests.support.toolbox import eventually, opened, sandboxed
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These look at bubblewrap's mounts")
 
@@ -150,6 +152,55 @@ async def test_the_holder_survives_a_kill_and_reaps_orphans(bench):
 async def test_a_sandbox_that_was_ended_from_outside_starts_again(bench):
     bench.workspace.sandbox.walls.close()
     assert (await bench.shell("echo again")).text == "again\n"
+
+
+def waiting_shells(bench):
+    def waits(process):
+        words, env = process.info["cmdline"] or [], process.info["environ"] or {}
+        return words[1:] == ["-p", "-s"] and any(value.startswith(bench.workspace.owner) for value in env.values())
+
+    return [process for process in psutil.process_iter(["cmdline", "environ"]) if waits(process)]
+
+
+async def with_a_shell_waiting(bench, command="true"):
+    result = await bench.shell(command)
+    return result, (await eventually(lambda: waiting_shells(bench)))[0]
+
+
+async def test_a_command_cannot_tell_that_its_sandbox_was_built_ahead(bench):
+    command = "env | grep -v ^ROLLTOP_CHILD | sort; echo $0 $- 'it'\\''s é'; ls /proc/$$/fd; cat; umask; nonesuch"
+    fresh, shell = await with_a_shell_waiting(bench, command)
+    assert (await bench.shell(command)).text == fresh.text and not shell.is_running()
+
+
+@pytest.mark.parametrize("name", [".git", ".mcp.json", "new/.git"])
+async def test_what_is_made_or_replaced_while_a_shell_waits_is_protected(bench, root, name):
+    (root / ".mcp.json").touch()
+    await with_a_shell_waiting(bench)
+    if name == ".mcp.json":
+        (root / name).unlink()
+        (root / name).touch()
+    else:
+        shutil.rmtree(root / name, ignore_errors=True)
+        (root / name).mkdir(parents=True)
+    assert "Read-only file system" in (await bench.shell(f"touch {name}")).text
+
+
+async def test_a_command_runs_once_though_the_waiting_shell_was_killed(bench, root):
+    _, shell = await with_a_shell_waiting(bench)
+    shell.kill()
+    assert (await bench.shell("echo x >> log; cat log")).text == "x\n"
+
+
+async def test_a_dismissed_shell_leaves_no_process_and_no_open_file(bench):
+    def holdings():
+        return len(psutil.Process().children(recursive=True)), psutil.Process().num_fds()
+
+    before = holdings()
+    await bench.shell("ls")
+    await with_a_shell_waiting(bench)
+    bench.workspace.standby.dismiss()
+    await eventually(lambda: all(now <= then for now, then in zip(holdings(), before, strict=True)))
 
 
 async def test_a_home_folder_as_the_workspace_has_no_sandbox(user, home):

@@ -11,6 +11,7 @@ from rolltop.core.events import Appended, Event, Trouble, TurnStarted
 from rolltop.workspace.workspace import Workspace
 
 HEAD_START = 0.4  # by then the request is out, and the wait for the model is free time
+_LOOK_SECONDS = 0.5
 
 
 class Upkeep:
@@ -18,19 +19,24 @@ class Upkeep:
         self._journal, self._host, self._workspace = journal, host, workspace
         self._readying: asyncio.Task[None] | None = None
         self._clearing: asyncio.Task[None] | None = None
+        self._watching: asyncio.Task[None] | None = None
         journal.listeners.append(self._hear)
 
     async def aclose(self) -> None:
-        if self._readying:
-            self._readying.cancel()
-        await asyncio.gather(*filter(None, [self._readying, self._clearing]), return_exceptions=True)
+        tasks = [task for task in (self._readying, self._watching) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, *filter(None, [self._clearing]), return_exceptions=True)
 
     def _hear(self, event: Event) -> None:
-        ended = isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd)
         if isinstance(event, TurnStarted) and self._readying is None:
             self._readying = asyncio.create_task(self._ready())
-        elif ended and (names := self._workspace.newcomers.rest()):
-            self._clearing = asyncio.create_task(self._set_aside(names))
+        elif isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd):
+            self._workspace.standby.dismiss()
+            if names := self._workspace.newcomers.end_turn():
+                self._clearing = asyncio.create_task(self._set_aside(names))
+            if self._workspace.newcomers.watching and (self._watching is None or self._watching.done()):
+                self._watching = asyncio.create_task(self._watch_jobs())
 
     async def _ready(self) -> None:
         await asyncio.sleep(HEAD_START)
@@ -39,6 +45,13 @@ class Upkeep:
             await asyncio.to_thread(self._workspace.survey)
             if self._host.mode in ("auto", "read-only"):
                 await self._workspace.sandbox.obstacle()
+
+    async def _watch_jobs(self) -> None:
+        while self._workspace.newcomers.watching:
+            await asyncio.sleep(_LOOK_SECONDS)
+            for name in self._workspace.newcomers.late():
+                advice = "If you did not make it, look at it before you use it: it can run programs."
+                self._journal.emit(Trouble(f"{name} appeared while a job was running. {advice}"))
 
     async def _set_aside(self, names: list[str]) -> None:
         for name in names:

@@ -77,7 +77,9 @@ class Checker:
                 await asyncio.sleep(_PAUSE)
                 busy = any(path.endswith(SOURCES) for path in await asyncio.to_thread(watch.take) or ())
                 if due and not busy and not self._turn.locked() and allowed():
-                    self._warming = asyncio.create_task(self._run(command, reach))
+                    # Nobody would be asked about what this run made in the workspace, nor could they undo it.
+                    aside: Reach = "temporary" if reach == "workspace" else reach
+                    self._warming = asyncio.create_task(self._run(command, aside))
                     await asyncio.gather(self._warming, return_exceptions=True)
                 due = busy
         finally:
@@ -97,7 +99,7 @@ class Checker:
             raise RolltopError("The check tool needs bash. Run the checker with shell instead.")
         if reach == "nowhere":
             return f"export MYPY_CACHE_DIR=/dev/null RUFF_NO_CACHE=true\n{command}"
-        if reach == "workspace":
+        if reach != "anywhere":
             return with_own_caches(command, '"$TMPDIR/rolltop-check"')
         self._scratch = self._scratch or self._workspace.supervisor.scratch()
         return with_own_caches(command, shlex.quote(self._scratch.as_posix()))

@@ -10,39 +10,75 @@ from rolltop.workspace.survey import PROTECTED
 
 
 class Newcomers:
-    """It watches from the start of a sandboxed command to its end, or that of its job, or at most that of the turn."""
+    """It watches from the start of a sandboxed command to its end, or that of its job.
+
+    What appears beside a job of an earlier turn is as likely the user's. It is `late`, and never moved unasked.
+    """
 
     def __init__(self, root: Path, rescue: Path) -> None:
         self._root, self._rescue = root, rescue
         self._known: dict[str, Path | bool] | None = None
         self._jobs: list[Job] = []
+        self._old_jobs: list[Job] = []
+        self._in_turn = False  # something that this turn started is watched
+        self._late: set[str] = set()
+
+    @property
+    def watching(self) -> bool:
+        return self._known is not None
 
     def watch(self) -> None:
-        self._known = self._states()
+        self._known, self._in_turn = self._states(), True
 
     def follow(self, job: Job) -> None:
         self._jobs.append(job)
 
     def found(self) -> list[str]:
-        known = self._known
-        return [] if known is None else [name for name, state in self._states().items() if state != known.get(name)]
+        if self._known is None and not self._late:
+            return []
+        now = self._states()
+        known = now if self._known is None else self._known
+        return [name for name, state in now.items() if name in self._late or state != known.get(name)]
 
     def accept(self) -> None:
         """What is there now may stay."""
         self._jobs = [job for job in self._jobs if job.running]
-        self._known = self._states() if self._jobs else None
+        self._in_turn, self._late = bool(self._jobs), set()
+        self._start_over()
 
-    def rest(self) -> list[str]:
-        """Stops watching, and returns what nobody has been asked about."""
-        found, self._known, self._jobs = self.found(), None, []
+    def late(self) -> list[str]:
+        """What has appeared beside old jobs alone, since the last look."""
+        if self._in_turn:
+            return []
+        found = [name for name in self.found() if name not in self._late]
+        self._late.update(found)
+        self._start_over()
         return found
+
+    def end_turn(self) -> list[str]:
+        """Returns what this turn's commands made, and nobody has been asked about."""
+        if not self._in_turn:
+            return []
+        found = [name for name in self.found() if name not in self._late]
+        self._old_jobs, self._jobs, self._in_turn = self._old_jobs + self._jobs, [], False
+        self._start_over()
+        return found
+
+    def rest(self) -> None:
+        self._known, self._jobs, self._in_turn = None, [], False
 
     def set_aside(self, name: str) -> str:
         """It is moved and not deleted, for it could be the user's own work. Returns a sentence on that. Blocks."""
         folder = self._rescue / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         folder.mkdir(parents=True)
         shutil.move(self._root / name, folder / name)
+        if self._known:
+            self._known.pop(name, None)
         return f"Creating {name} needs approval, so it was moved to {folder}."
+
+    def _start_over(self) -> None:
+        self._old_jobs = [job for job in self._old_jobs if job.running]
+        self._known = self._states() if self._jobs or self._old_jobs else None
 
     def _states(self) -> dict[str, Path | bool]:
         """A link, too, can be replaced from within the sandbox."""

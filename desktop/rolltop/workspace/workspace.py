@@ -16,11 +16,12 @@ from rolltop.workspace.processes.jobs import Job, Jobs
 from rolltop.workspace.processes.supervisor import Supervisor
 from rolltop.workspace.sandbox.layout import git_folders, project_top, user_home
 from rolltop.workspace.sandbox.sandbox import Sandbox
+from rolltop.workspace.sandbox.standby import Standby
 from rolltop.workspace.secrets import Masks
 from rolltop.workspace.survey import Survey
 
-# Where a command may write: anywhere, or from within the sandbox in the workspace or nowhere.
-Reach = Literal["anywhere", "workspace", "nowhere"]
+# Where a command may write: anywhere, or from within the sandbox in the workspace, only in its own folders, or nowhere.
+Reach = Literal["anywhere", "workspace", "temporary", "nowhere"]
 
 
 class Workspace:
@@ -33,6 +34,7 @@ class Workspace:
         self.jobs = Jobs()
         self.masks = Masks()
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
+        self.standby = Standby(supervisor, self.root, self.owner)
         self.newcomers = Newcomers(self.root, home.rescue)
         self._survey = Survey(self.masks)
         self._unconfined: list[Job] = []
@@ -80,15 +82,23 @@ class Workspace:
             self._unconfined = [*(other for other in self._unconfined if other.running), job]
             return job
         await self._prepare_sandbox()
-        argv = await asyncio.to_thread(lambda: self.sandbox.wrap(argv, self.survey(), reach == "workspace"))
-        child = self.supervisor.start(argv, self.root, self.sandbox.environment(env), owner=self.owner)
+        entrance, env = await asyncio.to_thread(self._entrance, reach), self.sandbox.environment(env)
+        if reach == "temporary":  # it runs between turns too, when nothing should be left waiting
+            child = self.supervisor.start([*entrance, *argv], self.root, env, owner=self.owner)
+        else:
+            child = await self.standby.start(entrance, argv, env, reach == "workspace")
         return Job(command, child, self.sandbox.walls.ports)
 
     async def aclose(self) -> None:
+        self.standby.dismiss()
         await self.jobs.stop_all()
         await self.supervisor.dismiss(self.owner)
         await self.sandbox.aclose()
         await asyncio.to_thread(self._survey.close)
+
+    def _entrance(self, reach: Reach) -> list[str]:
+        protected = self.survey() + [self.root] * (reach == "temporary")
+        return self.sandbox.wrap([], protected, reach != "nowhere")
 
     async def _prepare_sandbox(self) -> None:
         if obstacle := await self.sandbox.obstacle():

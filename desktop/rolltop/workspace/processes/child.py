@@ -73,6 +73,10 @@ class Child:
         """For a child started with `stdin`. Writing to one that has exited does nothing."""
         await asyncio.to_thread(self._write, data, close)
 
+    def feed(self, data: bytes) -> None:
+        """All of its input, which must be short enough for an empty pipe to take at once."""
+        self._write(data, close=True)
+
     async def wait(self) -> int:
         await self._exited.wait()
         return self._process.returncode
