@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rolltop.tools.python_apis import interpreter
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the archive is for Linux")
 
 
@@ -42,3 +44,10 @@ def test_a_rolltop_from_pip_is_neither_replaced_nor_removed(install, user):
 
 def test_an_unknown_word_installs_nothing(install, user):
     assert (install("--uninstall").returncode, user.exists()) == (2, False)
+
+
+def test_a_bundle_does_not_take_itself_for_the_project_s_python(project, monkeypatch):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setenv("PATH", str(project))
+    with pytest.raises(FileNotFoundError, match="on PATH"):
+        interpreter(project)

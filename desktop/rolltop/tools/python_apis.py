@@ -30,7 +30,10 @@ def interpreter(root: Path) -> str:
     folders = [above / name for above in (root, *root.parents) for name in (".venv", "venv", "env")]
     own = (folder / name for folder in folders for name in ("bin/python", "Scripts/python.exe"))
     found = next((str(path) for path in own if os.access(path, os.X_OK)), None)
-    return found or shutil.which("python3") or shutil.which("python") or sys.executable
+    found = found or shutil.which("python3") or shutil.which("python")
+    if not found and getattr(sys, "frozen", False):  # a bundle's program is no Python
+        raise FileNotFoundError("there is none in a .venv or on PATH. Read the source instead.")
+    return found or sys.executable
 
 
 class Apis:

@@ -54,7 +54,8 @@ def machine_layout(root: Path, home: Home, env: Mapping[str, str], readable: Seq
     wanted = [user_home() / name for name in _TOOLCHAINS.split()]
     wanted += [Path(env.get("CARGO_HOME") or user_home() / ".cargo", name) for name in _CARGO]
     wanted += [Path(env[name]) for name in _TOOL_VARIABLES if name in env]
-    wanted += [Path(name).expanduser() for name in readable] + [home.config / "skills", home.data / "skills"]
+    wanted += map(Path, map(os.path.expanduser, readable))
+    wanted += [home.config / "skills", home.data / "skills"]
     wanted += on_path + [folder.parent / name for folder in on_path if folder.name == "bin" for name in _BESIDE_BIN]
     environments = [folder.parent for folder in on_path] + [root / name for name in (".venv", "venv", "env")]
     wanted += [path for environment in environments for path in _base_python(environment)]
