@@ -142,4 +142,4 @@ def _reach_remedy(failure: Failure, url: str) -> str:
 
 def key_remedy(preset: Preset, url: str) -> str:
     source = f" Keys come from {preset.key_page}." if preset.owns(url) else ""
-    return f"Set {key_variables(preset, url)[0]}, or add a key in the window.{source}"
+    return f"Set {key_variables(preset, url)[0]}, or add a key with /setup in the window.{source}"

@@ -278,3 +278,9 @@ async def test_an_answer_that_was_sent_back_is_one_of_the_steps(screen, stored):
     screen.view.show_session(stored(*turn))
     await screen.shows("Done now.")
     assert "Too soon." not in screen.text()
+
+
+async def test_a_failure_that_the_turn_got_over_is_one_of_the_steps(screen, stored):
+    failure, end = TurnEnd(text="Overloaded", outcome="failed"), TurnEnd(outcome="finished", seconds=2)
+    screen.view.show_session(stored(User(text="Hi"), failure, failure, Assistant(text="Hello"), end))
+    await until(lambda: [row.row.plain() for row in screen.rows()] == ["Hi", "Worked for 2.0s", "Hello"])

@@ -189,7 +189,7 @@ class Outline(Source):
     def _has_summary(self, turn: Turn) -> bool:
         """An imported turn has no end but its answer, or the next prompt."""
         over = turn.outcome or turn.stop < len(self.pages) or (turn.answered and turn.stop <= self._settled)
-        return bool(turn.tools and over)
+        return bool((turn.tools or turn.resumed) and over)
 
     def _turn_toggle(self, turn: Turn) -> Toggle:
         return Parts(self.expansion, turn.id).toggle(TURN, default=turn.outcome in UNFINISHED)

@@ -23,7 +23,7 @@ def summary_rows(turn: Turn, toggle: Toggle, parts: Parts, unseen: int) -> Rows:
     changed = f"{counted(len(files), 'file')} changed" if files else ""
     summary = Line(
         icon="steps",
-        title=listed(outcome, counted(turn.tools, "tool call"), changed),
+        title=listed(outcome, counted(turn.tools, "tool call") if turn.tools else "", changed),
         counts=(sum(file.added for file in files), sum(file.removed for file in files)) if files else None,
         detail=f"{unseen:,} folded" if unseen else "",
         click=toggle,

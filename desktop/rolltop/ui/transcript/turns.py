@@ -41,6 +41,7 @@ class Turn:
     outcome: str = ""
     ended_at: int = 0
     answered: bool = False
+    resumed: bool = False
 
     def add(self, entry: Entry) -> None:
         body = entry.body
@@ -61,6 +62,7 @@ class Turn:
     def _take(self, body: User | Assistant | ToolResult | TurnEnd, ts: float) -> None:
         if self.outcome:  # an end that the turn went on from is one of its steps
             self.kept = [index for index in self.kept if index != self.ended_at or index == self.start]
+            self.resumed |= self.outcome in ("failed", "crashed")
         self.outcome, self.elapsed = "", ts - self.began
         self.answered = isinstance(body, Assistant) and not body.calls
         if isinstance(body, TurnEnd):
