@@ -8,8 +8,10 @@ from rolltop.core.launch import Launch
 from rolltop.ui.desktop.instance import Handover
 from rolltop.ui.desktop.tray import without_markup
 from rolltop.ui.frame import Frame
+from rolltop.ui.past.bar import MessageBar
 from rolltop.ui.window_state import WindowState
 from tests.support.desk import bodies, until
+from tests.support.hands import row_with
 from tests.support.scripted import Scripted, hold, say
 
 
@@ -118,3 +120,16 @@ async def test_a_warning_goes_with_the_next_message_unless_it_offers_a_remedy(wi
     server.script(say("Hello"))
     await window.ask("hello")
     assert window.notices == "Broken"
+
+
+async def test_the_transcript_is_one_key_behind_the_composer_and_its_buttons_go_with_the_focus(window, server):
+    server.script(say("Hello"))
+    await window.ask("hello")
+    transcript = window.conversation.transcript
+    await row_with(transcript, "Hello")
+    window.press("Shift+Backtab")
+    bar = await until(lambda: transcript.findChild(MessageBar))
+    await until(bar.isVisible)
+    window.press("Tab")
+    assert window.composer.editor.hasFocus()
+    await until(bar.isHidden)

@@ -22,6 +22,7 @@ class Question(QDialog):
         buttons = row(None, self.no, self.yes, gap=8)
         self.setLayout(column(label(title, "heading", wrap=True), body, 8, buttons, gap=10, margins=(22, 20, 22, 18)))
         self.setMinimumWidth(420)
+        self.resize(420, self.heightForWidth(420))
         (self.no if loses else body).setFocus()
 
 

@@ -121,7 +121,7 @@ class Frame(DropWindow):
         self._splitter.setStretchFactor(1, 1)
         self._splitter.setSizes([SIDEBAR_WIDTH, 380, PANEL_WIDTH])
         self.setLayout(column(self._splitter))
-        self.setMinimumHeight(480)
+        self.setMinimumHeight(500)
         self.workspace_picker.hide()
         self.right.hide()
 

@@ -82,7 +82,7 @@ class QuickPrompt(DropWindow):
         header = framed(row(self.workspace_picker, None, move, margins=(10, 6, 10, 6)), "header")
         self.setLayout(column(header, self.pane, gap=0))
         self.setWindowTitle("Quick prompt — Rolltop")
-        self.resize(640, 480)
+        self.resize(640, 510)
 
     def _connect(self) -> None:
         composer = self.pane.composer

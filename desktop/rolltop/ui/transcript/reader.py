@@ -52,6 +52,9 @@ class Reader(Column):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.arranged.connect(self._mark)
         self.acted.connect(self.act)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._follow_focus, Qt.ConnectionType.QueuedConnection)
 
     @property
     def pointed(self) -> Place | None:
@@ -195,6 +198,11 @@ class Reader(Column):
         for unseen, (first, *more) in groupby(widgets, lambda widget: bool(widget.marks.unseen)):
             if unseen:
                 painter.drawLine(x, [first, *more][-1].geometry().bottom(), x, first.y())
+
+    def _follow_focus(self) -> None:
+        """A row may be what lost it, so no event of this widget's own says so."""
+        if self.current:
+            self._mark()
 
     def _whole(self, first: Place | None, last: Place | None) -> Selection | None:
         return Selection(Position(first, 0), Position(last, END)) if first and last else None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QAbstractButton, QMenuBar
+from PySide6.QtWidgets import QAbstractButton, QMenuBar, QWidget
 
 from rolltop.agent.session import Session
 from rolltop.ui.commands import sessions
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def wire_window(bench: Workbench) -> None:
-    for part in (_places, _buttons, _navigation, _conversation, _gauges, _troubles, _desktop):
+    for part in (_places, _buttons, _navigation, _conversation, _gauges, _troubles, _desktop, _tab_order):
         part(bench)
 
 
@@ -129,3 +130,15 @@ def _desktop(bench: Workbench) -> None:
     bench.tray.notification_opened.connect(lambda id: bench.take_over(bench.desk.open(id), Draft()))
     bench.tray.menu.addAction("Open Rolltop", partial(bring_forward, bench.frame))
     bench.tray.menu.addActions([bench.commands.actions["quick"], bench.commands.actions["quit"]])
+
+
+def _tab_order(bench: Workbench) -> None:
+    """As the eye goes, and not as the parts were made."""
+    frame, sidebar, composer, status = bench.frame, bench.sidebar, bench.frame.pane.composer, bench.frame.pane.status
+    side = (sidebar.field, sidebar.new_button, sidebar.sessions, sidebar.hits, sidebar.open_button)
+    header = (frame.sidebar_button, frame.workspace_picker, *bench.dock.buttons.values(), frame.menu_button)
+    writing = (composer.editor, composer.attach_button, composer.mode_picker, composer.send_button)
+    foot = (bench.gauges.savings, bench.gauges.meter, status.model_picker, status.thinking_picker)
+    stops = (*side, sidebar.settings_button, *header, bench.conversation.transcript.reader, *writing, *foot)
+    for one, following in pairwise(stops):
+        QWidget.setTabOrder(one, following)
