@@ -4,12 +4,14 @@ import asyncio
 import errno
 import json
 import socket
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from rolltop.core.departures import Purpose
+from rolltop.core.tasks import to_the_end
 from rolltop.providers.addresses import is_loopback, origin
 from rolltop.providers.border import Border
 from rolltop.providers.failures import Failure, Unreachable, refusal
@@ -31,9 +33,9 @@ _PROBING = [
 
 
 class Response:
-    def __init__(self, response: "httpx.Response") -> None:
+    def __init__(self, response: "httpx.Response", loan: AsyncExitStack) -> None:
         self.status, self.headers = response.status_code, response.headers
-        self._response = response
+        self._response, self._loan = response, loan
         self._chunks: AsyncIterator[bytes] = response.aiter_bytes()
 
     async def read(self) -> bytes:
@@ -42,11 +44,12 @@ class Response:
             return await anext(self._chunks, b"")
 
     async def aclose(self) -> None:
-        await self._response.aclose()
-        # Runs httpx's nested generators to their end, as Qt's event loop does not finalise abandoned ones.
-        with suppress(Failure):
-            while await self.read():
-                pass
+        async with self._loan:
+            await self._response.aclose()
+            # Runs httpx's nested generators to their end, as Qt's event loop does not finalise abandoned ones.
+            with suppress(Failure):
+                while await self.read():
+                    pass
 
     async def read_up_to(self, limit: int) -> bytes:
         body = bytearray()
@@ -63,7 +66,7 @@ class Network:
 
     def __init__(self, border: Border) -> None:
         self.border = border
-        self._transports: dict[str, httpx.AsyncHTTPTransport] = {}
+        self._idle: defaultdict[str, list[httpx.AsyncHTTPTransport]] = defaultdict(list)
         self._answered: set[str] = set()
 
     def has_answered(self, url: str) -> bool:
@@ -71,14 +74,18 @@ class Network:
 
     async def send(self, url: str, purpose: Purpose, headers: Mapping[str, str], body: bytes | None = None) -> Response:
         """A POST if there is a body, else a GET. Raises `Failure` unless it succeeds. Close what it returns."""
-        response = Response(await self._open(url, purpose, headers, body))
+        self.border.admit(url)
+        async with AsyncExitStack() as loan:
+            transport = await loan.enter_async_context(self._lend(origin(url)))
+            response = Response(await self._open(transport, url, purpose, headers, body), loan.pop_all())
         if response.status >= 300:
             raise refusal(response.status, await response.read_up_to(_ERROR_BYTES), response.headers)
         return response
 
     async def fetch(self, url: str, headers: Mapping[str, str], seconds: float, body: Any = None) -> Any:
         """A JSON document."""
-        await self._transport(origin(url))  # Setting up is not the server's time.
+        async with self._lend(origin(url)):
+            pass  # Setting up is not the server's time.
         try:
             async with asyncio.timeout(seconds):
                 response = await self.send(url, "listing", headers, None if body is None else json.dumps(body).encode())
@@ -89,22 +96,26 @@ class Network:
             raise Failure("its answer is not JSON", 404) from None
 
     async def aclose(self) -> None:
-        while self._transports:
-            await self._transports.popitem()[1].aclose()
+        while self._idle:
+            for transport in self._idle.popitem()[1]:
+                await transport.aclose()
 
     async def _open(
-        self, url: str, purpose: Purpose, headers: Mapping[str, str], body: bytes | None
+        self,
+        transport: "httpx.AsyncHTTPTransport",
+        url: str,
+        purpose: Purpose,
+        headers: Mapping[str, str],
+        body: bytes | None,
     ) -> "httpx.Response":
         async def trace(event: str, about: Mapping[str, Any]) -> None:
             """A try that finds no connection has sent nothing, and is not noted."""
             if event.endswith("send_request_headers.started") and about["request"].method != b"CONNECT":
                 await self.border.cross(url, purpose, len(body or b""))
 
-        self.border.admit(url)
-        server = origin(url)
-        transport = await self._transport(server)
         import httpx
 
+        server = origin(url)
         with _as_failures():
             request = httpx.Request(
                 "GET" if body is None else "POST",
@@ -123,10 +134,18 @@ class Network:
         self._answered.add(server)
         return response
 
-    async def _transport(self, server: str) -> "httpx.AsyncHTTPTransport":
-        if server not in self._transports:
-            self._transports.setdefault(server, await asyncio.to_thread(_new_transport, server))
-        return self._transports[server]
+    @asynccontextmanager
+    async def _lend(self, server: str) -> AsyncIterator["httpx.AsyncHTTPTransport"]:
+        """One to a request, as httpx keeps for good a connection whose request is cancelled at the wrong moment."""
+        idle = self._idle[server]
+        transport = idle.pop() if idle else await asyncio.to_thread(_new_transport, server)
+        try:
+            yield transport
+        except BaseException:
+            await to_the_end(transport.aclose())
+            raise
+        finally:
+            idle.append(transport)
 
 
 def proxy_for(url: str) -> str | None:
