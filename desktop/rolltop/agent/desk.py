@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from rolltop.core.errors import RolltopError
 from rolltop.agent.journal import tell_all
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
@@ -20,6 +21,7 @@ class Desk:
         self.services = services
         self.sessions: dict[str, Session] = {}
         self.listeners: list[Callable[[Session, Event], None]] = []  # each hears every open session
+        self.deleting: set[str] = set()
         self._indexing: asyncio.Task[None] | None = None
 
     def create(self, folder: Path | None) -> Session:
@@ -60,14 +62,12 @@ class Desk:
             await session.aclose()
 
     async def delete(self, id: str) -> None:
-        from rolltop.workspace.checkpoints.pruning import forget
-
-        for closing in (id, *(owned.id for owned in self.services.store.sessions.owned_by(id))):
-            await self.close(closing)
-        record = self.services.store.sessions.get(id)
-        await asyncio.to_thread(self.services.store.delete, id)
-        if record and record.workspace:
-            await asyncio.to_thread(forget, self.services.home, Path(record.workspace), id)
+        """Erasing takes a while in a large store, and meanwhile it cannot be opened again."""
+        self.deleting.add(id)
+        try:
+            await self._erase(id)
+        finally:
+            self.deleting.discard(id)
 
     async def aclose(self) -> None:
         await asyncio.gather(*map(self.close, tuple(self.sessions)))
@@ -77,7 +77,19 @@ class Desk:
         if self._indexing:
             await self._indexing
 
+    async def _erase(self, id: str) -> None:
+        from rolltop.workspace.checkpoints.pruning import forget
+
+        for closing in (id, *(owned.id for owned in self.services.store.sessions.owned_by(id))):
+            await self.close(closing)
+        record = self.services.store.sessions.get(id)
+        await asyncio.to_thread(self.services.store.delete, id)
+        if record and record.workspace:
+            await asyncio.to_thread(forget, self.services.home, Path(record.workspace), id)
+
     def _open(self, record: SessionRecord) -> Session:
+        if record.id in self.deleting:
+            raise RolltopError("That session is being deleted.")
         if record.id not in self.sessions:
             session = self.sessions[record.id] = Session(record, self.services)
             session.subscribe(partial(self._hear, session))

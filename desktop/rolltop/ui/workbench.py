@@ -157,8 +157,7 @@ class Workbench:
             folder = folder_of(session)
             self.navigator.show(self.desk.create(folder if folder and folder.is_dir() else None))
         self.conversation.drafts.forget(session.id)
-        await self.desk.delete(session.id)
-        await self.roster.reload_one(session.id)
+        await self.roster.delete(session.id)
 
     def take_paths(self, paths: list[Path]) -> None:
         if folder := next(filter(Path.is_dir, paths), None):

@@ -52,7 +52,8 @@ class Roster(QObject):
             stale = [record.id for record in records.values() if self._is_stale(record)]
             self._take(records)
         for id in stale:
-            await self._desk.open(id).refresh()
+            if id in self.records:
+                await self._desk.open(id).refresh()
 
     async def reload_one(self, id: str) -> None:
         async with self._loading:
@@ -71,6 +72,14 @@ class Roster(QObject):
         await asyncio.to_thread(write)
         await self.reload_one(session.id)
 
+    async def delete(self, id: str) -> None:
+        """It leaves the list at once, and comes back if it could not be deleted."""
+        self._take({key: record for key, record in self.records.items() if key != id})
+        try:
+            await self._desk.delete(id)
+        finally:
+            await self.reload_one(id)
+
     def mark_read(self, session: Session) -> None:
         if session.record.unread:
             spawn(self.change(session, unread=False))
@@ -81,6 +90,8 @@ class Roster(QObject):
         self._desk.listeners.remove(self._hear)
 
     def _take(self, records: dict[str, SessionRecord]) -> None:
+        for id in self._desk.deleting:
+            records.pop(id, None)
         if records != self.records:
             self.records = records
             self.changed.emit()

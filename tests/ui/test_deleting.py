@@ -1,0 +1,27 @@
+"""Deleting takes a while, and the user goes on meanwhile."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from rolltop.core.errors import RolltopError
+from tests.support.desk import ask, until
+from tests.support.scripted import say
+
+
+async def test_a_session_that_is_being_deleted_cannot_be_gone_back_to(window, server, home):
+    server.script(say("Hi"))
+    doomed = window.session
+    await ask(doomed, "Hello")
+    await until(lambda: doomed.id in window.roster.records)
+    with closing(sqlite3.connect(home.database)) as other_program:
+        other_program.execute("BEGIN IMMEDIATE")
+        deleting = asyncio.ensure_future(window.forget(doomed))
+        await until(lambda: window.desk.deleting)
+        assert "Hello" not in window.listed
+        with pytest.raises(RolltopError, match="being deleted"):
+            window.navigator.open(doomed.id)
+    await deleting
+    assert window.desk.services.store.sessions.get(doomed.id) is None
