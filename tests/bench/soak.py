@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import faulthandler
 import gc
+import multiprocessing
 import os
 import random
 import statistics
@@ -32,7 +33,7 @@ from tests.support.window import Window
 
 SHARE_OF_A_CORE = 0.25
 MOST_SESSIONS, LONGEST_SESSION = 12, 150  # a user's history may grow, but this measures what else does
-ALLOWED_GROWTH_MIB = 12
+ALLOWED_GROWTH_MIB = 2  # about what it swings by
 WORDS = ["fix", "the", "parser", "@a", "<b>x</b>", "a&b", "/", "`code`", "x" * 90]
 ANSWER = "# Done\n\nSee `a.py:2`, **now**.\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n```python\nprint('é')\n```\n"
 # These would leave the window, or reach beyond this test's own folders and server.
@@ -70,6 +71,19 @@ class Model:
             call("edit", path="a.py", old="absent", new="x"),
         ]
         return self._chance.choice(talk + (work * 2 if request.get("tools") else []))
+
+
+def serve(seed, pipe):
+    """In a process of its own, so that its memory is not counted. It sends its address."""
+    model = Model(seed)
+    with Scripted() as server:
+        pipe.send(server.url)
+        while multiprocessing.parent_process().is_alive():
+            time.sleep(0.02)
+            server.script(*[model] * (50 - server.unplayed))
+            for kept in (server.requests, server.bodies, server.headers, server.visited):
+                kept.clear()
+            del server.connections[:-20]
 
 
 class Browser(QObject):
@@ -170,42 +184,36 @@ class User:
             QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=widget.mapFrom(area, point))
 
 
-async def use(user, server, seconds, problems):
+async def use(user, seconds, problems):
     """Returns the number of actions, and the process's own memory in MiB as time went by."""
-    process, started, model = psutil.Process(), time.monotonic(), Model(user.chance.random())
+    process, started = psutil.Process(), time.monotonic()
     actions, memory, first_cpu = 0, [], time.process_time()
     while (elapsed := time.monotonic() - started) < seconds and not problems():
-        server.script(*[model] * (50 - server.unplayed))
-        for kept in (server.requests, server.bodies, server.headers, server.visited):
-            kept.clear()
-        del server.connections[:-20]
         await user.act()
         actions += 1
         await asyncio.sleep(max(0.05, (time.process_time() - first_cpu) / SHARE_OF_A_CORE - elapsed))
         if elapsed > len(memory) * seconds / 60:
-            gc.collect()
             used = process.memory_info()  # not USS, which jumps whenever another program loads or leaves Qt
             memory.append((used.rss - used.shared) / 2**20)
     return actions, memory
 
 
-async def soak(folder, seconds, seed):
+async def soak(folder, url, seconds, seed):
     folders = [folder / "one", folder / "two"]
     for project in folders:
         project.mkdir()
         (project / "a.py").write_text("x = 1\ny = 2\n")
     warnings, log = [], folder / "home" / "rolltop.log"
     qInstallMessageHandler(lambda _, __, text: warnings.append(text))
-    with Scripted() as server:
-        flags = {"base_url": server.url, "model": "scripted", "context_window": 200_000, "mode": "ask"}
-        window = await Window.open(flags, Launch(str(folders[0])))
-        await window.preferences.save({"window.editor": "true"})
-        gc.freeze()
-        user = User(window, folders, seed)
-        try:
-            actions, memory = await use(user, server, seconds, lambda: warnings or log.exists())
-        finally:
-            await window.aclose()  # or the window would swallow this script's own error
+    flags = {"base_url": url, "model": "scripted", "context_window": 200_000, "mode": "ask"}
+    window = await Window.open(flags, Launch(str(folders[0])))
+    await window.preferences.save({"window.editor": "true"})
+    gc.freeze()
+    user = User(window, folders, seed)
+    try:
+        actions, memory = await use(user, seconds, lambda: warnings or log.exists())
+    finally:
+        await window.aclose()  # or the window would swallow this script's own error
     if warnings or log.exists():
         sys.exit("\n".join([*warnings, log.read_text() if log.exists() else "", "after:", *user.done]))
     # The first third fills caches and loads what is imported late.
@@ -222,6 +230,8 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     faulthandler.enable()
+    ours, theirs = multiprocessing.Pipe()
+    multiprocessing.Process(target=serve, args=(arguments.seed, theirs), daemon=True).start()
     with tempfile.TemporaryDirectory() as folder, Screen() as screen:
         os.environ.update(screen.variables, ROLLTOP_HOME=f"{folder}/home", HOME=folder)
         os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
@@ -230,7 +240,7 @@ def main():
         Collector().setParent(application)
         Browser(application)
         with new_loop(application) as loop:
-            loop.run_until_complete(soak(Path(folder).resolve(), arguments.minutes * 60, arguments.seed))
+            loop.run_until_complete(soak(Path(folder).resolve(), ours.recv(), arguments.minutes * 60, arguments.seed))
         application.shutdown()
 
 

@@ -11,6 +11,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.store.migrations import MIGRATIONS, migrate
 
 BUSY_SECONDS = 60
+CACHE_KIB = 256  # for each thread. The system caches the file anyway, and any other thread's write empties this
 REMEDIES = {
     sqlite3.SQLITE_FULL: "The disk is full. Free some space; all that was stored is safe.",
     sqlite3.SQLITE_IOERR: "The disk may be full or failing. Free some space; all that was stored is safe.",
@@ -63,6 +64,7 @@ class Database:
         if connection is None:
             connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS)
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
             connection.execute("PRAGMA secure_delete = ON")
             self._local.connection = connection
         return connection

@@ -19,6 +19,13 @@ class Collector(QObject):
         self._timer.start()
 
     def _collect(self) -> None:
-        if gc.get_count()[0] > YOUNG_OBJECTS:
-            self._rounds += 1
-            gc.collect(1 if self._rounds % YOUNG_PER_FULL else 2)
+        if gc.get_count()[0] <= YOUNG_OBJECTS:
+            return
+        self._rounds += 1
+        if self._rounds % YOUNG_PER_FULL:
+            gc.collect(1)
+        else:
+            from rolltop.ui.heap import trim_heap
+
+            gc.collect()
+            trim_heap()

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.desktop.instance import Handover, Instance
+from rolltop.ui.heap import share_one_heap
 from rolltop.ui.icons import app_icon
 from rolltop.ui.loop import Loop
 from rolltop.ui.opening import Opening
@@ -31,6 +32,7 @@ WORKERS = 16
 
 
 def new_loop(application: QApplication) -> Loop:
+    share_one_heap()
     sys.setswitchinterval(SWITCH_SECONDS)
     loop = Loop(application)
     loop.set_default_executor(ThreadPoolExecutor(WORKERS))  # qasync's own starts all of its threads at once
