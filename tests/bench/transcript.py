@@ -1,11 +1,11 @@
-"""Switching, frames and stalls of the transcript, at 1920x1080: `python -m tests.bench.transcript`, on a display.
+"""Switching, frames and stalls of the real window: python -m tests.bench.transcript [WIDTH HEIGHT]
 
-A frame is one layout and the painting that follows it. The floors are one small, plain QTextBrowser.
+A frame is one layout and the painting that follows it. The floors are one small, plain QTextBrowser of the same size.
 """
 
 import asyncio
-import dataclasses
 import functools
+import gc
 import json
 import os
 import statistics
@@ -17,8 +17,6 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from rolltop.agent.desk import Desk
-from rolltop.app import App
 from rolltop.core.commands import Send
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, ToolCall, ToolResult, TurnEnd, User
@@ -26,13 +24,14 @@ from rolltop.core.events import TextDelta
 from rolltop.core.models import Model
 from rolltop.store.sessions import new_record
 from rolltop.ui.collector import Collector
+from rolltop.ui.frame import Frame
 from rolltop.ui.lifetime import new_loop
-from rolltop.ui.theme import Theme
-from rolltop.ui.transcript import Transcript
 from rolltop.ui.transcript.column import Column
 from rolltop.ui.transcript.source import Place
+from tests.support.screen import Screen
+from tests.support.window import Window
 
-SIZE = (1920, 1080)
+SIZE = tuple(map(int, sys.argv[1:])) or (1920, 1080)
 ENTRIES = 100_000
 FRAMES = 300
 CODE = "def wait(attempt: int) -> float:\n    # Doubles each time\n    return min(LONGEST, 0.5 * 2**attempt)\n\n"
@@ -42,38 +41,41 @@ ANSWER = f"## What changed\n\n{PROSE * 3}\n\n- {PROSE}\n- {PROSE}\n\n```python\n
 REPLY = ANSWER * (200_000 // len(ANSWER))
 
 
-class Timed:
+class Clock:
     """Notes how long each repaint takes, together with the layout before it, by the clock and in processor time."""
 
-    def __init__(self, *arguments):
-        self.frames, self.owed = [], (0, 0)
-        super().__init__(*arguments)
+    def __init__(self):
+        self.frames, self._owed, self._inside = [], (0, 0), False
 
     def timing(self, work):
-        wall, processor = time.perf_counter(), time.thread_time()
-        result = work()
-        self.owed = (self.owed[0] + time.perf_counter() - wall, self.owed[1] + time.thread_time() - processor)
+        if self._inside:
+            return work()
+        wall, processor, self._inside = time.perf_counter(), time.thread_time(), True
+        result, self._inside = work(), False
+        self._owed = (self._owed[0] + time.perf_counter() - wall, self._owed[1] + time.thread_time() - processor)
         return result
 
-    def event(self, event):
-        if event.type() != QEvent.Type.UpdateRequest:
-            return super().event(event)
-        result = self.timing(lambda: super(Timed, self).event(event))
-        self.frames.append(self.owed)
-        self.owed = (0, 0)
-        return result
+    def watch(self, kind):
+        def event(window, event):
+            if event.type() != QEvent.Type.UpdateRequest:
+                return super(kind, window).event(event)
+            result = self.timing(lambda: super(kind, window).event(event))
+            self.frames.append(self._owed)
+            self._owed = (0, 0)
+            return result
+
+        kind.event = event
 
 
-class TimedTranscript(Timed, Transcript):
+class Browser(QTextBrowser):
     pass
 
 
-class TimedBrowser(Timed, QTextBrowser):
-    pass
+CLOCK = Clock()
 
 
 def timed(arrange):
-    return functools.wraps(arrange)(lambda column: column.window().timing(lambda: arrange(column)))
+    return functools.wraps(arrange)(lambda column: CLOCK.timing(lambda: arrange(column)))
 
 
 class Paced:
@@ -94,9 +96,6 @@ class Paced:
             await asyncio.sleep(max(0, began + number / 1000 - time.monotonic()))
             yield TextDelta(reply.text[start : start + 40])
         yield reply
-
-    async def aclose(self):
-        pass
 
 
 def turn(steps):
@@ -119,13 +118,13 @@ def stored(desk, bodies):
     return desk.open(record.id)
 
 
-async def frames(view, step):
+async def frames(step):
     await asyncio.sleep(0.3)
-    view.frames.clear()
+    CLOCK.frames.clear()
     for number in range(FRAMES):
         step(number)
         await asyncio.sleep(0.017)
-    return view.frames
+    return list(CLOCK.frames)
 
 
 def report(name, samples, floor=None):
@@ -136,15 +135,15 @@ def report(name, samples, floor=None):
     return median
 
 
-async def switching(view, session, other):
+async def switching(window, session, other):
     times = []
     for _ in range(7):
-        view.show_session(other)
+        window.navigator.show(other)
         await asyncio.sleep(0.2)
-        view.frames.clear()
+        CLOCK.frames.clear()
         began = time.perf_counter()
-        view.show_session(session)
-        while not (view.frames and view.reader.placed):
+        window.navigator.show(session)
+        while not (CLOCK.frames and window.conversation.transcript.reader.placed):
             await asyncio.sleep(0)
         times.append(1000 * (time.perf_counter() - began))
     return f"median {statistics.median(times):.0f} ms, worst {max(times):.0f}"
@@ -176,70 +175,84 @@ async def expanded(view, session):
     await asyncio.sleep(0.2)
 
 
-def resize(view, number):
-    view.resize(600 + number * 4 % 1320, SIZE[1])
+def resize(widget, number):
+    """Out and back, as a hand drags an edge."""
+    share = 1 - abs(2 * number / FRAMES - 1)
+    CLOCK.timing(lambda: widget.resize(round(700 + share * (SIZE[0] - 700)), SIZE[1]))
 
 
 async def floors():
-    browser = TimedBrowser()
+    browser = Browser()
     browser.setPlainText((PROSE + "\n") * 1500)
     browser.resize(*SIZE)
     browser.show()
     bar = browser.verticalScrollBar()
-    floor = report("floor", await frames(browser, lambda n: (bar.setValue(40 * n), browser.viewport().update())))
+    floor = report("floor", await frames(lambda n: (bar.setValue(40 * n), browser.viewport().update())))
     browser.setPlainText((PROSE + "\n") * 50)
-    resizing = report("floor of resizing", await frames(browser, lambda n: resize(browser, n)))
+    resizing = report("floor of resizing", await frames(lambda n: resize(browser, n)))
     browser.hide()
     return floor, resizing
 
 
-async def measure_live(view, desk, folder, floor):
-    model = desk.services.providers
-    view.show_session(session := desk.create(folder))
+async def measure_live(window, folder, floor):
+    desk, model = window.desk, Paced()
+    desk.services.providers.resolve, desk.services.providers.connect = model.resolve, model.connect
+    window.navigator.show(session := desk.create(folder))
     await answered(session, model, Assistant(text=ANSWER))
-    view.frames.clear()
+    CLOCK.frames.clear()
     await answered(session, model, Assistant(text=REPLY))
-    report("streaming into 200 KB", view.frames, floor)
-    view.show_session(session := desk.create(folder))
+    report("streaming into 200 KB", CLOCK.frames, floor)
+    window.navigator.show(session := desk.create(folder))
     command = "yes 'a line of output, of the usual length for a log' | head -c 50000000"
     flood = Assistant(calls=(ToolCall("flood", "shell", json.dumps({"command": command})),))
     print("longest stall, 50 MB printed:", await longest_stall(answered(session, model, flood, Assistant(text="Done"))))
-    view.show_session(None)
-    view.show_session(session)
-    print("longest stall, its result reopened and expanded:", await longest_stall(expanded(view, session)))
+    window.navigator.show(desk.create(folder))
+    window.navigator.show(session)
+    expanding = expanded(window.conversation.transcript, session)
+    print("longest stall, its result reopened and expanded:", await longest_stall(expanding))
 
 
-async def measure_stored(view, desk, floor, resizing):
+async def measure_stored(window, floor, resizing):
+    desk, view = window.desk, window.conversation.transcript
     short = stored(desk, turn(2))
     many = stored(desk, (body for _ in range(ENTRIES // 20) for body in [*turn(8), Assistant(text=PROSE)]))
-    print("switch to 100,000 entries:", await switching(view, many, short))
-    report("scrolling", await frames(view, lambda _: view.reader.scroll_by(-66)), floor)
+    print("switch to 100,000 entries:", await switching(window, many, short))
+    report("scrolling", await frames(lambda _: view.reader.scroll_by(-66)), floor)
     view.expand_all()
-    report("scrolling, all expanded", await frames(view, lambda _: view.reader.scroll_by(-66)), floor)
+    report("scrolling, all expanded", await frames(lambda _: view.reader.scroll_by(-66)), floor)
     view.collapse_all()
-    report("resizing", await frames(view, lambda n: resize(view, n)), resizing)
-    view.resize(*SIZE)
-    print("switch to one turn of 100,000 entries:", await switching(view, stored(desk, turn(ENTRIES // 2)), short))
+    report("resizing", await frames(lambda n: resize(window.frame, n)), resizing)
+    window.frame.resize(*SIZE)
+    print("switch to one turn of 100,000 entries:", await switching(window, stored(desk, turn(ENTRIES // 2)), short))
 
 
-async def main(folder):
-    app, collector = App({"provider": "openai-compatible", "mode": "full"}), Collector()
-    app.settings.load()
-    desk = Desk(dataclasses.replace(app.desk(attended=True).services, providers=Paced()))
-    floor, resizing = await floors()
+async def measure(folder):
+    CLOCK.watch(Browser)
+    CLOCK.watch(Frame)
     Column.arrange = timed(Column.arrange)
-    view = TimedTranscript(Theme("light"))
-    view.resize(*SIZE)
-    view.show()
-    await measure_live(view, desk, folder, floor)
-    await measure_stored(view, desk, floor, resizing)
-    view.show_session(None)
-    await desk.aclose()
-    collector.deleteLater()
+    floor, resizing = await floors()
+    window = await Window.open({"provider": "openai-compatible", "mode": "full"})
+    try:
+        window.frame.setGeometry(0, 0, *SIZE)
+        gc.freeze()
+        await measure_live(window, folder, floor)
+        await measure_stored(window, floor, resizing)
+    finally:
+        await window.aclose()
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, Screen(managed=False, size=SIZE) as screen:
+        os.environ.update(screen.variables, ROLLTOP_HOME=f"{scratch}/home", HOME=scratch)
+        folder = Path(scratch, "project")
+        folder.mkdir()
+        application = QApplication([])
+        application.setQuitOnLastWindowClosed(False)
+        Collector().setParent(application)
+        with new_loop(application) as loop:
+            loop.run_until_complete(measure(folder))
+        application.shutdown()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, new_loop(QApplication(sys.argv)) as loop:
-        os.environ["ROLLTOP_HOME"] = str(Path(scratch, "home"))
-        Path(scratch, "project").mkdir()
-        loop.run_until_complete(main(Path(scratch, "project")))
+    main()

@@ -26,11 +26,11 @@ def wait_for(condition):
 class Screen:
     """Leaving the `with` block ends all that was started on it."""
 
-    def __init__(self, managed=True):
-        self._managed = managed
+    def __init__(self, managed=True, size=(1600, 1000)):
+        self._managed, self._shape = managed, "{}x{}x24".format(*size)
 
     def __enter__(self):
-        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", self._shape, "-nolisten", "tcp", "-noreset"]
         server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         self._processes = [server]
         # With no session bus, neither the tray icon nor a notification can end up on the user's own desktop.
