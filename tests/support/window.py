@@ -71,7 +71,8 @@ class Window(Workbench):
         QTest.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
 
     def click(self, name, within=None):
-        """The one visible button with this accessible name."""
+        """The one visible button with this accessible name. One that has just appeared is first given its size."""
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         buttons = (within or self.frame).findChildren(QAbstractButton)
         (button,) = [one for one in buttons if one.accessibleName() == name and one.isVisible()]
         QTest.mouseClick(button, Qt.MouseButton.LeftButton)
