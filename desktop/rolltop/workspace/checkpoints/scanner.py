@@ -6,19 +6,19 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 
 from rolltop.core.home import Home
 from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.spans import Span
-from rolltop.workspace.checkpoints.states import PART, Change, State, is_folder, left_out, look, status_of
+from rolltop.workspace.checkpoints.states import PART, Change, State, is_folder, left_out, state_of, status_of
 from rolltop.workspace.checkpoints.vault import CheckpointError, Vault
 from rolltop.workspace.watch import Watcher
 
-_BATCH = 1000
-_BATCH_SECONDS = 0.04  # how long others may have to wait for the vault
+_BATCH = 5000
+_BATCH_SECONDS = 0.25  # how long others may wait for the vault; each commit rewrites much of the index of digests
 _UNSETTLED = 0
 _SPARE = 64 << 20  # copies must not take the last of the disk from the store, or from the user
 
@@ -95,24 +95,22 @@ class Scanner:
             return []
         return self._differences(folder, deep)
 
-    def _differences(self, folder: str, deep: bool) -> Iterator[str]:
+    def _differences(self, folder: str, deep: bool) -> list[str]:
         self._check_closing()
         self._watcher.watch((self._prefix + folder).rstrip("/") or "/")
-        known, start = self._vault.stamps(folder), f"{folder}/" if folder else ""
+        known, start, names = self._vault.stamps(folder), f"{folder}/" if folder else "", []
         try:
-            with os.scandir(self._prefix + folder) as entries:
+            with os.scandir(os.fsencode(self._prefix + folder)) as entries:
                 for entry in islice(entries, scope.MOST_FILES):
-                    status = status_of(entry.path)
-                    stamp = known.pop(entry.name, None)
-                    if status is None or stamp != _stamp(status) or (deep and stat.S_ISDIR(status.st_mode)):
-                        yield start + entry.name
-                    else:
-                        self._watch_links(start + entry.name, status)
+                    if not _unchanged(entry, known.pop(entry.name, None), deep):
+                        names.append(entry.name)
+                    elif (status := entry.stat(follow_symlinks=False)).st_nlink > 1:
+                        self._watch_links(start + os.fsdecode(entry.name), status)
         except PermissionError:
-            return
+            known.clear()
         except OSError:
             pass  # it is gone, and so is all that was in it
-        yield from (start + name for name in known)
+        return [start + os.fsdecode(name) for name in (*names, *known)]
 
     def _update(self, paths: deque[str]) -> None:
         while paths:
@@ -150,7 +148,7 @@ class Scanner:
     def _state(self, path: str, status: os.stat_result, before: State | None) -> State | None:
         if not stat.S_ISDIR(status.st_mode):
             room = self._room - self._size + _held(before) if before or self._count < scope.MOST_FILES else -1
-            return look(self._prefix + path, self._keep, min(room, scope.LARGEST_FILE))
+            return state_of(self._prefix + path, status, self._keep, min(room, scope.LARGEST_FILE))
         why = self._why_left_out(self._root / path, before)
         return left_out(status, why) if why else State("folder", stat.S_IMODE(status.st_mode))
 
@@ -178,7 +176,7 @@ class Scanner:
         folders = [top]
         while folders:
             folder = folders.pop()
-            for path in (f"{folder}/{name}" for name in self._vault.stamps(folder)):
+            for path in (f"{folder}/{os.fsdecode(name)}" for name in self._vault.stamps(folder)):
                 before = self._vault.seen(path)
                 folders += [path] if is_folder(before) else []
                 self._note(path, before, None, _UNSETTLED, booked)
@@ -201,6 +199,17 @@ class Scanner:
 
 def _held(state: State | None) -> int:
     return state.size if state and state.parts else 0
+
+
+def _unchanged(entry: os.DirEntry[bytes], stamp: int | None, deep: bool) -> bool:
+    """The one thing that is done for each file of a tree in which nothing has changed."""
+    if not stamp or (deep and entry.is_dir(follow_symlinks=False)):
+        return False
+    try:
+        # On Windows a folder's listing lacks the file's number.
+        return stamp == _stamp(os.lstat(entry) if os.name == "nt" else entry.stat(follow_symlinks=False))
+    except OSError:
+        return False
 
 
 def _stamp(status: os.stat_result) -> int:

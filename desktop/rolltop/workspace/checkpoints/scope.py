@@ -44,7 +44,7 @@ def folder_left_out(folder: Path) -> str | None:
         return None
     if folder.name in _PACKAGES or folder.name in CACHES or (folder.name in OFTEN_BUILT and is_ignored(folder)):
         return REBUILT
-    if any(os.path.lexists(f"{folder}/{mark}") for mark in _MARKS):
+    if any(os.access(f"{folder}/{mark}", os.F_OK) for mark in _MARKS):
         return REBUILT
     if (folder.name.startswith(".") or folder.name in ("Library", "AppData")) and folder.parent == Path.home():
         return PRIVATE

@@ -75,8 +75,10 @@ def left_out(status: os.stat_result, why: str) -> State:
 def look(path: str | os.PathLike[str], keep: Keep = digest, largest: int = LARGEST_FILE) -> State | None:
     """Hands each part of the content to `keep`. Follows no link."""
     status = status_of(path)
-    if status is None:
-        return None
+    return status and state_of(path, status, keep, largest)
+
+
+def state_of(path: str | os.PathLike[str], status: os.stat_result, keep: Keep, largest: int) -> State | None:
     if stat.S_ISDIR(status.st_mode):
         return State("folder", stat.S_IMODE(status.st_mode))
     try:

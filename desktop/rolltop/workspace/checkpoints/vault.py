@@ -101,9 +101,8 @@ class Vault:
                 raise sqlite3.DatabaseError("a saved file is damaged")
             yield rows[0][0]
 
-    def stamps(self, folder: str) -> dict[str, int]:
-        rows = self.rows("SELECT name, stamp FROM files WHERE folder = ?", [os.fsencode(folder)])
-        return {os.fsdecode(name): stamp for name, stamp in rows}
+    def stamps(self, folder: str) -> dict[bytes, int]:
+        return dict(self.rows("SELECT name, stamp FROM files WHERE folder = ?", [os.fsencode(folder)]))
 
     def seen(self, path: str) -> State | None:
         rows = self.rows("SELECT state FROM files WHERE folder = ? AND name = ?", _key(path))
