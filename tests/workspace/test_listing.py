@@ -1,6 +1,9 @@
 import os
+import time
 
-from rolltop.workspace.listing import list_files
+from rolltop.workspace import listing
+from rolltop.workspace.listing import Listing, list_files
+from tests.support.trees import plant
 
 
 def fill(root, files):
@@ -25,3 +28,28 @@ def test_the_shallowest_come_first_and_loops_and_pipes_are_passed_over(project):
     os.mkfifo(project / ".gitignore")
     assert list_files(project, 2) == ["y", "z"]
     assert list_files(project, 99) == ["y", "z", "a/deep"]
+
+
+def test_a_kept_listing_reads_only_what_changed_and_misses_nothing(project, monkeypatch):
+    plant(project, {".gitignore": "*.log\n", "a/one": "", "a/one.log": "", "b/c/two": ""})
+    kept, read, real = Listing(project), [], listing.entries_of
+    monkeypatch.setattr(listing, "entries_of", lambda folder: read.append(folder) or real(folder))
+    monkeypatch.setattr(listing, "_TICK_NS", 20_000_000)
+
+    def settle():
+        for _ in range(3000):
+            read.clear()
+            kept.files(99)
+            if not read:
+                return
+            time.sleep(0.01)
+        raise AssertionError("It is read again each time.")
+
+    settle()
+    plant(project, {"b/c/three": ""})
+    assert "b/c/three" in kept.files(99) and read == [f"{project}/b/c/"]
+    for change in (lambda: plant(project, {".gitignore": "two\n"}), lambda: (project / "b").rename(project / "d")):
+        settle()
+        before = kept.files(99)
+        change()
+        assert before != kept.files(99) == list_files(project, 99)

@@ -1,9 +1,11 @@
 """The files of a project, as its ignore files see them."""
 
 import os
+import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,6 +18,7 @@ SKIPPED = frozenset(
     {".git", ".hg", ".svn", "node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".pytest_cache"}
 )
 _IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")
+_TICK_NS = 2_000_000_000  # a folder that changed this recently may change again, and keep its time
 
 
 class _Rules(NamedTuple):
@@ -25,6 +28,38 @@ class _Rules(NamedTuple):
     spec: "GitIgnoreSpec"
 
 
+class _Folder(NamedTuple):
+    """`rules` hold for what is in it, and `ignore_files` are the paths that its own come from."""
+
+    files: list[str]
+    folders: list[str]
+    rules: list[_Rules]
+    ignore_files: list[str]
+
+
+class Listing:
+    """For listing one project again and again. It reads only the folders that have changed since."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._known: dict[str, tuple[object, _Folder]] = {}
+
+    def files(self, limit: int) -> list[str]:
+        """As `list_files`."""
+        known, self._known = self._known, {}
+        return list(islice(_walk(self._root, partial(self._folder, known)), limit))
+
+    def _folder(self, known: dict[str, tuple[object, _Folder]], path: str, start: int, rules: list[_Rules]) -> _Folder:
+        state, folder = known.get(path, (None, None))
+        if folder is None or state != (rules, _stamps([path, *folder.ignore_files])):
+            settled = time.time_ns() - _TICK_NS
+            folder = _read_folder(path, start, rules)
+            stamps = _stamps([path, *folder.ignore_files])
+            state = (rules, stamps) if all(changed < settled for _, changed in filter(None, stamps)) else None
+        self._known[path] = state, folder
+        return folder
+
+
 def list_files(root: Path, limit: int) -> list[str]:
     """Relative POSIX paths, the shallowest first. Blocks."""
     return list(islice(walk(root), limit))
@@ -32,22 +67,7 @@ def list_files(root: Path, limit: int) -> list[str]:
 
 def walk(root: Path) -> Iterator[str]:
     """Yields regular files and links to them. Links to folders are not followed."""
-    start = _prefix(root)
-    pending = deque([(start, _rules_above(root))])
-    while pending:
-        folder, rules = pending.popleft()
-        entries = entries_of(folder)
-        if any(entry.name in (".git", *_IGNORE_FILES) for entry in entries):
-            rules = _rules_in(folder) + rules
-        for entry in entries:
-            path = folder + entry.name
-            with suppress(OSError):
-                if entry.name in SKIPPED:
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    pending += [] if _ignored(path + "/", rules) else [(path + "/", rules)]
-                elif entry.is_file() and not _ignored(path, rules):
-                    yield path[len(start) :]
+    return _walk(root, _read_folder)
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
@@ -66,6 +86,39 @@ def repository_top(folder: Path) -> Path | None:
 def is_ignored(path: Path) -> bool:
     rules = _rules_of_parents(path, repository_top(path.parent) or path.parent)
     return _ignored(_prefix(path) if path.is_dir() else path.as_posix(), rules)
+
+
+def _walk(root: Path, read: Callable[[str, int, list[_Rules]], _Folder]) -> Iterator[str]:
+    start = _prefix(root)
+    pending = deque([(start, _rules_above(root))])
+    while pending:
+        path, rules = pending.popleft()
+        folder = read(path, len(start), rules)
+        pending += ((below, folder.rules) for below in folder.folders)
+        yield from folder.files
+
+
+def _read_folder(path: str, start: int, rules: list[_Rules]) -> _Folder:
+    entries = entries_of(path)
+    ruled = any(entry.name in (".git", *_IGNORE_FILES) for entry in entries)
+    folder = _Folder([], [], _rules_in(path) + rules if ruled else rules, [path + n for n in _IGNORE_FILES if ruled])
+    for entry in (entry for entry in entries if entry.name not in SKIPPED):
+        with suppress(OSError):
+            if entry.is_dir(follow_symlinks=False):
+                if not _ignored(below := f"{path}{entry.name}/", folder.rules):
+                    folder.folders.append(below)
+            elif entry.is_file() and not _ignored(path + entry.name, folder.rules):
+                folder.files.append(path[start:] + entry.name)
+    return folder
+
+
+def _stamps(paths: list[str]) -> list[tuple[int, int] | None]:
+    stamps: list[tuple[int, int] | None] = [None] * len(paths)
+    for place, path in enumerate(paths):
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116 (a Path would cost more than the call)
+            stamps[place] = status.st_ino, max(status.st_mtime_ns, status.st_ctime_ns)
+    return stamps
 
 
 def _prefix(folder: Path) -> str:

@@ -15,7 +15,7 @@ from rolltop.ui.composer.editor import ENTER
 from rolltop.ui.controls import column
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
-from rolltop.workspace.listing import list_files
+from rolltop.workspace.listing import Listing
 
 MOST_FILES, MOST_CHOICES, MOST_ROWS = 100_000, 50, 8
 MENTION = re.compile(r"(?<!\S)@\S*$")
@@ -35,6 +35,7 @@ class Completion(Floating):
         super().__init__(composer.window())
         self._composer, self._editor, self._commands = composer, composer.editor, commands
         self._root: Path | None = None
+        self._tree: Listing | None = None
         self._files: list[str] = []
         self._word = ""
         self._skills: list[Choice] = []
@@ -53,6 +54,7 @@ class Completion(Floating):
         if root != self._root:
             self._listing.cancel()
             self._root, self._files, self._skills = root, [], []
+            self._tree = Listing(root) if root else None
         self._dismiss()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -90,9 +92,9 @@ class Completion(Floating):
         before, self._word = self._word, self._word_at_cursor()
         if self._word == before:
             return
-        if self._word.startswith("@") and self._root:
+        if self._word.startswith("@") and self._tree:
             if not before.startswith("@"):
-                self._listing.start(self._list_files(self._root))
+                self._listing.start(self._list_files(self._tree))
             self._matching.start(self._match_files())
         elif self._word:
             if not before.startswith("/"):
@@ -112,9 +114,9 @@ class Completion(Floating):
         if self._word.startswith("/"):
             self._match_commands()
 
-    async def _list_files(self, root: Path) -> None:
+    async def _list_files(self, tree: Listing) -> None:
         """The last listing serves until this one is in."""
-        self._files = await asyncio.to_thread(list_files, root, MOST_FILES)
+        self._files = await asyncio.to_thread(tree.files, MOST_FILES)
         if self._word.startswith("@"):
             self._matching.start(self._match_files())
 
