@@ -1,6 +1,7 @@
-"""Start-up, step time and memory of `rolltop run`, against a bare loop: python -m tests.bench.steps [ROUNDS]
+"""Start-up, step time and memory of `rolltop run`, against a bare loop: python -m tests.bench.steps [ROUNDS [MS]]
 
 The scripted server notes when each request arrives. Each step runs a command that prints 2 KB of new text.
+The model answers at once, or after MS milliseconds, which are not counted.
 """
 
 import os
@@ -30,12 +31,21 @@ def make_project(folder):
         (folder / f"{step}.txt").write_text("".join(" ".join(words[n : n + 8]) + "\n" for n in range(0, 256, 8)))
 
 
-def play(command, folder, steps, measured=False):
-    """The times of the launch and of each request, and what was printed."""
-    times = []
+def play(command, folder, steps, measured=False, thinking=0):
+    """The times of the launch and of each request, on a clock that stops while the model thinks; and the output."""
+    times, thought = [], 0
 
     def timed(reply):
-        return lambda _: times.append(time.perf_counter()) or reply
+        def answer(_):
+            nonlocal thought
+            asked = time.perf_counter()
+            times.append(asked - thought)
+            if thinking:
+                time.sleep(thinking / 1000)
+                thought += time.perf_counter() - asked
+            return reply
+
+        return answer
 
     replies = [*(call("shell", command=f"cat {step}.txt") for step in range(steps)), say("Done.")]
     with Scripted(*map(timed, replies), strict=False) as server:
@@ -53,7 +63,7 @@ def rolltop(mode):
     return lambda url: ["-m", "rolltop", "run", "--base-url", url, *flags, "Go"]
 
 
-def main(rounds=5):
+def main(rounds=5, thinking=0):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         make_project(folder / "project")
@@ -66,7 +76,7 @@ def main(rounds=5):
         figures = defaultdict(lambda: defaultdict(list))
         for _ in range(rounds):
             for name, command in agents.items():
-                times, printed = play(command, folder, STEPS, measured=True)
+                times, printed = play(command, folder, STEPS, measured=True, thinking=thinking)
                 steps = [1000 * (later - earlier) for earlier, later in pairwise(times[1:])]
                 launch, first = play(command, folder, 0)[0]
                 figures["start to first request, ms"][name].append(1000 * (first - launch))
