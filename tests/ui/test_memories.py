@@ -1,7 +1,8 @@
 import json
+from itertools import pairwise
 
 from rolltop.providers.embedder import REPOSITORY, TOKENIZER, WEIGHTS
-from rolltop.store.memories import LONGEST
+from rolltop.store.memories import LONGEST, Memory
 from tests.support.desk import until
 from tests.support.hub import ScriptedHub
 from tests.support.scripted import say
@@ -71,3 +72,18 @@ async def test_one_click_gets_the_embedder_with_progress_and_a_failure_can_be_re
     assert window.dock.panel.recall.field.hasFocus()
     assert offer.progress.value() == offer.progress.maximum()
     assert (home.models / "embedder" / WEIGHTS).read_bytes() == weights
+
+
+async def test_many_memories_stand_in_order_and_keep_their_cards(window):
+    memories, notes = window.desk.services.store.memories, [f"Note {n}" for n in range(20)]
+    ids = [memories.add("", note) for note in notes]
+    window.commands.run("remember")
+    page = window.dock.panel.memories
+    await until(lambda: len(page.cards) == len(notes))
+    first = page.cards[0]
+    memories.change(Memory(ids[10], "", "Changed"))
+    notes[10] = "Changed"
+    window.commands.run("remember")
+    await until(lambda: [card.accessibleName() for card in page.cards] == [f"Everywhere: {note}" for note in notes])
+    await until(lambda: all(above.y() < below.y() for above, below in pairwise(page.cards)))
+    assert page.cards[0] is first

@@ -1,3 +1,5 @@
+import asyncio
+
 import msgspec
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
@@ -63,7 +65,9 @@ async def test_a_broken_file_gives_its_line_and_nothing_runs_until_it_is_mended(
     window = await open_window(Launch(str(project)))
     assert "line 2" in window.notices
     window.send("hello")
+    earlier = asyncio.all_tasks()
     window.press("Ctrl+=")
+    await until(lambda: asyncio.all_tasks() <= earlier)  # the attempt to save is over
     assert (window.text, window.session.running) == ("hello", False)
     window.press("Ctrl+,")
     dialog = await window.dialog()
