@@ -111,7 +111,7 @@ class Projection:
         self.tally.entered(setup_tokens(setup) - self.preamble)
         self.preamble = setup_tokens(setup)
         if old is None or (old.model.provider, old.model.name) != (setup.model.provider, setup.model.name):
-            self._show([slot.saying(reasoning="", opaque=None) for slot in self.slots])
+            self._show([slot.unreasoned() for slot in self.slots])
             self.tally.changed(0, "the model changed")
             self.tally.switched()
         elif (old.text, old.tools) != (setup.text, setup.tools):

@@ -11,7 +11,7 @@ SIZE_BAND = 8000  # every price tier starts at a multiple of it
 LEAST_SCALE, MOST_SCALE = 0.85, 3.0  # beyond these, a server's count is not believed
 
 
-class Step(Record, frozen=True):
+class Step(Record, frozen=True, gc=False):
     """One request. `reusable` of its `size` tokens were the start of the one before; `change` says why no more."""
 
     entry: int

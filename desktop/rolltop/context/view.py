@@ -25,7 +25,7 @@ class Place(msgspec.Struct, frozen=True, gc=False):
     step: int
 
 
-class Slot(msgspec.Struct, frozen=True):
+class Slot(msgspec.Struct, frozen=True, gc=False):
     """`leans` are the results that its pointers lead to, and `expanded` those of them that are out of view."""
 
     message: Message
@@ -47,6 +47,9 @@ class Slot(msgspec.Struct, frozen=True):
     def saying(self, **changes: object) -> "Slot":
         message = replace(self.message, **changes)
         return replace(self, message=message, tokens=message_tokens(message))
+
+    def unreasoned(self) -> "Slot":
+        return self.saying(reasoning="", opaque=None) if self.message.reasoning or self.message.opaque else self
 
     def shortened(self, stub: Stub) -> "Slot":
         calls = self.message.calls

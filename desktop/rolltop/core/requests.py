@@ -9,7 +9,7 @@ from rolltop.core.events import Activity, ReasoningDelta, Retrying, TextDelta
 from rolltop.core.record import Record
 
 
-class Message(Record, frozen=True):
+class Message(Record, frozen=True, gc=False):  # a long session has so many that collecting them would stall
     """One message of a request, valid on any wire.
 
     Every call has a unique id of at most 40 characters of `[A-Za-z0-9_-]`, a name from that alphabet, arguments that
