@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from rolltop.core.errors import RolltopError
 from rolltop.agent.journal import tell_all
 from rolltop.agent.services import Services
 from rolltop.agent.session import Session
+from rolltop.core.errors import RolltopError
 from rolltop.core.events import Event, Idle
 from rolltop.store.database import StoreError
 from rolltop.store.sessions import SessionRecord, new_record
