@@ -226,6 +226,12 @@ async def test_recall_finds_what_was_folded_and_jumps_to_it(talked):
     await until(lambda: (entry := talked.conversation.transcript.current_entry()) and entry.id == result_id(talked))
 
 
+async def test_a_call_is_listed_by_its_path_whatever_the_order_of_its_arguments(window, server):
+    server.script(call("edit", all=False, old="a", new="b", path="missing.py"), say("Oh"))
+    await window.ask("go")
+    assert "edit missing.py" in [part.title for part in (await window.session.context.trace()).parts]
+
+
 async def test_an_earlier_session_is_measured_unasked(talked, open_window):
     window = await open_window()
     await until(lambda: "of 200k" in window.gauges.meter.wordings[0])

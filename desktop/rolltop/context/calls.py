@@ -40,6 +40,13 @@ def values_of(call: ToolCall) -> Iterator[str]:
             yield str(value)
 
 
+def subject_of(call: ToolCall) -> str:
+    """The argument that says most of what the call is about."""
+    arguments = arguments_of(call)
+    named = arguments.get("command") or arguments.get("pattern")
+    return str(named or " ".join(paths_of(call)) or next(values_of(call), ""))
+
+
 def paths_of(call: ToolCall) -> list[str]:
     arguments = arguments_of(call)
     paths = arguments.get("paths") or arguments.get("path")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rolltop.context.calls import arguments_of, paths_of, said, values_of
+from rolltop.context.calls import arguments_of, paths_of, said, subject_of
 from rolltop.context.kinds import reports_failure
 from rolltop.context.names import Known, names_in
 from rolltop.context.stubs import long_arguments, rare_names
@@ -57,8 +57,7 @@ def _call_line(call: ToolCall) -> str:
     """A command stays whole, since it is typed again with small changes."""
     if isinstance(command := arguments_of(call).get("command"), str):
         return f"$ {one_line(command, 80) if 'command' in long_arguments(call) else command}"
-    subject = arguments_of(call).get("pattern") or " ".join(paths_of(call)) or next(values_of(call), "")
-    return f"{call.name} {one_line(str(subject), LONGEST_SUBJECT)}"
+    return f"{call.name} {one_line(subject_of(call), LONGEST_SUBJECT)}"
 
 
 def _names(slot: Slot, known: Known) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from rolltop.context.calls import values_of
+from rolltop.context.calls import subject_of
 from rolltop.context.projection import Projection
 from rolltop.context.tally import Step
 from rolltop.context.tariffs import tariff_for
@@ -97,7 +97,7 @@ def miss_cause(step: Step, scale: float, model: Model | None) -> str:
 def _part(slot: Slot, state: Projection) -> RequestPart:
     message = slot.message
     calls = [message.answers] if message.answers else message.calls
-    title = "; ".join(f"{call.name} {next(values_of(call), '')}" for call in calls) or message.text
+    title = "; ".join(f"{call.name} {subject_of(call)}" for call in calls) or message.text
     text = "\n".join(filter(None, [message.text, *(f"{call.name} {call.arguments}" for call in message.calls)]))
     role = "fold" if slot.id in state.folds else message.role
     tokens = round(slot.tokens * state.tally.scale)
