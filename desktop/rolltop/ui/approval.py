@@ -119,7 +119,7 @@ class ApprovalCard(QFrame):
         return view
 
     def _fit(self) -> None:
-        room = max(90, self.window().height() // 2 - 150)
+        room = max(80, self.window().height() // 2 - 160)
         self.diffs.setMaximumHeight(room)
         self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, room))
 

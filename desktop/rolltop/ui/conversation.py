@@ -49,8 +49,7 @@ class Conversation(QObject):
         self._last_event: type[events.Event] | None = None
         pane.stage.addWidget(blank_page)
         pane.stage.addWidget(self.transcript)
-        pane.cards.insertWidget(0, self.pending)
-        pane.cards.addWidget(self.approval)
+        pane.stack_cards(self.pending, self.approval)
         self._connect()
 
     def show_session(self, session: Session) -> None:

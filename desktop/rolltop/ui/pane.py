@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from rolltop.ui.card_stack import CardStack
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.composer.editor import PAGES
 from rolltop.ui.controls import centred, column, framed
@@ -28,17 +27,25 @@ class Pane(QWidget):
         self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.stage.setMinimumHeight(LEAST_STAGE)
         self.notices = Notices(theme)
-        self.cards = column(self.notices, gap=8)
+        self.cards, self._shelf = column(gap=8), column(self.notices)
         self.composer = Composer(theme)
         self.status = StatusLine(theme)
         self._theme = theme
-        self._lower = framed(column(CardStack(self.cards), 4, self.composer, self.status, gap=4))
+        self._lower = framed(column(self._shelf, 4, self.composer, self.status, gap=4))
         layout = column(self.stage, centred(self._lower, (MARGIN, 4, MARGIN, 6)), gap=0)
         layout.setStretchFactor(self.stage, 1)
         self.setLayout(layout)
         self._fit_column()
         self.composer.submitted.connect(self.notices.move_on)
         theme.changed.connect(self._fit_column)
+
+    def stack_cards(self, above: QWidget, below: QWidget) -> None:
+        """Around the notices, which are all that the first paint has."""
+        from rolltop.ui.card_stack import CardStack
+
+        self._shelf.addWidget(CardStack(self.cards))
+        for card in (above, self.notices, below):
+            self.cards.addWidget(card)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Only a key that no find bar, list or field wanted gets this far. Typing goes on in the composer."""
