@@ -44,6 +44,11 @@ async def run(session, server, command):
         "find env -type f | xargs rm",
         'for folder in build dist; do rm -r "$folder"; done',
         "sh clean.sh",
+        "mv build /tmp/old",
+        "echo new > build/thesis.pdf",
+        "cd web && sed -i s/mine/new/ node_modules/m/*.js",
+        "mkdir web/new && echo 2 | tee dist/v1.zip",
+        "cp clean.sh dist/v1.zip",
         "rm -r build && mkdir build && echo new > build/thesis.pdf",
     ],
 )
@@ -76,10 +81,12 @@ async def test_caches_and_a_part_of_a_large_folder_go_unasked(walled, server, pr
     assert picture(project) == before
 
 
-async def test_cleaning_asks_about_a_huge_file_that_is_not_ignored(walled, server, project):
+@pytest.mark.parametrize("command", ["git clean -fd", "mv web /tmp", "> web/film.mov", "mv clean.sh web/film.mov"])
+async def test_other_ways_to_lose_a_huge_file_ask_too(walled, server, project, command):
     plant(project, {"web/film.mov": ""})
     os.truncate(project / "web/film.mov", scope.LARGEST_FILE + 1)
-    assert "web/film.mov is larger" in (await run(walled, server, "git clean -fd")).text
+    assert "web/film.mov is larger" in (await run(walled, server, command)).text
+    assert (await run(walled, server, "echo >> web/film.mov; mv web/film.mov web/a.mov")).status == "ok"
 
 
 async def test_what_a_job_deletes_later_comes_back_in_full_mode_too(session, server, project):

@@ -118,3 +118,12 @@ async def test_a_command_that_would_show_part_of_a_secret_asks(project, home, co
     plant(project, {".env": f"API_TOKEN={TOKEN}\n"})
     async with sandboxed(project, home) as bench:
         assert (await bench.shell(command)).status == "refused"
+
+
+@pytest.mark.parametrize("command", ["cat .aws/config", "grep -rn . .", "cut -c5- .kube/config"])
+async def test_any_file_in_a_folder_of_keys_is_hidden_from_commands(project, home, command):
+    plant(project, {".aws/config": "secret_access_key = wJalrXUtnFEMIK", ".kube/config": "token: wJalr0123456789"})
+    plant(project, {"ops/.ssh/deploy": "-----BEGIN OPENSSH PRIVATE KEY-----\nwJalrQUFBQUFB\n"})
+    async with sandboxed(project, home) as bench:
+        result = await bench.shell(command)
+    assert "wJalr" not in result.text and (MASK in result.text or result.status == "refused")

@@ -51,8 +51,10 @@ async def search(arguments: Search, call: Call) -> Output:
         raise ToolError("Give a `pattern`, or a `glob` to list files by name.")
     target = locate(arguments.path, call)
     await call.gate.read(target)
-    if not (target.is_dir() or target.is_file()):
+    if not target.exists():
         raise ToolError(await asyncio.to_thread(missing, arguments.path, call.workspace.root))
+    if not (target.is_dir() or target.is_file()):
+        raise ToolError(f"{arguments.path} is a pipe, socket or device, not a file.")
     chosen = await asyncio.to_thread(_chooser, arguments.glob, target, call)
     if not arguments.pattern:
         return await asyncio.to_thread(_names, target, chosen, call)
@@ -107,9 +109,10 @@ def _alternatives(glob: str) -> list[str]:
 
 
 def _names(target: Path, chosen: Callable[[str], bool], call: Call) -> Output:
-    files = (f"{target}{os.sep}{name}" for name in islice(walk(target), _MOST_WALKED))
+    tree = walk(target)
+    files = (f"{target}{os.sep}{name}" for name in islice(tree, _MOST_WALKED))
     names = sorted(call.workspace.label(Path(file)) for file in islice(filter(chosen, files), _MOST))
-    note = [f"[Stopped at {_MOST} files. Narrow the path or glob.]"] * (len(names) == _MOST)
+    note = [f"[Stopped at {counted(len(names), 'file')}. Narrow the path or glob.]"] * any(tree)
     return Output("\n".join(names + note) or "No such files.", counted(len(names), "file"))
 
 

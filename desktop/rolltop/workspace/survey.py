@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rolltop.workspace.listing import SKIPPED, entries_of
-from rolltop.workspace.secrets import Masks, may_hold_secrets
+from rolltop.workspace.secrets import SECRET_FOLDERS, Masks, may_hold_secrets
 from rolltop.workspace.watch import Watcher
 
 # Whoever can write these can have code run outside the sandbox: by git, or by Rolltop itself.
@@ -71,16 +71,19 @@ class Survey:
 
     def _walk(self, roots: tuple[Path, ...]) -> dict[str, _Folder]:
         known: dict[str, _Folder] = {}
-        pending = deque(map(str, roots))
+        pending, depth = deque(map(str, roots)), min(len(root.parts) for root in roots)
         while pending and len(known) < _FOLDERS:
             path = pending.popleft()
-            if path not in known and (folder := self._known[path] if path in self._watched else self._look(path)):
+            if path in known:
+                continue
+            if folder := self._known[path] if path in self._watched else self._look(path, depth):
                 known[path] = folder
                 pending += folder.folders
         self._watched = set(known) if self._watcher else set()
         return known
 
-    def _look(self, path: str) -> _Folder | None:
+    def _look(self, path: str, depth: int) -> _Folder | None:
+        """`depth` is that of the project, whose own place says nothing of what is secret in it."""
         if self._watcher:
             self._watcher.watch(path)
         try:
@@ -90,10 +93,10 @@ class Survey:
         stamp = status.st_ino, status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns
         if (old := self._known.get(path)) and old.stamp == stamp:
             return old
-        entries = entries_of(path)
+        entries, all_secret = entries_of(path), not SECRET_FOLDERS.isdisjoint(Path(path).parts[depth:])
         return _Folder(
             stamp if time.time_ns() - stamp[1] > _FRESH_NS else None,
             [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name not in _NOT_ENTERED],
             [Path(entry.path) for entry in entries if entry.name in PROTECTED],
-            [Path(entry.path) for entry in entries if may_hold_secrets(entry.name)],
+            [Path(entry.path) for entry in entries if all_secret or may_hold_secrets(entry.name)],
         )

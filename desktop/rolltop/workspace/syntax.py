@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from rolltop.core.record import Record
 
 if TYPE_CHECKING:
@@ -30,17 +32,21 @@ class Simple(Record, frozen=True):
 
 
 class Script(Record, frozen=True):
-    """`plain` says that running `commands` is all it does: it has no substitution, variable, loop or redirect."""
+    """`plain` says that running `commands` is all it does: it has no substitution, variable, loop or redirect.
+
+    `emptied` are those of the `redirected` files that lose what they held.
+    """
 
     source: str
     commands: tuple[Simple, ...]
     redirected: tuple[str, ...]
+    emptied: tuple[str, ...]
     plain: bool
 
     def without(self, *idle: tuple[str, ...]) -> "Script":
         """Leaves out commands that do nothing, unless there are no others."""
         commands = tuple(c for c in self.commands if not (c.words in idle and c.text.startswith(c.words[0] + " ")))
-        return Script(self.source, commands or self.commands, self.redirected, self.plain)
+        return replace(self, commands=commands or self.commands)
 
 
 def parse(source: str) -> Script:
@@ -49,10 +55,10 @@ def parse(source: str) -> Script:
     root = Parser(_language()).parse(source.encode()).root_node
     nodes = list(_nodes(root))
     commands = tuple(_simple(node) for node in nodes if node.type == "command")
-    redirects = (node for node in nodes if node.type == "file_redirect")
-    targets = tuple(_unquoted(part) for node in redirects for part in node.children_by_field_name("destination"))
+    redirects = [node for node in nodes if node.type == "file_redirect"]
+    emptying = [node for node in redirects if any(child.type in (">", ">|", "&>") for child in node.children)]
     plain = not root.has_error and not _DOUBTFUL.search(source) and all(map(_is_plain, nodes))
-    return Script(source, commands, targets, plain and bool(commands))
+    return Script(source, commands, _targets(redirects), _targets(emptying), plain and bool(commands))
 
 
 @cache
@@ -70,6 +76,10 @@ def _nodes(root: "Node") -> Iterator["Node"]:
         if not (node.type == "file_redirect" and _HARMLESS_REDIRECT.fullmatch(_text(node))):
             yield node
             pending += reversed(node.named_children)
+
+
+def _targets(redirects: list["Node"]) -> tuple[str, ...]:
+    return tuple(_unquoted(part) for node in redirects for part in node.children_by_field_name("destination"))
 
 
 def _is_plain(node: "Node") -> bool:

@@ -1,37 +1,38 @@
-"""What a command deletes, going by its words."""
+"""What a command deletes or overwrites, going by its words."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import pairwise, takewhile
+from itertools import pairwise, product, takewhile
 from pathlib import Path
 
-from rolltop.agent.gate.words import Words, expand, programs, real
+from rolltop.agent.gate.words import Words, expand, expanded, programs, real
 from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.listing import entries_of, is_ignored
 from rolltop.workspace.syntax import Script, parse
 
 _REMOVERS = frozenset({"rm", "shred", "unlink", "rimraf"})
-_HINT = re.compile(r"\brm|rimraf|shred|unlink|delete|remove|clean", re.I)
+_DELETES = re.compile(r"\brm|rimraf|shred|unlink|delete|remove|clean", re.I)
+_OVERWRITES = re.compile(r"\b(mv|cp|tee|truncate|sed)\b|(?<!>)>(?![>&]| ?/dev/null)")
 
 
 def may_delete(command: str) -> bool:
     """Takes no parser, and errs towards yes."""
-    return bool(_HINT.search(command))
+    return bool(_DELETES.search(command) or _OVERWRITES.search(command))
 
 
 def deleted(script: Script, root: Path) -> Iterator[Path]:
-    """The real paths that it plainly deletes. Blocks."""
+    """The real paths that it plainly deletes, and those that it overwrites where no scan looks. Blocks."""
     found = list(programs(script, root))
     piped = any(words[0] == "xargs" and not _REMOVERS.isdisjoint(words) for words, _ in found)
     for words, folder in found:
-        if words[0] in _REMOVERS:
-            yield from _existing([word for word in words[1:] if not word.startswith("-")], folder)
-        elif words[0] == "find" and (piped or "-delete" in words or not _REMOVERS.isdisjoint(words)):
-            yield from _found(words, folder)
-        elif words[0] == "git":
-            yield from _cleaned(words[1:], folder)
+        yield from _removed(words, folder, root, piped)
+    written = [(name, folder) for words, folder in found for name in _rewritten(words, folder)]
+    written += product(script.emptied, {root, *(folder for _, folder in found)})
+    files = (real(path) for name, folder in written for path in expand(name, folder))
+    yield from (path for path in files if scope.is_left_out(root, path) and path.is_file())
 
 
 def endangered(command: str, root: Path) -> list[Path]:
@@ -39,8 +40,33 @@ def endangered(command: str, root: Path) -> list[Path]:
     script = parse(command)
     names = [word for word in re.findall(r"[\w./-]+", command) if not scope.OFTEN_BUILT.isdisjoint(word.split("/"))]
     names += sorted(scope.OFTEN_BUILT) * ("clean" in command)
-    folders = {folder for _, folder in programs(script, root)}
+    folders = {folder for _, folder in programs(script, root)} if _DELETES.search(command) else set()
     return [*deleted(script, root), *(path for folder in folders for path in _existing(names, folder))]
+
+
+def _removed(words: Words, folder: Path, root: Path, piped: bool) -> Iterator[Path]:
+    if words[0] in _REMOVERS:
+        yield from _existing(_operands(words), folder)
+    elif words[0] == "find" and (piped or "-delete" in words or not _REMOVERS.isdisjoint(words)):
+        yield from _found(words, folder)
+    elif words[0] == "git":
+        yield from _cleaned(words[1:], folder)
+    elif words[0] == "mv" and not real(folder / expanded(words[-1])).is_relative_to(root):
+        # The sandbox's temporary folder and home go when Rolltop quits.
+        yield from (path for path in _existing(_operands(words)[:-1], folder) if path.is_relative_to(root))
+
+
+def _operands(words: Words) -> list[str]:
+    return [word for word in words[1:] if not word.startswith("-")]
+
+
+def _rewritten(words: Words, folder: Path) -> list[str]:
+    operands = _operands(words)
+    if words[0] in ("mv", "cp") and operands:
+        sources = (path for name in operands[:-1] for path in expand(name, folder))
+        return [operands[-1], *(f"{operands[-1]}/{glob.escape(source.name)}" for source in sources)]
+    in_place = words[0] == "sed" and any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in words)
+    return operands if in_place or words[0] == "truncate" or (words[0] == "tee" and "-a" not in words) else []
 
 
 def _existing(names: list[str], folder: Path) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from rolltop.agent.gate.deletions import deleted, may_delete
 from rolltop.agent.gate.places import Places
 from rolltop.agent.gate.words import expand, programs, real
 from rolltop.workspace.checkpoints.scope import unprotected
-from rolltop.workspace.secrets import may_hold_secrets
+from rolltop.workspace.secrets import is_secret, may_hold_secrets
 from rolltop.workspace.syntax import Script
 from rolltop.workspace.workspace import Reach
 
@@ -32,7 +32,7 @@ def only_looks(script: Script) -> bool:
 def worth_assessing(script: Script) -> bool:
     """For a sandboxed command. Most need no look at the disk."""
     words = (word for command in script.commands for word in (*command.words, *script.redirected))
-    named = any(may_hold_secrets(word.rpartition("/")[2]) for word in words)
+    named = any(may_hold_secrets(word.rpartition("/")[2]) or is_secret(Path(word)) for word in words)
     return named or _recodes(script) or may_delete(script.source)
 
 

@@ -38,11 +38,16 @@ def programs(script: Script, folder: Path) -> Iterator[tuple[Words, Path]]:
 def expand(word: str, folder: Path) -> Iterator[Path]:
     """What exists. Where a pattern matches too much to go through, the folder that it starts from stands for it."""
     for variant in islice(_variants(word), _MOST) if word and len(word) < 1000 and "\n" not in word else ():
-        pattern = os.path.join(glob.escape(str(folder)), _expanded(variant))  # noqa: PTH118 (a pattern, not a path)
+        pattern = os.path.join(glob.escape(str(folder)), expanded(variant))  # noqa: PTH118 (a pattern, not a path)
         paths = list(islice(glob.iglob(pattern), _MOST))  # noqa: PTH207 (as the shell does)
         yield from map(Path, paths)
         if len(paths) == _MOST:
-            yield folder / re.split(r"[*?[]", _expanded(variant))[0].rpartition("/")[0]
+            yield folder / re.split(r"[*?[]", expanded(variant))[0].rpartition("/")[0]
+
+
+def expanded(word: str) -> str:
+    word = re.sub(r"^\$(PWD\b|\{PWD\}|\(pwd\))", ".", re.sub(r"^\$(HOME\b|\{HOME\})", "~", word))
+    return os.path.expanduser(word)  # noqa: PTH111 (never raises)
 
 
 def real(path: Path) -> Path:
@@ -55,8 +60,3 @@ def _variants(word: str) -> Iterator[str]:
             yield from _variants(word[: braces.start()] + part + word[braces.end() :])
     else:
         yield word
-
-
-def _expanded(word: str) -> str:
-    word = re.sub(r"^\$(PWD\b|\{PWD\}|\(pwd\))", ".", re.sub(r"^\$(HOME\b|\{HOME\})", "~", word))
-    return os.path.expanduser(word)  # noqa: PTH111 (never raises)

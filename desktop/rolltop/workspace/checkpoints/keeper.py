@@ -76,6 +76,8 @@ class Keeper:
 
     def rescue(self, doomed: Sequence[Path]) -> None:
         """Saves what the open command may delete of dependency and build folders, which no scan looks into."""
+        if not doomed:
+            return
         with self._scanning, explained(self.folder):
             built = {self.root / name for name, why in self.vault.left_out().items() if why == scope.REBUILT}
             tops = [top for path in doomed for top in _overlap(path, built)]

@@ -57,10 +57,9 @@ def unprotected(root: Path, paths: Sequence[Path], room: int = CheckpointSetting
     for path in paths:
         if not path.is_relative_to(root):
             return f"{path} is outside the workspace"
-        inside = path.relative_to(root)
-        above = next((place for place in reversed([inside, *inside.parents][:-1]) if reason(root / place)), None)
-        if above and reason(root / above) != REBUILT:
-            return f"{above.as_posix()} is {reason(root / above)}"
+        above = next(filter(reason, _way_to(root, path)), None)
+        if above and reason(above) != REBUILT:
+            return f"{above.relative_to(root).as_posix()} is {reason(above)}"
         for part, why in [(path, REBUILT)] if above else left_out_at(path):
             # A small repository that goes whole, with the folder that it is in, is held.
             if why != REBUILT and (why != HISTORY or folder_left_out(part)):
@@ -71,6 +70,11 @@ def unprotected(root: Path, paths: Sequence[Path], room: int = CheckpointSetting
     if paths and not _workspace_fits(root, room, int(time.monotonic() // 60)):
         return f"this workspace goes {BEYOND}"
     return None
+
+
+def is_left_out(root: Path, path: Path) -> bool:
+    """Blocks."""
+    return any(map(_reason, _way_to(root, path)))
 
 
 def left_out_at(path: Path) -> Iterator[tuple[Path, str]]:
@@ -93,6 +97,10 @@ def rescuable(root: Path, tops: Iterable[Path], room: int) -> tuple[list[str], l
             held |= sizes
             space -= sum(sizes.values())
     return list(held), too_large
+
+
+def _way_to(root: Path, path: Path) -> list[Path]:
+    return [place for place in (*reversed(path.parents), path) if root in place.parents]
 
 
 def _sizes(top: Path) -> Iterator[tuple[str, int]]:
