@@ -89,6 +89,14 @@ async def test_other_ways_to_lose_a_huge_file_ask_too(walled, server, project, c
     assert (await run(walled, server, "echo >> web/film.mov; mv web/film.mov web/a.mov")).status == "ok"
 
 
+async def test_in_a_vast_folder_only_deleting_what_found_no_room_asks(walled, open_desk, server, project, home):
+    home.settings.write_text("[checkpoints]\nstorage_mb = 1")
+    plant(project, {"data/raw/scan": bytes(600_000)})
+    session = open_desk(attended=False, mode="auto").create(project)
+    assert f"data/raw/scan is {scope.BEYOND}" in (await run(session, server, "rm -r data")).text
+    assert (await run(session, server, "rm web/a.js")).status == "ok"
+
+
 async def test_what_a_job_deletes_later_comes_back_in_full_mode_too(session, server, project):
     before = picture(project)
     await while_the_model_thinks(session, server, "rm -r build", say("Done."))

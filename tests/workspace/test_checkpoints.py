@@ -111,6 +111,18 @@ def test_files_come_back_in_a_read_only_folder(project, keeper):
     assert picture(project) == before
 
 
+def test_a_file_that_is_put_back_keeps_its_attributes_and_looks_new_to_a_build(project, keeper):
+    plant(project, {"a": "old"})
+    try:
+        os.setxattr(project / "a", "user.tag", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("There are no extended attributes here")
+    run(keeper, "echo new > a; touch -d 2001-01-01 a")
+    written = (project / "a").stat().st_mtime
+    undo(keeper)
+    assert os.getxattr(project / "a", "user.tag") == b"red" and (project / "a").stat().st_mtime > written
+
+
 def test_a_repository_that_exists_is_never_touched(project, keeper):
     plant(project, {"a.py": "a"})
     commit_all(project)
@@ -202,12 +214,12 @@ def test_a_folder_too_large_is_copied_only_in_part(project, home, monkeypatch):
     plant(project, {f"{a}/{b}/{c}": os.urandom(2000) for a in range(5) for b in range(5) for c in range(20)})
     plant(project, {"top": "top"})
     with closing(Keeper(project, home, "one", 20_000)) as keeper:
+        assert keeper.crowded_out([project / "4"]) and not keeper.crowded_out([project / "top"])
         run(keeper, "rm top")
         paths, size = keeper.vault.totals()
         assert paths < 200 and size <= 20_000 and scope.BEYOND in keeper.vault.left_out(5).values()
         undo(keeper)
     assert (project / "top").read_text() == "top"
-    assert scope.BEYOND in scope.unprotected(project, [project / "4"], 20_000)
 
 
 def test_keys_in_a_home_folder_and_rolltops_own_files_are_not_copied(project, monkeypatch):
@@ -300,12 +312,13 @@ def test_a_scan_in_the_middle_of_deleting_a_repository_loses_none_of_it(keeper, 
     assert picture(project) == before
 
 
-def test_copies_leave_the_last_of_the_disk_alone(keeper, project, monkeypatch):
-    plant(project, {"big": bytes(2 << 20)})
+@pytest.mark.parametrize("name", ["big", "node_modules/big"])
+def test_copies_leave_the_last_of_the_disk_alone(keeper, project, monkeypatch, name):
+    plant(project, {name: bytes(2 << 20)})
     nearly_full = shutil.disk_usage(project)._replace(free=10 << 20)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: nearly_full)
-    with pytest.raises(CheckpointError, match="too full"):
-        keeper.scan()
+    with pytest.raises(CheckpointError, match="too full"), command(keeper):
+        keeper.rescue([project / name])
 
 
 def test_unprotected_names_what_a_deletion_would_lose(project):

@@ -13,6 +13,7 @@ from rolltop.core.diffs import FileDiff
 from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleBook, ToolHost
 from rolltop.tools.tool import RefusedError, ToolError
+from rolltop.workspace.checkpoints.scope import BEYOND, unprotected
 from rolltop.workspace.syntax import Script, parse
 from rolltop.workspace.workspace import Reach
 
@@ -121,12 +122,19 @@ class Gate:
 
     async def _hazards(self, script: Script, reach: Reach) -> tuple[bool, str]:
         """Whether the user is asked about a secret, and what to warn of whatever the rules say of the command."""
-        room = self._settings().checkpoints.room
-        secrets, loss = await asyncio.to_thread(hazards.assess, script, reach, self._places, room)
+        secrets, doomed = await asyncio.to_thread(hazards.assess, script, reach, self._places)
+        loss = await self._loss(doomed) if doomed else None
         unasked = [label for label in secrets if not self._rules.allow_path("read", label, guarded=True)]
         warnings = [f"It names {label}, which may hold secrets." for label in unasked[:1]]
         warnings += [f"What it deletes cannot be brought back: {loss}."] * bool(loss)
         return bool(unasked), " ".join(warnings)
+
+    async def _loss(self, doomed: list[Path]) -> str | None:
+        workspace = self._workspace
+        if why := await asyncio.to_thread(unprotected, workspace.root, doomed, self._settings().checkpoints.room):
+            return why
+        path = await workspace.crowded_out(doomed) if workspace.crowded_out else None
+        return f"{workspace.label(path)} is {BEYOND}" if path else None
 
     async def _ask(self, approval: Approval, cause: str = "") -> None:
         """`cause` tells the model why there was a question."""

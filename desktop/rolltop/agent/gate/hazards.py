@@ -7,7 +7,6 @@ from pathlib import Path
 from rolltop.agent.gate.deletions import deleted, may_delete
 from rolltop.agent.gate.places import Places
 from rolltop.agent.gate.words import expand, programs, real
-from rolltop.workspace.checkpoints.scope import unprotected
 from rolltop.workspace.secrets import is_secret, may_hold_secrets
 from rolltop.workspace.syntax import Script
 from rolltop.workspace.workspace import Reach
@@ -36,16 +35,15 @@ def worth_assessing(script: Script) -> bool:
     return named or _recodes(script) or may_delete(script.source)
 
 
-def assess(script: Script, reach: Reach, places: Places, room: int) -> tuple[list[str], str]:
-    """The secret files that it could show past the masks, and why what it deletes is in no checkpoint. Blocks."""
+def assess(script: Script, reach: Reach, places: Places) -> tuple[list[str], list[Path]]:
+    """The secret files that it could show past the masks, and what it deletes. Blocks."""
     workspace = places.workspace
     workspace.survey()
     named = [path for path in map(real, _named(script, workspace.root)) if places.is_secret(path)]
     for path in named:
         workspace.masks.learn_file(path)  # It may lie deeper than the survey goes.
     secrets = list(map(workspace.label, named)) if reach == "anywhere" or _recodes(script) else []
-    doomed = list(_within_reach(deleted(script, workspace.root), reach, places))
-    return secrets, unprotected(workspace.root, doomed, room) or ""
+    return secrets, list(_within_reach(deleted(script, workspace.root), reach, places))
 
 
 def _recodes(script: Script) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rolltop.agent.gate.deletions import endangered, may_delete
 from rolltop.agent.host import Host
@@ -25,6 +26,8 @@ from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from rolltop.workspace.checkpoints.keeper import Keeper
+
+T = TypeVar("T")
 
 _WORTH_A_WORD = 0.5
 _BEAT = 0.1
@@ -52,6 +55,7 @@ class Checkpoints:
         host.change_guards.append(self._guard)
         journal.listeners.append(self._hear)
         workspace.jobs.subscribe(self._release_jobs)
+        workspace.crowded_out = self._crowded_out
 
     async def keeper(self) -> Keeper:
         if self._keeper is None:
@@ -116,10 +120,14 @@ class Checkpoints:
         if (run := self._arguments(shell.TOOL)) and may_delete(run.command):
             await self._patiently(lambda: keeper.rescue(endangered(run.command, keeper.root)))
 
-    async def _patiently(self, save: Callable[[], None]) -> None:
+    async def _crowded_out(self, paths: Sequence[Path]) -> Path | None:
+        keeper = await self.keeper()
+        return await self._patiently(lambda: keeper.crowded_out(paths))
+
+    async def _patiently(self, save: Callable[[], T]) -> T:
         word = asyncio.get_running_loop().call_later(_WORTH_A_WORD, self._journal.emit, Activity("Saving a checkpoint"))
         try:
-            await asyncio.to_thread(save)
+            return await asyncio.to_thread(save)
         finally:
             word.cancel()
 

@@ -12,7 +12,7 @@ from rolltop.core.home import Home
 from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.scanner import Scanner
 from rolltop.workspace.checkpoints.spans import Seat, Span, clear, seats
-from rolltop.workspace.checkpoints.states import Change, is_folder, look
+from rolltop.workspace.checkpoints.states import Change, State, is_folder, look
 from rolltop.workspace.checkpoints.undo import carry_out, state_now
 from rolltop.workspace.checkpoints.vault import Vault, entrance, explained, vault_folder
 
@@ -79,11 +79,17 @@ class Keeper:
         if not doomed:
             return
         with self._scanning, explained(self.folder):
-            built = {self.root / name for name, why in self.vault.left_out().items() if why == scope.REBUILT}
-            tops = [top for path in doomed for top in _overlap(path, built)]
+            tops = scope.overlap(doomed, self._left_out(scope.REBUILT))
             if (span := self.seat.span) and (paths := scope.rescuable(self.root, tops, self._room)[0]):
                 self._rescues.append(Seat(self.folder))
                 self._save(self._rescues[-1], span.at, map(Path, paths))
+
+    def crowded_out(self, paths: Sequence[Path]) -> Path | None:
+        """Something at or under these paths for which the checkpoints had no room."""
+        if not self.current():
+            self.scan()
+        with explained(self.folder):
+            return next(scope.overlap(paths, self._left_out(scope.BEYOND)), None)
 
     def beat(self) -> None:
         for seat in (self.seat, *self._rescues):
@@ -138,6 +144,9 @@ class Keeper:
                 self.vault.record(self._session, saved)
             return failures | carry_out(self.root, saved, self.vault)
 
+    def _left_out(self, reason: str) -> set[Path]:
+        return {self.root / name for name, why in self.vault.left_out().items() if why == reason}
+
     def _name_of(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
@@ -156,9 +165,12 @@ class Keeper:
         for seat in deserted:
             seat.leave()
 
+    def _copy(self, path: Path) -> State | None:
+        return look(path, self.vault.keep_sparingly, sys.maxsize)
+
     def _save(self, seat: Seat, at: int, paths: Iterable[Path]) -> None:
         with self.vault.transaction():
-            before = [(os.fsencode(self._name_of(path)), look(path, self.vault.keep, sys.maxsize)) for path in paths]
+            before = [(os.fsencode(self._name_of(path)), self._copy(path)) for path in paths]
             seat.show(Span(self._session, at, tuple(before)))
 
     def _book_rescue(self) -> None:
@@ -170,7 +182,7 @@ class Keeper:
     def _book(self, span: Span) -> None:
         with self.vault.transaction():
             for name, before in ((os.fsdecode(name), before) for name, before in span.before):
-                if (after := look(self.root / name, self.vault.keep, sys.maxsize)) != before:
+                if (after := self._copy(self.root / name)) != before:
                     if is_folder(before):  # a scan has booked it as the loss of something that was left out
                         self.vault.strike(span.session, name, span.at)
                     self.vault.record(span.session, [Change(name, before, span.left(self.root / name, after), span.at)])
@@ -178,9 +190,3 @@ class Keeper:
     def _commands(self) -> list[Span]:
         spans = [self.seat.span, *(span for _, span, _ in seats(self.folder, self.seat))]
         return [span for span in spans if span and not span.before]
-
-
-def _overlap(path: Path, folders: set[Path]) -> list[Path]:
-    if not folders.isdisjoint([path, *path.parents]):
-        return [path]
-    return sorted(folder for folder in folders if path in folder.parents) if path.is_dir() else []

@@ -1,7 +1,6 @@
 """Brings a vault's picture of the workspace up to date, and books what changed to the commands that are running."""
 
 import os
-import shutil
 import stat
 import threading
 import time
@@ -13,14 +12,13 @@ from pathlib import Path
 from rolltop.core.home import Home
 from rolltop.workspace.checkpoints import scope
 from rolltop.workspace.checkpoints.spans import Span
-from rolltop.workspace.checkpoints.states import PART, Change, State, is_folder, left_out, state_of, status_of
+from rolltop.workspace.checkpoints.states import Change, State, is_folder, left_out, state_of, status_of
 from rolltop.workspace.checkpoints.vault import CheckpointError, Vault
 from rolltop.workspace.watch import Watcher
 
 _BATCH = 5000
 _BATCH_SECONDS = 0.25  # how long others may wait for the vault; each commit rewrites much of the index of digests
 _UNSETTLED = 0
-_SPARE = 64 << 20  # copies must not take the last of the disk from the store, or from the user
 
 
 class Scanner:
@@ -36,7 +34,7 @@ class Scanner:
         self._identity: tuple[int, int] | None = None  # of the folder that was last scanned to the end
         self._folders: deque[tuple[str, bool]] = deque()
         self._spans: list[Span] = []
-        self._count = self._size = self._copied = 0
+        self._count = self._size = 0
         self._new_link = False
         self._ending = 0
         self._undecided: set[str] = set()
@@ -148,19 +146,9 @@ class Scanner:
     def _state(self, path: str, status: os.stat_result, before: State | None) -> State | None:
         if not stat.S_ISDIR(status.st_mode):
             room = self._room - self._size + _held(before) if before or self._count < scope.MOST_FILES else -1
-            return state_of(self._prefix + path, status, self._keep, min(room, scope.LARGEST_FILE))
+            return state_of(self._prefix + path, status, self._vault.keep_sparingly, min(room, scope.LARGEST_FILE))
         why = self._why_left_out(self._root / path, before)
         return left_out(status, why) if why else State("folder", stat.S_IMODE(status.st_mode))
-
-    def _keep(self, part: bytes) -> str:
-        self._copied += len(part)
-        if self._copied >= PART:
-            self._copied = 0
-            if shutil.disk_usage(self._vault.folder).free < _SPARE:
-                raise CheckpointError(
-                    f"The disk is too full for a checkpoint in {self._vault.folder}. Free some space."
-                )
-        return self._vault.keep(part)
 
     def _why_left_out(self, folder: Path, before: State | None) -> str | None:
         # Were a folder to enter the checkpoints during a command, its old files would pass for that command's work.

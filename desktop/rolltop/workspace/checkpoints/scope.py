@@ -2,10 +2,9 @@
 
 import os
 import stat
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -67,8 +66,6 @@ def unprotected(root: Path, paths: Sequence[Path], room: int = CheckpointSetting
             built += [part] * (why == REBUILT)
     if too_large := rescuable(root, built, room)[1]:
         return f"{too_large[0].relative_to(root).as_posix()} is too large for a checkpoint"
-    if paths and not _workspace_fits(root, room, int(time.monotonic() // 60)):
-        return f"this workspace goes {BEYOND}"
     return None
 
 
@@ -83,6 +80,15 @@ def left_out_at(path: Path) -> Iterator[tuple[Path, str]]:
         yield path, why
     elif not path.is_symlink():
         yield from ((Path(entry.path), why) for entry, why in _survey(path) if why)
+
+
+def overlap(paths: Iterable[Path], others: set[Path]) -> Iterator[Path]:
+    """What lies at or under one of `paths`, and at or under one of `others`."""
+    for path in paths:
+        if not others.isdisjoint([path, *path.parents]):
+            yield path
+        elif path.is_dir():
+            yield from sorted(other for other in others if other.is_relative_to(path))
 
 
 def rescuable(root: Path, tops: Iterable[Path], room: int) -> tuple[list[str], list[Path]]:
@@ -135,15 +141,10 @@ def _survey(top: Path) -> Iterator[tuple[os.DirEntry[str], str | None]]:
             pending += [] if why else [entry.path]
 
 
-@lru_cache(16)
-def _workspace_fits(root: Path, room: int, minute: int) -> bool:
-    return _fits(root, MOST_FILES, room)
-
-
 def _fits(folder: Path, files: int, room: int) -> bool:
-    for entry, why in _survey(folder):
+    for entry, _ in _survey(folder):
         files -= 1
-        room -= 0 if why == HUGE and folder.name not in REPOSITORIES else _size(entry)
+        room -= _size(entry)
         if files < 0 or room < 0:
             return False
     return True

@@ -176,6 +176,10 @@ def _install(draft: Path, path: Path, state: State) -> None:
         path.chmod(state.mode)
         return
     else:
+        if status and stat.S_ISREG(status.st_mode):
+            with suppress(OSError):
+                shutil.copystat(path, draft)  # for its extended attributes and access list
+            os.utime(draft)
         draft.chmod(state.mode)
         if status and hasattr(os, "chown"):
             with suppress(OSError):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +15,11 @@ from filelock import FileLock
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
-from rolltop.workspace.checkpoints.states import Change, State, digest
+from rolltop.workspace.checkpoints.states import PART, Change, State, digest
 
 DATABASE = "checkpoints.db"
 _VERSION = 1
+_SPARE = 64 << 20
 # Paths are bytes, because a file's name need not be valid text.
 _SCHEMA = (
     "parts (digest TEXT PRIMARY KEY, data BLOB)",
@@ -65,6 +67,7 @@ class Vault:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._copied = 0
         self._turn = threading.RLock()
         self._connection = sqlite3.connect(folder / DATABASE, 60, isolation_level=None, check_same_thread=False)
         version = self.rows("PRAGMA user_version")[0][0]
@@ -93,6 +96,15 @@ class Vault:
         name = digest(part)
         self.rows("INSERT OR IGNORE INTO parts VALUES (?, ?)", [name, part])
         return name
+
+    def keep_sparingly(self, part: bytes) -> str:
+        """Copies must not take the last of the disk from the store, or from the user."""
+        self._copied += len(part)
+        if self._copied >= PART:
+            self._copied = 0
+            if shutil.disk_usage(self.folder).free < _SPARE:
+                raise CheckpointError(f"The disk is too full for a checkpoint in {self.folder}. Free some space.")
+        return self.keep(part)
 
     def content(self, state: State) -> Iterator[bytes]:
         for name in state.parts:
