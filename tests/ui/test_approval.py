@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QLineEdit
 from shiboken6 import isValid
 
 from rolltop.core.entries import ToolResult
-from rolltop.ui.approval import visible
-from rolltop.ui.pane import LEAST_STAGE
+from rolltop.ui.approval import ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS, visible
+from rolltop.ui.pane import LEAST_STAGE, MARGIN
 from tests.support.desk import bodies, until
 from tests.support.scripted import call, say
 
@@ -100,3 +100,14 @@ async def test_a_crowd_of_cards_leaves_the_transcript_and_the_whole_approval_in_
     await until(lambda: window.conversation.transcript.height() == LEAST_STAGE)
     await until(lambda: card.visibleRegion().boundingRect() == card.rect())
     assert window.frame.height() == 600
+
+
+async def test_the_cards_settle_at_every_size_near_where_they_change_shape(window, server):
+    card = await asked(window, server, call("shell", command="touch " + "long-name " * 30))
+    window.frame.pane.notices.inform("A notice. " * 40)
+    window.frame.show_sidebar(False)
+    for ems in (ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS):
+        for height in range(500, 620, 20):
+            for width in range(14 * ems + 2 * MARGIN - 4, 14 * ems + 2 * MARGIN + 16, 4):
+                window.frame.resize(width, height)
+                await until(lambda: card.width() == window.composer.width())
