@@ -20,7 +20,7 @@ async def test_a_session_that_is_being_deleted_cannot_be_gone_back_to(window, se
         other_program.execute("BEGIN IMMEDIATE")
         deleting = asyncio.ensure_future(window.forget(doomed))
         await until(lambda: window.desk.deleting)
-        assert "Hello" not in window.listed
+        await until(lambda: "Hello" not in window.listed)
         with pytest.raises(RolltopError, match="being deleted"):
             window.navigator.open(doomed.id)
     await deleting

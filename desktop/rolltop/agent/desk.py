@@ -11,6 +11,7 @@ from rolltop.agent.services import Services
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Event, Idle
+from rolltop.core.tasks import to_the_end
 from rolltop.store.database import StoreError
 from rolltop.store.sessions import SessionRecord, new_record
 from rolltop.workspace.roots import workspace_at
@@ -65,7 +66,7 @@ class Desk:
         """Erasing takes a while in a large store, and meanwhile it cannot be opened again."""
         self.deleting.add(id)
         try:
-            await self._erase(id)
+            await to_the_end(self._erase(id))
         finally:
             self.deleting.discard(id)
 
