@@ -4,13 +4,14 @@ from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QMoveEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from rolltop.ui.backing import Backing
 from rolltop.ui.controls import IconButton, Line, Pill, column, framed, row
 from rolltop.ui.drops import DropWindow
 from rolltop.ui.pane import Pane
 from rolltop.ui.theme import Theme
 from rolltop.ui.window_state import WindowState
 
-HEADER_HEIGHT = 46
+HEADER_HEIGHT, TITLE_BAR = 46, 60
 SIDEBAR_WIDTH, PANEL_WIDTH = 256, 300
 ROOM_FOR_ALL = 1040
 
@@ -34,6 +35,7 @@ class Frame(DropWindow):
         self._memory = memory
         self._sidebar_wanted, self._room_needed = memory.recall("sidebar") != "hidden", False
         self._breadth = 0
+        self._backing = Backing(self)
         self.pane = Pane(theme)
         self.sidebar_button = IconButton(theme, "sidebar", "Show or hide the sidebar")
         self.workspace_picker = Pill(theme, "folder", "Workspace")
@@ -83,6 +85,7 @@ class Frame(DropWindow):
         self._memory.keep("sidebar", "" if self._sidebar_wanted else "hidden")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._backing.follow_size()
         self._place_sidebar()
         self._remember_if_shown()
 
@@ -131,6 +134,6 @@ class Frame(DropWindow):
 
         if not self.restoreGeometry(recalled("geometry")):
             room = self.screen().availableSize()
-            self.resize(min(1200, room.width()), min(800, room.height()))
+            self.resize(min(1200, room.width()), min(800, room.height() - TITLE_BAR))
         self._splitter.restoreState(recalled("splitter"))
         self._place_sidebar()
