@@ -232,8 +232,11 @@ async def test_a_call_is_listed_by_its_path_whatever_the_order_of_its_arguments(
     assert "edit missing.py" in [part.title for part in (await window.session.context.trace()).parts]
 
 
-async def test_an_earlier_session_is_measured_unasked(talked, open_window):
+async def test_a_very_long_session_is_measured_only_when_asked(talked, open_window, monkeypatch):
+    monkeypatch.setattr("rolltop.ui.context.gauges.LONG", 3)
     window = await open_window()
+    await until(lambda: window.gauges.meter.accessibleName() == "Measure the context")
+    window.click("Measure the context")
     await until(lambda: "of 200k" in window.gauges.meter.wordings[0])
 
 

@@ -127,7 +127,7 @@ def test_with_no_screen_the_error_names_the_way_out(rolltop):
 def test_a_wrong_flag_is_refused_before_any_window(rolltop):
     result = rolltop("--context-window", "5")
     assert result.returncode == 2
-    assert "context_window" in result.stderr
+    assert "--context-window" in result.stderr
 
 
 def test_a_store_that_cannot_be_used_is_explained_and_left_alone(screen, launch, home):

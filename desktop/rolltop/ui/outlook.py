@@ -14,7 +14,7 @@ from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.tools.plan import Step, steps_of
-from rolltop.ui.context.gauges import SETTLE_MS
+from rolltop.ui.context.gauges import LONG, SETTLE_MS
 from rolltop.ui.pane import Pane
 from rolltop.ui.tasks import Latest
 from rolltop.ui.theme import Theme
@@ -44,7 +44,8 @@ class Outlook(QObject):
             self._unsubscribe()
         self._session = session
         self._unsubscribe = session.workspace.jobs.subscribe(self.refresh) if session.workspace else None
-        self._loading.start(self._load(session))
+        if session.record.head <= LONG or session.mode == "read-only":  # where a plan may wait to be approved
+            self._loading.start(self._load(session))
         self.refresh()
 
     def refresh(self) -> None:

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     from rolltop.context.meter import Meter
 
 SETTLE_MS = 200  # so that stepping through sessions reads none of them
+LONG = 20_000  # entries: a longer session takes seconds and much memory to read, so looking at it does not
 ICON, LEFT, RIGHT = 14, 27, 9
 OFF = "Tool output is sent whole, and nothing is folded until the window is full. Click to turn savings on."
+UNREAD = "This session is long, so it is measured at its next step. Click to do that now."
 EMPTY = "As the session grows, Rolltop shortens tool output and folds old steps. What that saves will show here."
 
 
@@ -92,23 +94,24 @@ class Gauges(QWidget):
         self.meter, self.savings = Reading(theme, "Context", self), Reading(theme, "Savings", self)
         self._saves = saves
         self._session: Session | None = None
-        self._reading = Latest()
+        self._reading, self._wanted = Latest(), False
         self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._timer.timeout.connect(self._start_reading)
         self.meter.clicked.connect(self.inspect_requested)
+        self.meter.clicked.connect(self._want)
         self.savings.clicked.connect(lambda: (self.inspect_requested if saves() else self.savings_requested).emit())
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.hide()
 
     def show_session(self, session: Session) -> None:
-        self._session = session
+        self._session, self._wanted = session, False
         self._reading.cancel()
         self.hide()
         self._timer.start()
 
     def hear(self, session: Session, event: Event) -> None:
         if session is self._session and isinstance(event, Appended | HeadMoved):
-            self.refresh()
+            self._want()
 
     def refresh(self) -> None:
         if not self._timer.isActive():
@@ -138,10 +141,21 @@ class Gauges(QWidget):
         left = self.width() if self.meter.isHidden() else self.meter.x()
         self.savings.fit(left, left)
 
+    def _want(self) -> None:
+        self._wanted = True
+        self.refresh()
+
     def _start_reading(self) -> None:
-        if self._session and self._session.record.head:
+        if self._session is None:
+            return
+        length = self._session.record.head
+        if length > LONG and not self._wanted:
+            self.meter.share = 0
+            self.meter.say(("Measure",), "Measure the context", UNREAD)
+            self._reveal(self.meter)
+        elif length:
             self._reading.start(self._read(self._session))
-        elif self._session:
+        else:
             self._show(None)
 
     async def _read(self, session: Session) -> None:
@@ -153,7 +167,11 @@ class Gauges(QWidget):
             self.meter.share = meter.share
             self.meter.say(_wordings(meter), meter.line, _explained(meter))
         self._show_savings(meter)
-        self.meter.setVisible(meter is not None)
+        self._reveal(self.savings, *([self.meter] if meter else []))
+
+    def _reveal(self, *readings: Reading) -> None:
+        for reading in (self.savings, self.meter):
+            reading.setVisible(reading in readings)
         self.updateGeometry()
         self._share_room()
         self.show()
