@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 import msgspec
@@ -147,8 +148,14 @@ def _changed_file(diffs: Sequence[FileDiff]) -> str:
 
 def _diff(diff: FileDiff, named: bool) -> str:
     caption = " · ".join(filter(None, [diff.path * named, diff.note]))
-    rows = patch_rows_html(parse_patch(diff.patch), language_of(diff.path), variables())
+    rows = _rows(diff.patch, language_of(diff.path))
     return f'<p class="caption">{escape(caption)}</p>' * bool(caption) + f'<table class="diff">{rows}</table>'
+
+
+@lru_cache(maxsize=32)
+def _rows(patch: str, language: str) -> str:
+    """Colouring is slow, and a diff is shown twice: in its card, and among its turn's changes."""
+    return patch_rows_html(parse_patch(patch), language, variables())
 
 
 def _counts(diffs: Sequence[FileDiff]) -> str:
