@@ -29,7 +29,7 @@ from tests.bench import material
 from tests.bench.window import Pulse
 from tests.support.desk import until
 from tests.support.screen import Screen
-from tests.support.scripted import Scripted, call, calls, say
+from tests.support.scripted import Scripted, call, calls, hold, say
 from tests.support.window import Window
 
 STALL_MS = 50
@@ -68,9 +68,10 @@ class Tour:
 
     async def sessions(self):
         window, sidebar = self.window, self.window.sidebar
-        await self.timed("open a session", partial(window.navigator.open, "long"))
-        await self.timed("switch away", partial(window.navigator.open, "short"))
-        await self.timed("switch back", partial(window.navigator.open, "long"))
+        for name, id in (("open a session", "long"), ("switch away", "short"), ("switch back", "long")):
+            earlier = asyncio.all_tasks()
+            await self.timed(name, partial(window.navigator.open, id), lambda: self.transcript.reader.placed)
+            await until(lambda earlier=earlier: asyncio.all_tasks() <= earlier)  # the meter and the plan come later
         await self.timed("sidebar: search", partial(self.run, "search", "return value"))
         assert sidebar.hits.choices
         sidebar.field.clear()
@@ -114,10 +115,11 @@ class Tour:
 
     async def turns(self):
         session, edits = self.window.session, CHANGED_FILES * self.scale
-        for name in ("send to first request", "send again"):
-            asked = len(self.server.bodies)
-            self.server.script(say(self.author.answer()))
-            await self.timed(name, partial(self.window.send, "Go on"), lambda n=asked: len(self.server.bodies) > n)
+        for name in ("send to first request", "send: second prompt", "send: third prompt"):
+            self.server.script(reply := hold(say(self.author.answer()), after=0))
+            self.window.type("Go on")
+            await self.timed(name, partial(self.window.press, "Return"), reply.reached.is_set)
+            reply.release()
             await session.settled()
         self.server.script(
             calls(
@@ -127,8 +129,8 @@ class Tour:
             ),
             say(self.author.answer()),
         )
-        ended = lambda: not (self.server.unplayed or session.running)  # noqa: E731
-        await self.timed("a turn that changes files", partial(self.window.send, "Change them"), ended)
+        send = partial(self.window.send, "Change them")
+        await self.timed("a turn that changes files", send, lambda: not (self.server.unplayed or session.running))
         assert session.record.outcome == "finished"
         await self.timed("pin", partial(self.run, "pin"))
         for prompt in session.branch().ids_of(User)[: PINS * self.scale // 2]:
