@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from rolltop.workspace import survey
+from rolltop.workspace.sandbox import standby
 from rolltop.workspace.secrets import MASK
 from tests.support.toolbox import eventually, opened, sandboxed
 
@@ -184,6 +185,14 @@ async def test_what_is_made_or_replaced_while_a_shell_waits_is_protected(bench, 
         shutil.rmtree(root / name, ignore_errors=True)
         (root / name).mkdir(parents=True)
     assert "Read-only file system" in (await bench.shell(f"touch {name}")).text
+
+
+async def test_a_repository_that_was_moved_away_and_back_is_still_protected(bench, root, monkeypatch):
+    monkeypatch.setattr(standby, "_HURRY", 60)
+    (root / "lib/.git").mkdir(parents=True)
+    await with_a_shell_waiting(bench)
+    await with_a_shell_waiting(bench, "mv lib away; sleep 0.2; mv away lib")
+    assert "Read-only file system" in (await bench.shell("touch lib/.git/hook")).text
 
 
 async def test_a_command_runs_once_though_the_waiting_shell_was_killed(bench, root):

@@ -5,6 +5,7 @@ import os
 import shlex
 import stat
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from rolltop.workspace.processes.supervisor import Supervisor
 
 _WHOLE = 4096  # a pipe takes this much in one piece, so half a command is never run
 _PATIENCE = 20
+_HURRY = 0.1  # commands that start this close together have no model thinking between them
+_REQUEST_OUT = 0.02
 
 
 class Conditions:
@@ -50,17 +53,20 @@ class Standby:
         self._supervisor, self._root, self._owner = supervisor, root, owner
         self._waiting: dict[bool, tuple[Child, Conditions]] = {}
         self._preparing: dict[bool, asyncio.Task[None]] = {}
+        self._last_start = 0.0
 
     async def start(self, entrance: Sequence[str], argv: Sequence[str], env: Mapping[str, str], writes: bool) -> Child:
         """`entrance` is the start of a command line that runs a program inside, and `argv` a call of the shell."""
         line = os.fsencode(f"printf '\\0'; exec {shlex.join(argv)} </dev/null\n")
         if sys.platform != "linux" or len(line) > _WHOLE:
             return self._start([*entrance, *argv], env)
+        before, self._last_start = self._last_start, time.monotonic()
         child = self._take(writes, entrance, env)
         if child is None or not await _obeys(child, line):
             child = self._start([*entrance, *argv], env)
         self._discard(writes)
-        self._preparing[writes] = asyncio.create_task(self._prepare(writes, child, entrance, argv[0], env))
+        hurried = self._last_start - before < _HURRY
+        self._preparing[writes] = asyncio.create_task(self._prepare(child, entrance, argv[0], env, writes, hurried))
         return child
 
     def dismiss(self) -> None:
@@ -77,10 +83,16 @@ class Standby:
         return None
 
     async def _prepare(
-        self, writes: bool, last: Child, entrance: Sequence[str], shell: str, env: Mapping[str, str]
+        self, last: Child, entrance: Sequence[str], shell: str, env: Mapping[str, str], writes: bool, hurried: bool
     ) -> None:
-        if writes:  # it could move a folder away for just the moment in which that is to be protected
+        """Building slows the last command down, so unless `hurried` it waits until that one's result is on its way."""
+        # A command could move a folder away for just the moment in which something in it is to be protected.
+        top = f"{self._root}/"
+        movable = writes and any("/" in word.removeprefix(top) for word in entrance if word.startswith(top))
+        if movable or not hurried:
             await last.wait()
+        if not hurried:
+            await asyncio.sleep(_REQUEST_OUT)
         with suppress(RolltopError, OSError), ExitStack() as unless_started:  # the next command then reports it
             conditions = unless_started.enter_context(closing(Conditions(entrance, env)))
             # With -p it reads no start-up file, which is for the command's own shell to do.
