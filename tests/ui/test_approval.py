@@ -106,6 +106,9 @@ async def test_the_cards_settle_at_every_size_near_where_they_change_shape(windo
     card = await asked(window, server, call("shell", command="touch " + "long-name " * 30))
     window.frame.pane.notices.inform("A notice. " * 40)
     window.frame.show_sidebar(False)
+    for width in (900, 400, 900):
+        window.frame.resize(width, 600)
+        await until(lambda: card.width() == window.composer.width())
     for ems in (ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS):
         for height in range(500, 620, 20):
             for width in range(14 * ems + 2 * MARGIN - 4, 14 * ems + 2 * MARGIN + 16, 4):

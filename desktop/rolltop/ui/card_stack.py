@@ -7,18 +7,20 @@ from rolltop.ui.controls import framed
 
 
 class CardStack(QScrollArea):
-    """As tall as its cards. With less room it scrolls, and shows the last, since an approval stands there."""
+    """As tall as its cards. With less room it scrolls, and shows the last, since an approval stands there.
+
+    It sizes the cards itself. They change shape with their width, which a resizable area would chase for ever.
+    """
 
     def __init__(self, cards: QLayout) -> None:
-        super().__init__(widgetResizable=True)
-        self._cards = cards
+        super().__init__()
+        self._cards, self._sheet = cards, framed(cards)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        # A bar would narrow the cards, which lay themselves out by their width, and Qt would go round for ever.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setWidget(framed(cards))
+        self.setWidget(self._sheet)
         bar = self.verticalScrollBar()
         bar.rangeChanged.connect(lambda _, end: bar.setValue(end))
 
@@ -31,5 +33,6 @@ class CardStack(QScrollArea):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self._sheet.resize(self.width(), self.sizeHint().height())
             self.updateGeometry()
         return super().viewportEvent(event)
