@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QEventLoop, QTimer, Signal
+from PySide6.QtCore import QEvent, QEventLoop, QMetaObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
@@ -61,11 +63,26 @@ def open_window(launch: Launch, home: Home, settings: SettingsFile, open_desk: C
         opening = Opening(home, settings)
         if not (launch.quick or (launch.tray and QSystemTrayIcon.isSystemTrayAvailable())):
             _paint(opening)
+            _import_in_a_thread("rolltop.ui.lifetime")
         from rolltop.ui.lifetime import run
 
         return run(application, instance, opening, handover, open_desk)
     finally:
         instance.release()
+
+
+def _import_in_a_thread(module: str) -> None:
+    """The window takes keys meanwhile. There is no asyncio yet: it is most of what is being imported."""
+
+    def work() -> None:
+        try:
+            import_module(module)
+        finally:
+            QMetaObject.invokeMethod(loop, "quit", Qt.ConnectionType.QueuedConnection)
+
+    loop = QEventLoop()
+    QTimer.singleShot(0, loop, Thread(target=work).start)  # after the keys that are waiting
+    loop.exec()
 
 
 def _paint(opening: Opening) -> None:

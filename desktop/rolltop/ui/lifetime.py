@@ -77,7 +77,10 @@ async def load(opening: Opening, open_desk: Callable[[], Desk]) -> Workbench:
     except RolltopError as error:
         await _explain(opening, error)
         raise
-    await asyncio.to_thread(import_module, "rolltop.ui.workbench")
+    # PySide is slow to wrap the first widget that Qt itself made. Done apart, it lengthens no other pause.
+    opening.frame.pane.composer.editor.viewport()
+    for module in ("rolltop.ui.workbench", "markdown_it"):
+        await asyncio.to_thread(import_module, module)
     from rolltop.ui.workbench import Workbench
 
     return Workbench(opening, desk)

@@ -7,7 +7,6 @@ import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import cache
-from importlib.resources import files
 from string import Template
 from typing import Any
 
@@ -16,6 +15,7 @@ from msgspec.structs import replace
 from rolltop.core.entries import Assistant, Setup, ToolSpec
 from rolltop.core.events import Retrying, TextDelta
 from rolltop.core.requests import Message, Provider, Request, Streamed
+from rolltop.core.resources import RESOURCES
 from rolltop.providers.small.reply import ANSWER, TASK, SmallReply, task_of
 from rolltop.providers.small.schema import reply_schema
 
@@ -51,7 +51,7 @@ def _as_text(request: Request) -> Request:
 
 @cache
 def _guide() -> Template:
-    return Template(files("rolltop.resources").joinpath("prompts/small.md").read_text(encoding="utf-8").strip())
+    return Template(RESOURCES.joinpath("prompts/small.md").read_text(encoding="utf-8").strip())
 
 
 def _setup(setup: Setup) -> Setup:
