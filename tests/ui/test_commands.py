@@ -82,6 +82,18 @@ async def test_an_unexpected_error_is_shown_and_logged(window, home):
     log.unlink()
 
 
+async def test_an_error_in_an_event_handler_does_not_end_the_process(window, home):
+    class Broken(QWidget):
+        def showEvent(self, event):
+            return [][0]
+
+    window.commands.add(Command("broken", "Broken", lambda _: Broken().show(), keys="F9"))
+    window.press("F9")
+    assert "IndexError" in window.notices
+    await window.aclose()
+    (home.data / "rolltop.log").unlink()
+
+
 async def test_all_that_takes_the_focus_has_an_accessible_name(window):
     for name in ("setup", "drawer", "find", "settings", "quick"):
         window.commands.run(name)

@@ -184,6 +184,18 @@ async def test_a_fold_stands_in_place_opens_and_is_undone(talked, server):
     assert SECRET in await next_request(talked, server)
 
 
+async def test_a_fold_may_close_under_the_keyboard_s_row(talked):
+    talked.session.tell(Compact())
+    transcript = talked.conversation.transcript
+    await until(lambda: row(talked, "Folded"))
+    transcript.expand_all()
+    opened = await until(lambda: row(talked, bodies(talked.session, Fold)[0].text.split("\n")[0]))
+    opened.setFocus()
+    transcript.collapse_all()
+    transcript.reader.arrange()
+    assert transcript.reader.hasFocus()
+
+
 async def test_a_drop_inside_a_collapsed_turn_stays_in_sight_and_after_a_restart(talked, open_window):
     talked.session.tell(Drop((result_id(talked),)))
     await until(lambda: row(talked, "Dropped 1 message"))

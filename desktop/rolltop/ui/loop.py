@@ -13,6 +13,10 @@ from PySide6.QtWidgets import QApplication
 LONGEST_MS = 2**31 - 1
 
 
+class LoopRunning(Exception):  # noqa: N818 (no error)
+    """Every error in the window has this as its context."""
+
+
 class Loop(qasync.QEventLoop):  # type: ignore[misc]
     """qasync keeps a cancelled call's timer until it is due, and each chunk of a reply cancels one of minutes.
 
@@ -31,6 +35,16 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
         alarm = asyncio.TimerHandle(self.time() + delay, callback, args, self, context)
         self._alarms.set(alarm, delay)
         return alarm
+
+    def run_forever(self) -> Any:
+        """PySide crashes on an error in an event handler unless it is an exception object already.
+
+        Python 3.11 makes that object at once only while another exception is being handled. So one always is.
+        """
+        try:
+            raise LoopRunning("this is no error: see the next")
+        except LoopRunning:
+            return super().run_forever()
 
     def close(self) -> None:
         super().close()

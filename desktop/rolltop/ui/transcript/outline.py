@@ -83,7 +83,9 @@ class Outline(Source):
     def unseen(self, place: Place) -> str:
         """A turn's summary is unseen when all of its results are."""
         index = place.section
-        if not self.folds.unseen or index >= len(self.pages) or self.row(place).look == "fold":
+        # Until the next frame, a place in sight may be one whose row has gone.
+        exists = self.folds.unseen and index < len(self.pages) and place.row < len(self.rows(index))
+        if not exists or self.row(place).look == "fold":
             return ""
         if place.row < len(self._made(index)[0]):
             return self.folds.unseen.get(index, "")
