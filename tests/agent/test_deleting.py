@@ -77,6 +77,7 @@ async def test_caches_and_a_part_of_a_large_folder_go_unasked(walled, server, pr
     before = picture(project)
     plant(project, {f"web/__pycache__/{n}.pyc": "" for n in range(5)})
     assert (await run(walled, server, "rm -r web/__pycache__ build/thesis.pdf; git clean -fd")).status == "ok"
+    assert (await run(walled, server, "mkdir /tmp/try && cd /tmp/try && rm -rf * && echo $(pwd)")).status == "ok"
     await rewind(walled)
     assert picture(project) == before
 

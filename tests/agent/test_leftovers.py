@@ -1,9 +1,11 @@
 """What goes on after its call has returned: jobs, stopped commands, and checkpoints that take long."""
 
 import asyncio
+import sys
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 
 from rolltop.agent import journal
@@ -113,6 +115,20 @@ async def test_what_appears_beside_an_old_job_is_told_at_once_and_moved_only_if_
     assert asked.approval.title == "Keep the new .git?" and (project / ".git").exists()
     await do(session, Answer(asked.approval.call, Verdict(choice)))
     assert (project / ".git").exists() == stays
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there is a sandbox built ahead")
+async def test_no_shell_is_left_waiting_after_a_turn(walled, server):
+    def waiting():
+        processes = psutil.Process().children(recursive=True)
+        return [p for p in psutil.process_iter(["cmdline"]) if p in processes and "-s" in (p.info["cmdline"] or ())]
+
+    thinking = hold(say("Done."))
+    server.script(call("shell", command="true"), thinking)
+    walled.tell(Send("Go"))
+    await until(lambda: thinking.reached.is_set() and waiting())
+    thinking.release()
+    await until(lambda: not waiting())
 
 
 async def test_a_background_run_of_check_cannot_write_in_the_workspace(walled, open_desk, server, project, home):

@@ -29,13 +29,15 @@ class Upkeep:
         await asyncio.gather(*tasks, *filter(None, [self._clearing]), return_exceptions=True)
 
     def _hear(self, event: Event) -> None:
-        if isinstance(event, TurnStarted) and self._readying is None:
-            self._readying = asyncio.create_task(self._ready())
+        if isinstance(event, TurnStarted):
+            self._readying = self._readying or asyncio.create_task(self._ready())
+            if self._watching:  # in a turn each call settles what has appeared, and may have approval to make it
+                self._watching.cancel()
         elif isinstance(event, Appended) and isinstance(event.entry.body, TurnEnd):
             self._workspace.standby.dismiss()
             if names := self._workspace.newcomers.end_turn():
                 self._clearing = asyncio.create_task(self._set_aside(names))
-            if self._workspace.newcomers.watching and (self._watching is None or self._watching.done()):
+            if self._workspace.newcomers.watching:
                 self._watching = asyncio.create_task(self._watch_jobs())
 
     async def _ready(self) -> None:

@@ -20,7 +20,7 @@ _MOST = 2000
 def programs(script: Script, folder: Path) -> Iterator[tuple[Words, Path]]:
     """Each command's words, from the program's bare name on, and each folder that it may run in."""
     # A `cd` may hold only in a subshell.
-    start, subshell = folder, not script.plain and "(" in script.source
+    start, subshell = folder, re.search(r"\(\s*cd\s", script.source)
     for command in script.commands:
         if not (words := tuple(dropwhile(_LEADING.fullmatch, command.words))):
             continue
@@ -30,7 +30,7 @@ def programs(script: Script, folder: Path) -> Iterator[tuple[Words, Path]]:
             if words[0] in _SHELLS and words[2:] and re.fullmatch(r"-\w*c", words[1]):
                 yield from programs(parse(words[2]), place)
         if words[0] in ("cd", "pushd") and words[1:]:
-            folder = next(expand(words[-1], folder), folder)
+            folder = folder / expanded(words[-1])
         elif words[0] == "popd":
             folder = start
 

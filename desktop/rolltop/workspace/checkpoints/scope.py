@@ -65,7 +65,7 @@ def unprotected(root: Path, paths: Sequence[Path], room: int = CheckpointSetting
                 return f"{part.relative_to(root).as_posix()} is {why}"
             built += [part] * (why == REBUILT)
     if too_large := rescuable(root, built, room)[1]:
-        return f"{too_large[0].relative_to(root).as_posix()} is too large for a checkpoint"
+        return f"with {too_large[0].relative_to(root).as_posix()}, it is too large for a checkpoint"
     return None
 
 
