@@ -85,7 +85,7 @@ async def test_an_unexpected_error_is_shown_and_logged(window, home):
 async def test_an_error_in_an_event_handler_does_not_end_the_process(window, home):
     class Broken(QWidget):
         def showEvent(self, event):
-            return [][0]
+            return [].pop()
 
     window.commands.add(Command("broken", "Broken", lambda _: Broken().show(), keys="F9"))
     window.press("F9")

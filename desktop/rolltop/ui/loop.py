@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 LONGEST_MS = 2**31 - 1
 
 
-class LoopRunning(Exception):  # noqa: N818 (no error)
+class LoopRunning(Exception):
     """Every error in the window has this as its context."""
 
 
