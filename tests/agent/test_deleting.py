@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from rolltop.agent.gate.deletions import endangered
 from rolltop.core.commands import Rewind, UndoRewind
 from rolltop.core.entries import Rewound, ToolResult, User
 from rolltop.workspace.checkpoints import scope
@@ -45,6 +46,10 @@ async def run(session, server, command):
         'for folder in build dist; do rm -r "$folder"; done',
         "sh clean.sh",
         "mv build /tmp/old",
+        "mv build old",
+        "mv build/thesis.pdf web",
+        "cd web; cd -; rm -r env",
+        "cd missing; rm -r env",
         "echo new > build/thesis.pdf",
         "cd web && sed -i s/mine/new/ node_modules/m/*.js",
         "mkdir web/new && echo 2 | tee dist/v1.zip",
@@ -62,6 +67,22 @@ async def test_it_runs_unasked_and_all_comes_back(walled, server, project, comma
     assert picture(project) == before
     await do(walled, UndoRewind(next(walled.branch().entries_of(Rewound)).id))
     assert picture(project) == after
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest tests/test_clean.py tests/cleaning",
+        "cargo test cleanup",
+        "cd web && git add -A && git commit -m 'clean up the build'; cd ..; git clean -fd",
+        "npm run build > web/log",
+        "mv web site",
+        "cd missing && rm -r env",
+        "mkdir new; cd new; rm -r env",
+    ],
+)
+def test_ordinary_work_waits_for_no_copy(project, command):
+    assert not endangered(command, project)
 
 
 @pytest.mark.parametrize("command", ["rm -rf web", "rm -r web/node_modules/*", "git clean -fdx", "rm -r build dist"])
@@ -104,6 +125,13 @@ async def test_what_a_job_deletes_later_comes_back_in_full_mode_too(session, ser
     assert not (project / "build").exists()
     await rewind(session)
     assert picture(project) == before
+
+
+async def test_what_a_later_build_wrote_again_stays_and_the_rest_comes_back(walled, server, project):
+    await run(walled, server, "rm -r build")
+    await run(walled, server, "mkdir -p build/sub && echo new > build/sub/x.o")
+    await rewind(walled)
+    assert (project / "build/thesis.pdf").exists() and (project / "build/sub/x.o").read_text() == "new\n"
 
 
 async def test_it_comes_back_after_a_crash(rolltop, server, project):

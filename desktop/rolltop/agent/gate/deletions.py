@@ -15,6 +15,7 @@ from rolltop.workspace.syntax import Script, parse
 
 _REMOVERS = frozenset({"rm", "shred", "unlink", "rimraf"})
 _DELETES = re.compile(r"\brm|rimraf|shred|unlink|delete|remove|clean", re.I)
+_CLEANS = re.compile(r"(?<!_)clean(?![a-z_])")  # `make distclean` and `clean.sh`, but not `test_clean.py`
 _OVERWRITES = re.compile(r"\b(mv|cp|tee|truncate|sed)\b|(?<!>)>(?![>&]| ?/dev/null)")
 
 
@@ -36,12 +37,25 @@ def deleted(script: Script, root: Path) -> Iterator[Path]:
 
 
 def endangered(command: str, root: Path) -> list[Path]:
-    """What it plainly deletes, and then the build folders that it might, as `make clean` or a script would. Blocks."""
+    """What is worth saving before it runs, the surest first. Blocks."""
     script = parse(command)
-    names = [word for word in re.findall(r"[\w./-]+", command) if not scope.OFTEN_BUILT.isdisjoint(word.split("/"))]
-    names += sorted(scope.OFTEN_BUILT) * ("clean" in command)
-    folders = {folder for _, folder in programs(script, root)} if _DELETES.search(command) else set()
-    return [*deleted(script, root), *(path for folder in folders for path in _existing(names, folder))]
+    return [*deleted(script, root), *_moved_out(script, root), *_suggested(script, root)]
+
+
+def _moved_out(script: Script, root: Path) -> Iterator[Path]:
+    """From where no scan looks. At its new place it passes for a new file, which a rewind removes."""
+    for words, folder in programs(script, root):
+        if words[0] == "mv":
+            yield from (path for path in _existing(_operands(words)[:-1], folder) if scope.is_left_out(root, path))
+
+
+def _suggested(script: Script, root: Path) -> Iterator[Path]:
+    """The build folders that it might delete, as `make clean` or a script would."""
+    text = script.source if _DELETES.search(script.source) else ""
+    names = [word for word in re.findall(r"[\w./-]+", text) if not scope.OFTEN_BUILT.isdisjoint(word.split("/"))]
+    names += sorted(scope.OFTEN_BUILT) * bool(_CLEANS.search(text))
+    for folder in {folder for words, folder in programs(script, root) if words[0] not in ("cd", "git")}:
+        yield from _existing(names, folder)
 
 
 def _removed(words: Words, folder: Path, root: Path, piped: bool) -> Iterator[Path]:

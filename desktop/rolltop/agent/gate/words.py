@@ -29,10 +29,14 @@ def programs(script: Script, folder: Path) -> Iterator[tuple[Words, Path]]:
             yield words, place
             if words[0] in _SHELLS and words[2:] and re.fullmatch(r"-\w*c", words[1]):
                 yield from programs(parse(words[2]), place)
-        if words[0] in ("cd", "pushd") and words[1:]:
-            folder = folder / expanded(words[-1])
-        elif words[0] == "popd":
+        if words[0] == "popd" or words == ("cd", "-"):
             folder = start
+        elif words[0] in ("cd", "pushd") and words[1:]:
+            target = folder / expanded(words[-1])
+            missing = target.is_relative_to(start) and not os.path.lexists(target) and "mkdir" not in script.source
+            # After `cd missing;` the rest runs all the same, where it was.
+            if not (missing and re.search(re.escape(command.text) + r" *[;\n]", script.source)):
+                folder = target
 
 
 def expand(word: str, folder: Path) -> Iterator[Path]:
