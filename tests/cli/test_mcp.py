@@ -6,6 +6,7 @@ import sys
 from mcp import Client, StdioServerParameters
 
 from rolltop.agent.context.guest_tools import GuestTools
+from tests.support.trees import plant
 
 BLOCK = "".join(
     f"entry {n * 7919 % 1009} of {'the quick brown fox jumps over it'[n % 11 :]} {n**2}\n" for n in range(400)
@@ -74,3 +75,14 @@ async def test_commands_pass_the_gate(open_desk, project):
     assert "9f8e7d" not in (await automatic.exec({"command": "cat .e*"})).shown
     await asking.aclose()
     await automatic.aclose()
+
+
+async def test_deleting_is_refused_since_nothing_could_bring_it_back(open_desk, project):
+    plant(project, {"a.py": "", "build/a.o": "", "__pycache__/a.pyc": ""})
+    guest = economy(open_desk(mode="ask", allow=["shell:*"]), project)
+    for command in ("rm a.py", "rm -rf build", "find . -name '*.py' -delete"):
+        result = await guest.exec({"command": command})
+        assert result.status == "refused" and "is in no checkpoint" in result.shown
+    assert (await guest.exec({"command": "rm -rf __pycache__ missing"})).status == "ok"
+    assert sorted(path.name for path in project.rglob("*")) == ["a.o", "a.py", "build"]
+    await guest.aclose()

@@ -36,8 +36,8 @@ class Workspace:
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
         self.standby = Standby(supervisor, self.root, self.owner)
         self.newcomers = Newcomers(self.root, home.rescue)
-        # Set by the session's checkpoints: what they had no room for, at or under these paths.
-        self.crowded_out: Callable[[Sequence[Path]], Awaitable[Path | None]] | None = None
+        # Set by whoever takes the checkpoints: names what they lack at or under these paths, and says why.
+        self.unsaved: Callable[[Sequence[Path]], Awaitable[str | None]] | None = None
         self._survey = Survey(self.masks)
         self._unconfined: list[Job] = []
         self._environment: tuple[SafetySettings, dict[str, str]] | None = None

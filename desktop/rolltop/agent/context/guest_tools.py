@@ -1,6 +1,7 @@
 """Shaping, the sandbox and recall, lent to another agent."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, Profile
 from rolltop.core.text import well_formed
 from rolltop.store.sessions import new_record
+from rolltop.workspace.checkpoints.scope import CACHES
 from rolltop.workspace.workspace import Workspace
 
 TITLE = "Output kept for other agents"
@@ -60,6 +62,7 @@ class GuestTools:
         self._record = msgspec.structs.replace(new_record(str(folder)), id=id, title=TITLE)
         self._journal = Journal(self._store, self._record)
         self._workspace = Workspace(folder, services.home, services.supervisor, lambda: settings.safety)
+        self._workspace.unsaved = self._unsaved
         host = Guest(self._journal, services, model)
         self._toolbox = Toolbox(self._workspace, lambda: settings, host, self._store.blobs(id), self._store.rules)
         self._terms = Terms(settings.context, active_policy(services.home.policy), tariff_for(model))
@@ -86,6 +89,11 @@ class GuestTools:
 
     async def aclose(self) -> None:
         await self._workspace.aclose()
+
+    async def _unsaved(self, paths: Sequence[Path]) -> str | None:
+        """There are no turns to go back to, so no checkpoint is taken."""
+        names = (name for name in map(self._workspace.label, paths) if CACHES.isdisjoint(name.split("/")))
+        return next((f"{name} is in no checkpoint, since exec takes none" for name in names), None)
 
     def _admit(self, call: ToolCall, result: ToolResult) -> ToolResult:
         """The shaped text holds its own id. If another call takes that id meanwhile, it is shaped again."""

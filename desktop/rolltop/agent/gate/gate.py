@@ -13,7 +13,7 @@ from rolltop.core.diffs import FileDiff
 from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleBook, ToolHost
 from rolltop.tools.tool import RefusedError, ToolError
-from rolltop.workspace.checkpoints.scope import BEYOND, unprotected
+from rolltop.workspace.checkpoints.scope import unprotected
 from rolltop.workspace.syntax import Script, parse
 from rolltop.workspace.workspace import Reach
 
@@ -133,8 +133,7 @@ class Gate:
         workspace = self._workspace
         if why := await asyncio.to_thread(unprotected, workspace.root, doomed, self._settings().checkpoints.room):
             return why
-        path = await workspace.crowded_out(doomed) if workspace.crowded_out else None
-        return f"{workspace.label(path)} is {BEYOND}" if path else None
+        return await workspace.unsaved(doomed) if workspace.unsaved else None
 
     async def _ask(self, approval: Approval, cause: str = "") -> None:
         """`cause` tells the model why there was a question."""

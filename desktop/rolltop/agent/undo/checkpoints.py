@@ -21,6 +21,7 @@ from rolltop.core.tasks import to_the_end
 from rolltop.tools import edit, shell, write
 from rolltop.tools.arguments import parse_arguments
 from rolltop.tools.tool import Tool
+from rolltop.workspace.checkpoints.scope import BEYOND
 from rolltop.workspace.processes.jobs import Job
 from rolltop.workspace.workspace import Workspace
 
@@ -55,7 +56,7 @@ class Checkpoints:
         host.change_guards.append(self._guard)
         journal.listeners.append(self._hear)
         workspace.jobs.subscribe(self._release_jobs)
-        workspace.crowded_out = self._crowded_out
+        workspace.unsaved = self._crowded_out
 
     async def keeper(self) -> Keeper:
         if self._keeper is None:
@@ -120,9 +121,10 @@ class Checkpoints:
         if (run := self._arguments(shell.TOOL)) and may_delete(run.command):
             await self._patiently(lambda: keeper.rescue(endangered(run.command, keeper.root)))
 
-    async def _crowded_out(self, paths: Sequence[Path]) -> Path | None:
+    async def _crowded_out(self, paths: Sequence[Path]) -> str | None:
         keeper = await self.keeper()
-        return await self._patiently(lambda: keeper.crowded_out(paths))
+        path = await self._patiently(lambda: keeper.crowded_out(paths))
+        return f"{self._workspace.label(path)} is {BEYOND}" if path else None
 
     async def _patiently(self, save: Callable[[], T]) -> T:
         word = asyncio.get_running_loop().call_later(_WORTH_A_WORD, self._journal.emit, Activity("Saving a checkpoint"))
