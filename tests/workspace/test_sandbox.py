@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import socket
 import sys
@@ -171,7 +172,8 @@ async def with_a_shell_waiting(bench, command="true"):
 async def test_a_command_cannot_tell_that_its_sandbox_was_built_ahead(bench):
     command = "env | grep -v ^ROLLTOP_CHILD | sort; echo $0 $- 'it'\\''s é'; ls /proc/$$/fd; cat; umask; nonesuch"
     fresh, shell = await with_a_shell_waiting(bench, command)
-    assert (await bench.shell(command)).text == fresh.text and not shell.is_running()
+    number = re.search(r"NSpid:.*\s(\d+)", Path(f"/proc/{shell.pid}/status").read_text())[1]
+    assert (await bench.shell(f"echo $$; {command}")).text == f"{number}\n{fresh.text}"
 
 
 @pytest.mark.parametrize("name", [".git", ".mcp.json", "new/.git"])

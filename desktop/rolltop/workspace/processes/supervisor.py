@@ -86,7 +86,7 @@ class Supervisor:
         errors: bool = False,
         owner: str = "",
     ) -> Child:
-        """Like `spawn`, with exactly this environment. `stdin` may be a descriptor."""
+        """With exactly this environment. `stdin` may be a descriptor, and `errors` keeps stderr apart."""
         self._guard = self._guard or self._start_guard()
         mark = f"{owner}/{next(self._serial)}/"
         source = PIPE if stdin is True else stdin or DEVNULL
