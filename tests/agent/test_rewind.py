@@ -252,3 +252,10 @@ async def test_a_crash_during_a_command_leaves_a_usable_checkpoint(rolltop, serv
     assert rolltop("rewind", rolltop.latest(), 1).returncode == 0
     contents = {name: content for name, (_, content) in picture(project).items()}
     assert contents == {"deleted": b"0", "edited": b"0", "mine": b"user", "new": b"user"}
+
+
+async def test_closing_also_stops_the_turn_that_a_retry_is_about_to_start(session, server, two_turns):
+    server.script(say("Too late"))
+    session.tell(Resend(session.branch().ids_of(User)[-1]))
+    await session.aclose()
+    assert session.record.outcome == "stopped"

@@ -26,21 +26,26 @@ class Runs:
         self.task: asyncio.Task[None] | None = None
         self._turn: asyncio.Task[None] | None = None
         self.floor = asyncio.Lock()  # whoever holds it keeps turns from starting
-        self._stopping = False
+        self._stopping = self._closed = False
         self._asked_again = False  # a prompt came while the last turn was winding down
 
     def start(self, resume: bool = False) -> asyncio.Task[None]:
         if self.task is None:
-            self._stopping = self._asked_again = False
+            self._stopping, self._asked_again = self._closed, False
             self.task = asyncio.create_task(self._run(resume))
         elif self._stopping:
-            self._asked_again = True
+            self._asked_again = not self._closed
         return self.task
 
     def stop(self) -> None:
         self._stopping, self._asked_again = True, False
         if self._turn:
             self._turn.cancel()
+
+    def close(self) -> None:
+        """A prompt that is still on its way, as a retry's may be, is kept but not answered."""
+        self._closed = True
+        self.stop()
 
     async def _run(self, resume: bool) -> None:
         try:

@@ -167,7 +167,7 @@ class Session:
             await asyncio.wait(tasks)
 
     async def aclose(self) -> None:
-        self._runs.stop()
+        self._runs.close()
         await self.settled()
         await self._parts.aclose()
 
