@@ -224,3 +224,18 @@ def test_a_session_is_named_by_what_the_user_wrote(store, tmp_path, said, name):
     line = {"id": "one", "messages": [{"role": "user", "content": words} for words in said]}
     (id,) = bring(store, tmp_path / "session.jsonl", [line]).new
     assert store.sessions.find(id).name == name
+
+
+def test_what_a_program_wrote_into_a_chat_is_no_prompt(store, tmp_path):
+    said = [
+        "<local-command-caveat>Ignore these</local-command-caveat>",
+        "<command-name>/model</command-name>\n<command-args>large</command-args>",
+        "<local-command-stdout>Set</local-command-stdout>",
+        "<task-notification>Built</task-notification>",
+        "Why?",
+    ]
+    line = {"id": "one", "messages": [{"role": "user", "content": words} for words in said]}
+    (id,) = bring(store, tmp_path / "session.jsonl", [line]).new
+    kept = [entry.body for entry in store.log(id).branch()]
+    assert prompts(kept) == ["/model large", "Why?"]
+    assert [body.text for body in kept if isinstance(body, Notice)] == [said[0], *said[2:4]]

@@ -5,8 +5,10 @@ from typing import Literal
 
 import msgspec
 
+from rolltop.agent.imports.claude import notice_title
 from rolltop.agent.imports.conversation import Conversation
 from rolltop.agent.imports.recording import Line, OpenGraft
+from rolltop.agent.imports.titles import command_in
 from rolltop.core.entries import Assistant, Body, ToolCall, ToolResult, User
 
 
@@ -63,8 +65,10 @@ class ChatReader:
     def take(self, line: Line) -> None:
         for number, body in enumerate(bodies(msgspec.convert(line, ChatSession))):
             match body:
+                case User() if title := notice_title(body.text):
+                    self._talk.notice(title, body.text)
                 case User():
-                    self._talk.prompt(body.text)
+                    self._talk.prompt(command_in(body.text) or body.text)
                 case Assistant():
                     self._talk.reply(number, body)
                 case ToolResult():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +12,7 @@ from rolltop.agent.imports.calls import our_call
 from rolltop.agent.imports.conversation import Conversation, paragraphs
 from rolltop.agent.imports.patches import diff_of, hunk, whole_file
 from rolltop.agent.imports.recording import Line, OpenGraft, seconds
+from rolltop.agent.imports.titles import command_in
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, ToolResult, ToolStatus
 from rolltop.core.models import Usage
@@ -23,10 +23,15 @@ NOTICES = {
     "<bash-input>": "The user ran a command",
     "<bash-stdout>": "Its output",
     "<task-notification>": "A job ended",
+    "<local-command-": "From a slash command",
 }
 # The last two hold nothing that a person could read.
 KNOWN = ("text", "image", "thinking", "tool_use", "tool_result", "redacted_thinking", "tool_reference")
-COMMAND = re.compile(r"<command-(name|args)>([^<]*)")
+
+
+def notice_title(text: str) -> str:
+    """Nothing, if the user wrote the text."""
+    return next((title for start, title in NOTICES.items() if text.startswith(start)), "")
 
 
 class Source(Struct):
@@ -167,11 +172,11 @@ class ClaudeReader:
             self._talk.notice("Summary of the conversation so far", text)
         elif text.startswith("[Request interrupted by user"):
             self._talk.end("stopped")
-        elif title := next((title for start, title in NOTICES.items() if text.startswith(start)), ""):
+        elif title := notice_title(text):
             self._talk.notice(title, text)
-        elif text.startswith(("<command-name>", "<command-message>")):
+        elif command := command_in(text):
             # It is a prompt only if the model answers. Most, such as /clear, never reach it.
-            self._command = row, " ".join(value for _, value in COMMAND.findall(text)).strip()
+            self._command = row, command
         elif results:
             self._talk.prompt(text, _images(blocks), steering=True)
         elif text or _images(blocks):

@@ -12,11 +12,17 @@ LONE_COMMAND = re.compile(r"/[\w:-]+")
 READ = 20_000
 
 
+def command_in(text: str) -> str:
+    """The slash command, as it was typed, that Claude Code has written as markup. Nothing, if the text is none."""
+    is_command = text.startswith(("<command-name>", "<command-message>"))
+    return " ".join(COMMAND.findall(text)).strip() if is_command else ""
+
+
 def gist(prompt: str) -> str:
     """What the user wrote of it. Nothing, if that says nothing of the session."""
     text = prompt.strip()
-    if text.startswith(("<command-name>", "<command-message>")):
-        text = " ".join(COMMAND.findall(text[:READ])).strip()
+    if command := command_in(text):
+        text = command
     elif preamble := PREAMBLE.match(text, endpos=READ):
         text = "" if preamble.end() == READ else text[preamble.end() :].strip()
     return "" if LONE_COMMAND.fullmatch(text) else text
