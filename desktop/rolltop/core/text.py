@@ -5,6 +5,7 @@ import re
 import msgspec
 
 SURROGATE = re.compile("[\ud800-\udfff]")
+ATTACHED = re.compile(r"\n\n[^\n]+:\n`{3,}\n")  # a name, and the fence that opens its text
 
 
 def well_formed(text: str) -> str:
@@ -21,6 +22,11 @@ def json_line(value: object) -> str:
 def one_line(text: str, width: int) -> str:
     line = " ".join(text.lstrip()[: width * 8].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def opening_line(prompt: str, width: int) -> str:
+    """What was typed of it, without the pastes and files that follow."""
+    return one_line(ATTACHED.split(prompt.lstrip(), maxsplit=1)[0], width)
 
 
 def middle_cut(text: str, most: int, where: str) -> str:

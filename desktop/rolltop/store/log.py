@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from rolltop.core.entries import Assistant, Body, Entry, ToolResult, TurnEnd, User, role
-from rolltop.core.text import one_line
+from rolltop.core.text import opening_line
 from rolltop.store.branch import Branch
 from rolltop.store.database import Database
 from rolltop.store.rows import COLUMNS, INSERT, entry_of, storable
@@ -20,7 +20,7 @@ def output_of(call: str) -> str:
 
 
 def prompt_line(prompt: User) -> str:
-    return one_line(prompt.text, PROMPT_WIDTH) or "(image)"
+    return opening_line(prompt.text, PROMPT_WIDTH) or "(image)"
 
 
 class Log:

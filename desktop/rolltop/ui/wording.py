@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from rolltop.core.text import one_line
+from rolltop.core.text import opening_line
 from rolltop.store.sessions import SessionRecord
 
 SPANS = ((365 * 86400, "y"), (30 * 86400, "mo"), (7 * 86400, "w"), (86400, "d"), (3600, "h"), (60, "m"))
@@ -15,7 +15,7 @@ def age(moment: float) -> str:
 
 
 def session_name(record: SessionRecord) -> str:
-    return record.name or (f"Draft: {one_line(record.draft, 80)}" if record.draft.strip() else "New session")
+    return record.name or (f"Draft: {opening_line(record.draft, 80)}" if record.draft.strip() else "New session")
 
 
 def workspace_name(workspace: str) -> str:
