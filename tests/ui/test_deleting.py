@@ -25,3 +25,17 @@ async def test_a_session_that_is_being_deleted_cannot_be_gone_back_to(window, se
             window.navigator.open(doomed.id)
     await deleting
     assert window.desk.services.store.sessions.get(doomed.id) is None
+
+
+async def test_a_deleted_session_leaves_the_search_results_and_the_prompt_history(window, server):
+    server.script(say("Hi"), say("Hi"))
+    await window.ask("quokka secrets")
+    doomed = window.session
+    window.press("Ctrl+N")
+    await window.ask("quokka facts")
+    await until(lambda: len(window.roster.records) == 2)
+    window.commands.run("search", "quokka")
+    await until(lambda: len(window.sidebar.hits.choices) == 2)
+    await window.forget(doomed)
+    await until(lambda: [hit.title for hit in window.sidebar.hits.choices] == ["quokka facts"])
+    await until(lambda: window.composer.editor.history == ["quokka facts"])

@@ -53,7 +53,7 @@ class Conversation(QObject):
         self._connect()
 
     def show_session(self, session: Session) -> None:
-        self.detach()
+        self._detach()
         self.session, self._last_event = session, None
         self._unsubscribe = session.subscribe(self._hear)
         self.transcript.show_session(session)
@@ -64,11 +64,16 @@ class Conversation(QObject):
         self.changed.emit()
         spawn(session.refresh())
 
-    def detach(self) -> None:
+    def close(self) -> None:
         self.drafts.save()
-        if self._unsubscribe:
-            self._unsubscribe()
-            self._unsubscribe = None
+        self._detach()
+        self.transcript.show_session(None)
+
+    def forget(self, id: str) -> None:
+        """Drops what was typed in a session that is no longer shown, and is being deleted."""
+        self.drafts.forget(id)
+        self.pane.composer.editor.history = []
+        self.intake.recall_prompts(self.session)
 
     def cover(self, page: QWidget | None) -> None:
         """Shows a page in place of the transcript, until None is given."""
@@ -80,7 +85,7 @@ class Conversation(QObject):
     def send(self, draft: Draft, queue: bool = False) -> None:
         self.drafts.save()
         self.transcript.scroll_to_end()
-        spawn(self.intake.send(self.session, draft, queue))
+        spawn(self.intake.send(self.session, draft, queue), lasting=True)
 
     def attach(self, paths: list[Path]) -> None:
         encoding = self.session.settings.safety.legacy_encoding
@@ -88,6 +93,11 @@ class Conversation(QObject):
 
     def stop(self) -> None:
         self.session.tell(Stop())
+
+    def _detach(self) -> None:
+        if self._unsubscribe:
+            self._unsubscribe()
+            self._unsubscribe = None
 
     def _connect(self) -> None:
         self.pane.escaped.connect(self._escape)

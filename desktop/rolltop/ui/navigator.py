@@ -1,6 +1,5 @@
 """Which session the main window shows."""
 
-import asyncio
 from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from rolltop.agent.desk import Desk
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
+from rolltop.core.tasks import to_the_end
 from rolltop.ui.window_state import WindowState
 
 MOST_RECENT, MOST_OPEN = 12, 8
@@ -59,7 +59,7 @@ class Navigator(QObject):
             jobs = session.workspace.jobs if session.workspace else ()
             working = session.running or any(job.running for job in jobs)
             if not (working or session.id in self._seen or session in in_view()):
-                await asyncio.shield(self._desk.close(session.id))
+                await to_the_end(self._desk.close(session.id))
 
     def recent_workspaces(self) -> list[str]:
         return list(filter(None, self._memory.recall("recent").split("\n")))

@@ -6,25 +6,27 @@ from typing import Any
 
 Work = Coroutine[Any, Any, object]
 _running: set[asyncio.Task[object]] = set()  # the loop itself holds a task only weakly
+_lasting: set[asyncio.Task[object]] = set()
 
 
-def spawn(work: Work) -> asyncio.Task[object]:
-    """Its failure goes to the loop's exception handler, which shows it."""
+def spawn(work: Work, lasting: bool = False) -> asyncio.Task[object]:
+    """Its failure goes to the loop's exception handler, which shows it. Quitting waits for work that is `lasting`."""
     task = asyncio.get_running_loop().create_task(work)
-    _running.add(task)
+    (_lasting if lasting else _running).add(task)
     task.add_done_callback(_finish)
     return task
 
 
-async def cancel_all() -> None:
+async def end_all() -> None:
     tasks = _running - {asyncio.current_task()}
     for task in tasks:
         task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    await asyncio.gather(*tasks, *_lasting, return_exceptions=True)
 
 
 def _finish(task: asyncio.Task[object]) -> None:
     _running.discard(task)
+    _lasting.discard(task)
     if not task.cancelled() and (error := task.exception()):
         task.get_loop().call_exception_handler({"message": "A task of the window failed", "exception": error})
 

@@ -40,7 +40,8 @@ from rolltop.ui.sidebar.roster import Roster
 from rolltop.ui.sidebar.sidebar import Sidebar
 from rolltop.ui.signs import Signs
 from rolltop.ui.submissions import Submissions
-from rolltop.ui.tasks import cancel_all, spawn
+from rolltop.ui.tasks import end_all, spawn
+from rolltop.ui.transcript.background import background_ended
 from rolltop.ui.welcome import Welcome
 from rolltop.ui.wiring.panels import wire_panels
 from rolltop.ui.wiring.quick import wire_quick
@@ -134,12 +135,14 @@ class Workbench:
         self.roster.close()
         self.gauges.close_down()
         for conversation in self.conversations():
-            conversation.detach()
             conversation.pane.window().hide()
         self.tray.icon.hide()
-        await cancel_all()
+        await end_all()
+        for conversation in self.conversations():
+            conversation.close()
+        await background_ended()
         await self.desk.aclose()
-        await cancel_all()
+        await end_all()
         self.faults.close()
 
     def open_folder(self, folder: Path | None) -> None:
@@ -156,7 +159,8 @@ class Workbench:
         if session is self.session:
             folder = folder_of(session)
             self.navigator.show(self.desk.create(folder if folder and folder.is_dir() else None))
-        self.conversation.drafts.forget(session.id)
+        for conversation in self.conversations():
+            conversation.forget(session.id)
         await self.roster.delete(session.id)
 
     def take_paths(self, paths: list[Path]) -> None:

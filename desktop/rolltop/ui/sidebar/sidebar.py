@@ -47,6 +47,7 @@ class Sidebar(QWidget):
         self.sessions.picked.connect(self._pick)
         self.hits.chosen.connect(lambda place: self.opened.emit(*place))
         roster.changed.connect(self._show_sessions)
+        roster.changed.connect(self._drop_deleted_hits)
 
     def show_current(self, record: SessionRecord) -> None:
         self._current = record
@@ -87,6 +88,12 @@ class Sidebar(QWidget):
             records, id = self._roster.records, self._current.id
             listed = records.values() if id in records else (self._current, *records.values())
             self.sessions.show_rows(self._outline.rows(listed, id, self._roster.state), id)
+
+    def _drop_deleted_hits(self) -> None:
+        kept = [hit for hit in self.hits.choices if hit.value[0] in self._roster.records]
+        if len(kept) < len(self.hits.choices):
+            self.hits.offer(kept)
+            self._follow_query(self.field.text())
 
     def _pick(self, row: Row) -> None:
         if row.kind == "session":

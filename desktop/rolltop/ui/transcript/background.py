@@ -1,7 +1,8 @@
 """Work that would cost a frame, done in a thread."""
 
+import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,26 +19,31 @@ class Background(QObject):
         _relay().run(work, lambda result: then(result) if isValid(self) else None)
 
 
+async def background_ended() -> None:
+    """Before the store closes and the application goes, as a job reads the one and signals within the other."""
+    await asyncio.to_thread(wait, list(_relay().waiting))
+
+
 class _Relay(QObject):
-    """The only Qt object that the threads touch. It is never deleted, so none can signal it while it dies."""
+    """The only Qt object that the threads touch. It outlives every widget, so none is signalled while it dies."""
 
     _done = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self._threads = ThreadPoolExecutor(3, "transcript")
-        self._waiting: dict[Future[Any], Callable[[Any], object]] = {}
+        self.waiting: dict[Future[Any], Callable[[Any], object]] = {}
         self._done.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def run(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         future = self._threads.submit(work)
-        self._waiting[future] = then
+        self.waiting[future] = then
         future.add_done_callback(lambda _: self._done.emit())
 
     def _deliver(self) -> None:
         """Each job signals once, so one is delivered for each signal."""
-        future = next(future for future in self._waiting if future.done())
-        self._waiting.pop(future)(future.result())
+        future = next(future for future in self.waiting if future.done())
+        self.waiting.pop(future)(future.result())
 
 
 _relay = cache(_Relay)
