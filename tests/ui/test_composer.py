@@ -80,8 +80,9 @@ async def test_a_waiting_message_is_edited_or_withdrawn(window, server):
     window.click("Withdraw this message")
     window.type("tpyo")
     window.press("Tab")
-    await until(lambda: window.session.pending)
+    (message,) = await until(lambda: window.session.pending)
     window.press("Alt+Up")
+    window.conversation.pending.edit_requested.emit(message)  # a click on its row, which is still there
     assert (window.text, window.session.pending) == ("tpyo", ())
     window.type(" mended")
     window.press("Tab")
@@ -151,6 +152,7 @@ async def test_a_large_paste_is_a_chip_and_is_sent_whole(window, server):
     await window.ask("why?")
     assert prompts(window.session)[0][0] == f"why?\n\nPasted text:\n```\n{log}```"
     assert not window.composer.draft
+    assert window.session.record.name == "why?"
 
 
 async def test_a_pasted_image_reaches_the_model_scaled_down(window, server):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel
 
-from rolltop.core.commands import Compact, Drop, SetPin
+from rolltop.core.commands import Compact, Drop, Rewind, SetPin
 from rolltop.core.entries import Assistant, Fold, ToolResult, User
 from rolltop.ui.context.wording import count
-from tests.support.desk import bodies, until
+from tests.support.desk import bodies, do, until
 from tests.support.scripted import Reply, call, say
 
 SECRET = "the lighthouse keeper is called Morwenna"
@@ -162,6 +162,16 @@ async def test_a_past_request_is_shown_as_sent_and_a_miss_has_its_cause(talked, 
     assert json.loads(QGuiApplication.clipboard().text()) == server.requests[1]
     talked.click("Earlier request")
     await until(lambda: json.loads(panel.raw.text) == server.requests[0])
+
+
+async def test_the_inspector_does_not_reopen_on_a_step_that_was_rewound_meanwhile(talked):
+    panel = await inspector_on_result(talked)
+    talked.click("Earlier request")
+    await until(lambda: panel.heading.text() == "Step 3")
+    talked.commands.run("trace")
+    await do(talked.session, Rewind(talked.session.branch().ids_of(User)[1]))
+    talked.commands.run("trace")
+    await until(lambda: panel.heading.text() == "Next request")
 
 
 async def test_a_fold_stands_in_place_opens_and_is_undone(talked, server):

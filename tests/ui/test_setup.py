@@ -91,3 +91,15 @@ async def test_the_starter_says_it_is_small_and_its_download_can_be_cancelled_an
         window.click("Resume")
         await until(lambda: window.preferences.current.provider == "local")
     await until(lambda: window.frame.pane.status.model_picker.value == "SmolLM3-3B (small)")
+
+
+async def test_a_download_that_ends_after_the_page_was_left_changes_no_model(window, monkeypatch):
+    with ScriptedHub(published_starter()) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        window.commands.run("setup")
+        chosen = []
+        window.guide.page.chosen.connect(chosen.append)
+        window.click("Download")
+        window.click("Back")
+        await until(lambda: window.guide.page.starter.action.text() == "Use this model")
+    assert chosen == []

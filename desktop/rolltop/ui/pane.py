@@ -11,7 +11,7 @@ from rolltop.ui.notices import Notices
 from rolltop.ui.status import StatusLine
 from rolltop.ui.theme import Theme
 
-COLUMN_EMS, MARGIN = 55.7, 32  # as the transcript's, so that their edges line up
+COLUMN_EMS, MARGIN = 55.7, 32  # also the transcript's, so that their edges line up
 LEAST_STAGE = 80
 
 

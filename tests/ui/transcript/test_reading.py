@@ -40,10 +40,10 @@ def clipboard():
     return QGuiApplication.clipboard().text()
 
 
-async def test_an_empty_session_says_what_to_do(screen, session):
+async def test_a_session_with_no_rows_says_so(screen, session):
     screen.view.show_session(session)
     labels = screen.view.findChildren(QLabel)
-    await until(lambda: any(label.isVisible() and label.text() == "What shall we do in project?" for label in labels))
+    await until(lambda: any(label.isVisible() and label.text() == "Nothing here yet" for label in labels))
 
 
 async def test_a_long_session_is_not_read_whole(screen, stored, monkeypatch):
@@ -284,3 +284,24 @@ async def test_a_failure_that_the_turn_got_over_is_one_of_the_steps(screen, stor
     failure, end = TurnEnd(text="Overloaded", outcome="failed"), TurnEnd(outcome="finished", seconds=2)
     screen.view.show_session(stored(User(text="Hi"), failure, failure, Assistant(text="Hello"), end))
     await until(lambda: [row.row.plain() for row in screen.rows()] == ["Hi", "Worked for 2.0s", "Hello"])
+
+
+@pytest.mark.parametrize("key", [Key.Key_Return, Key.Key_Down])
+async def test_a_key_may_come_before_the_frame_that_drops_its_row(screen, stored, key):
+    screen.view.show_session(stored(User(text="line\n" * 2000)))
+    await screen.click("Show all")
+    await screen.hides("Show all")
+    screen.view.scroll_to_end()
+    await screen.shows("Show less")
+    for one in (Key.Key_Up, Key.Key_Return, key):
+        screen.press(one)
+    await screen.shows("Show all")
+
+
+async def test_a_drag_of_the_scroll_bar_may_outlast_its_session(screen, stored):
+    screen.view.show_session(stored(*turns(200)))
+    await screen.shows("Answer 199.")
+    screen.reader.position_bar.setSliderDown(True)
+    screen.view.show_session(stored(*turns(1)))
+    screen.reader.position_bar.setSliderPosition(STEPS // 2)
+    await screen.shows("Answer 0.")

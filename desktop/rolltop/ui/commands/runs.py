@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rolltop.core.commands import Continue
 from rolltop.ui.approval import KEYS, Answer
 from rolltop.ui.commands.registry import Command
+from rolltop.ui.transcript.live_rows import UNFINISHED
 
 if TYPE_CHECKING:
     from rolltop.ui.workbench import Workbench
@@ -23,7 +24,7 @@ def edit_pending(bench: Workbench) -> None:
 
 
 def go_on(bench: Workbench) -> None:
-    unfinished = bench.session.record.outcome in ("failed", "stopped", "crashed")
+    unfinished = bench.session.record.outcome in UNFINISHED
     if (unfinished or bench.session.pending) and bench.submissions.can_run():
         bench.session.tell(Continue())
 

@@ -54,6 +54,8 @@ class Intake(QObject):
 
     def take_back(self, session: Session, message: Pending) -> None:
         """The message is withdrawn while it is edited, so that the model never gets half of an edit."""
+        if message not in session.pending:  # its row goes only once that is stored
+            return
         images = (Attachment(one.name, data=session.blobs.get(one.blob), mime=one.mime) for one in message.images)
         self._composer.put_back(Draft(message.text, tuple(images)))
         session.tell(EditPending(message.id, None))

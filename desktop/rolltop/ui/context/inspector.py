@@ -66,12 +66,12 @@ class Inspector(Trace):
 
     def show_session(self, session: Session) -> None:
         if session is not self._session:
-            self._session, self.step = session, None
+            self._session = session
             self._listing.cancel()
             self.parts.show_parts((), 0, None)
             self.steps.show_steps(())
             self._say("Reading the session…")
-        self._listed_head = None
+        self.step = self._listed_head = None  # while the panel was closed, the steps may have become others
         self._load()
 
     def hear(self, event: Event) -> None:

@@ -55,4 +55,5 @@ class StarterWay(Way):
             relabel(self.action, "Resume", ready=False)
         self.say("")
         self.enter()
-        self.chosen.emit(STARTER_CHOICE)
+        if self.isVisibleTo(self.window()):  # or the user has gone on with another model
+            self.chosen.emit(STARTER_CHOICE)

@@ -210,6 +210,8 @@ class Column(QWidget):
         return weights.before(place.section) + share * weights[place.section]
 
     def _drag_to(self, section: int, share: float) -> None:
+        if section >= len(self.source.weights):  # the drag began on another source
+            return
         row, within = divmod(share * len(self.source.rows(section)), 1)
         if place := self.source.nearest(Place(section, int(row))):
             self.put(place, self._margins.top() - round(within * self.widget(place).wanted_height))

@@ -1,32 +1,14 @@
 """What stands in the transcript's place while it has no rows."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from rolltop.agent.session import Session
-from rolltop.core.text import one_line
 from rolltop.ui import icons
 from rolltop.ui.transcript.style import Style
 
 HINT_EMS = 30
-
-
-def empty_words(session: Session | None, filtered: bool) -> tuple[str, str]:
-    """A title, and what to do next."""
-    if filtered:
-        return "Nothing of this kind", "Pick another kind, or press Esc to see the whole session."
-    if session and session.record.workspace:
-        name = one_line(Path(session.record.workspace).name, 40)
-        return (
-            f"What shall we do in {name}?",
-            "Describe a change or ask about the code. Type @ to name a file, or / for commands.",
-        )
-    return (
-        "Drop a folder here",
-        "The model can then read, edit and run things in it. Or just type below, for a chat with no files.",
-    )
+FILTERED = "Nothing of this kind", "Pick another kind, or press Esc to see the whole session."
+NO_ROWS = "Nothing here yet", "What is asked and answered will show here."
 
 
 class EmptyState(QWidget):

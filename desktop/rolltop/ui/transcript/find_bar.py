@@ -1,6 +1,6 @@
 """The bar in which a session is searched and filtered."""
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QLabel, QLineEdit, QToolButton, QWidget
 
@@ -59,13 +59,6 @@ class FindBar(QFrame):
             self.stepped.emit(1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else -1)
         else:
             event.ignore()
-
-    def event(self, event: QEvent) -> bool:
-        """Esc closes the bar, and does not reach the window's shortcut that stops a run."""
-        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            event.setAccepted(event.key() == Qt.Key.Key_Escape)
-            return event.isAccepted()
-        return super().event(event)
 
     def _button(self, name: str) -> QToolButton:
         button = QToolButton()

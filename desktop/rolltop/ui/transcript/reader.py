@@ -106,6 +106,7 @@ class Reader(Column):
             self.put(place, self.height() // 4 - depth)
 
     def move_current(self, step: int) -> None:
+        self.arrange()  # until the next frame, a place in sight may be one whose row has gone
         if self.current not in self.placed or self.current is None:
             target = (min if step > 0 else max)(self.placed, default=None)
         else:
@@ -216,6 +217,7 @@ class Reader(Column):
 
     def _toggle(self, toggle: Toggle) -> None:
         """The row that was clicked stays where it is, unless what closes lies above it."""
+        self.arrange()
         for place, widget in self.placed.items():
             if widget.action() == toggle:
                 self.anchor = (place, widget.y()) if widget.row.top else self._above(place, toggle)

@@ -13,11 +13,12 @@ from rolltop.core.commands import BringBack, Continue, Drop, SetPin, Unfold
 from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.ui import icons
+from rolltop.ui.pane import COLUMN_EMS, MARGIN
 from rolltop.ui.tasks import Latest, spawn
 from rolltop.ui.theme import Theme
 from rolltop.ui.transcript.badges import Badges
 from rolltop.ui.transcript.column import Anchor
-from rolltop.ui.transcript.empty import EmptyState, empty_words
+from rolltop.ui.transcript.empty import FILTERED, NO_ROWS, EmptyState
 from rolltop.ui.transcript.expansion import Expansion
 from rolltop.ui.transcript.find_bar import FindBar
 from rolltop.ui.transcript.finder import Finder
@@ -32,8 +33,7 @@ from rolltop.ui.transcript.source import Place, Source
 from rolltop.ui.transcript.style import Style
 from rolltop.ui.transcript.tool_rows import card_name
 
-COLUMN_EMS = 55.7
-MARGINS = QMargins(32, 20, 32, 20)
+MARGINS = QMargins(MARGIN, 20, MARGIN, 20)
 
 
 @dataclass
@@ -271,7 +271,7 @@ class Transcript(QWidget):
         if not reader.placed:
             self._empty.setGeometry(reader.rect())
             filtered = self._bar is not None and self._bar.kind != "all"
-            self._empty.say(*empty_words(self._shown.session if self._shown else None, filtered))
+            self._empty.say(*(FILTERED if filtered else NO_ROWS))
         elif self._shown:
             self._shown.outline.look_around(min(reader.placed).section)
         if reader.anchor:
