@@ -17,6 +17,8 @@ async def row_with(view, text):
 
 
 async def point_at(view, text):
+    await row_with(view, text)
+    view.reader.arrange()  # the last frame may still have had it streaming, and then it has no buttons
     point = QPointF(view.reader.box(await row_with(view, text)).center())
     none = Qt.MouseButton.NoButton
     move = QMouseEvent(QEvent.Type.MouseMove, point, point, none, none, Qt.KeyboardModifier.NoModifier)

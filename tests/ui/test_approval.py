@@ -20,7 +20,7 @@ async def asked(window, server, *replies):
 async def test_an_edit_shows_its_diff_and_lands_only_once_allowed(window, server, project):
     card = await asked(window, server, call("write", path="new.txt", content="hello\n"), say("Done"))
     assert card.diffs.isVisible()
-    assert window.listed == {"go": "needs approval"}
+    await until(lambda: window.listed == {"go": "needs approval"})
     assert window.tray.state == "attention"
     assert not (project / "new.txt").exists()
     window.press("Alt+Y")
@@ -32,9 +32,9 @@ async def test_an_edit_shows_its_diff_and_lands_only_once_allowed(window, server
 
 async def test_no_key_meant_for_the_composer_answers(window, server):
     card = await asked(window, server, call("shell", command="touch made"))
-    window.send("yes 1 y a ")
     answers = []
     card.answered.connect(lambda *answer: answers.append(answer))
+    window.send("yes 1 y a ")
     for _ in range(25):
         window.press("Tab")
         assert window.frame.focusWidget() not in (card.once, card.always, card.refuse, card.note)
@@ -43,12 +43,13 @@ async def test_no_key_meant_for_the_composer_answers(window, server):
     assert card.subject.toPlainText() == "touch made"
 
 
-async def test_a_new_card_ignores_the_click_meant_for_the_last(window, server):
+async def test_a_new_card_ignores_the_click_meant_for_the_last(window, server, monkeypatch):
     card = await asked(window, server, call("shell", command="touch one"), call("shell", command="touch two"))
     answers = []
     window.session.subscribe(lambda _: card.subject.toPlainText() == "touch two" and card.once.click())
     card.answered.connect(lambda *answer: answers.append(answer))
     window.click("Allow once")
+    monkeypatch.setattr("rolltop.ui.approval.DEAF_SECONDS", 600)  # however slow the machine
     await until(lambda: card.subject.toPlainText() == "touch two")
     assert len(answers) == 1
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,15 @@ async def test_an_empty_panel_says_what_to_do_and_esc_leaves_it(window):
 def test_no_panel_is_loaded_with_the_window():
     code = "import sys, rolltop.ui.workbench; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    late = ("ui.panels.review", "ui.panels.job_list", "ui.past", "ui.transfers", "agent.servers", "agent.rewind")
+    late = (
+        "ui.panels.review",
+        "ui.panels.job_list",
+        "ui.past",
+        "ui.transfers",
+        "agent.extensions.servers",
+        "agent.undo.rewind",
+    )
+    assert all(find_spec(f"rolltop.{name}") for name in late)
     assert "rolltop.ui.panels.deferred" in loaded
     assert [name for name in late if f"rolltop.{name}" in loaded] == []
 

@@ -56,7 +56,7 @@ async def test_delete_asks_and_then_erases(window, server, home):
     window.type("xylophone draft")
     window.press("Ctrl+Shift+D")
     window.click("Delete", await window.dialog())
-    await until(lambda: id not in window.roster.records)
+    await until(lambda: window.session.id != id)
     await window.aclose()
     assert not any(b"xylophone" in file.read_bytes() for file in home.data.glob("rolltop.db*"))
 
