@@ -1,9 +1,11 @@
 """One Qt event loop for all tests, and a home of its own for each."""
 
+import asyncio
 import gc
 import os
 
 import pytest
+import pytestqt.plugin
 from hypothesis import settings
 from PySide6.QtWidgets import QApplication
 
@@ -16,8 +18,21 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 
+# Between a fixture and its test, pytest-qt and qasync each deliver Qt's events once more, with no asyncio loop running.
+# A task whose timer was due just then would fail. So neither does.
+pytestqt.plugin._process_events = lambda: None
+
+
+class PausingLoop(Loop):
+    def run_until_complete(self, work):
+        task = asyncio.ensure_future(work, loop=self)
+        task.add_done_callback(lambda _: self.stop())
+        self.run_forever()
+        return task.result()
+
+
 def pytest_asyncio_loop_factories(config, item):
-    return {"qt": lambda: Loop(QApplication.instance() or QApplication([]))}
+    return {"qt": lambda: PausingLoop(QApplication.instance() or QApplication([]))}
 
 
 @pytest.fixture(autouse=True)
