@@ -134,7 +134,8 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(screen, launch,
     home.database.write_bytes(b"not a database, and not to be replaced" * 50)
     program = launch()
     screen.await_focus("Rolltop")
-    screen.xdotool("key", "alt+F4")
+    # The window manager now and then misses its own key, when that is the first on a screen.
+    wait_for(lambda: screen.xdotool("key", "alt+F4") or program.poll() is not None)
     _, complaints = program.communicate(timeout=30)
     assert program.returncode == 1
     assert "not a Rolltop store" in complaints
