@@ -233,3 +233,48 @@ async def test_a_file_that_is_only_spoken_of_is_not_pressed_for(nudges, prompt):
 async def test_a_plain_order_to_create_a_file_settles_its_path(nudges, prompt, path):
     told = await nudges(prompt, {"docs/a.md": "A\n"}, *[answer(task="question")] * (1 if path is None else 3))
     assert [expected_after(nudge)[0].arguments["path"] for nudge in told[:1]] == ([path] if path else [])
+
+
+async def test_dropped_quotes_are_put_back(nudges):
+    edit = reply("edit", "change", path="a.py", old='V = "1.0.0"', new="V = 2.0.0")
+    [nudge] = await nudges("bump it", {"a.py": 'V = "1.0.0"\n'}, edit, answer())
+    assert expected_after(nudge) == [Expected("edit", {"path": "a.py", "old": "V = 2.0.0", "new": 'V = "2.0.0"'})]
+
+
+async def test_an_edit_that_it_cannot_mend_is_taken_back(nudges):
+    edits = (
+        reply("edit", "change", path="a.py", old="f(1)", new="f(2"),
+        reply("edit", path="a.py", old="f(2", new="f(2]"),
+    )
+    first, second = await nudges("pass two", {"a.py": "f(1)\n"}, *edits, answer())
+    assert expected_after(first) == [Expected("edit", {"path": "a.py", "old": "f(2"})]
+    assert expected_after(second) == [Expected("edit", {"path": "a.py", "old": "f(2]", "new": "f(1)"})]
+
+
+@pytest.mark.parametrize(("prompt", "paths"), [("lower the limit", ["b.py"]), ("lower the limit in a.py", [None] * 2)])
+async def test_an_edit_in_the_wrong_file_goes_to_the_right_one_unless_the_user_named_it(nudges, prompt, paths):
+    edit = reply("edit", "change", path="a.py", old="LIMIT = 30", new="LIMIT = 5")
+    told = await nudges(prompt, {"a.py": "x = 1\n", "b.py": "LIMIT = 30\n"}, edit, answer(), answer())
+    assert [call.arguments.get("path") for call in expected_after(told[0])] == paths
+
+
+@pytest.mark.parametrize(("content", "is_cut"), [("raw = raw + 1, " * 200, True), (str([*range(600)]), False)])
+async def test_a_reply_that_goes_round_in_circles_is_cut_off(nudges, project, content, is_cut):
+    replies = reply("write", "change", path="a.txt", content=content), answer(task="question")
+    told = await nudges("go", {}, *replies)
+    assert ((project / "a.txt").exists(), len(told)) == (not is_cut, is_cut)
+
+
+async def test_a_broken_edit_is_taken_back_when_the_repair_changes_nothing(nudges):
+    breaking = reply("edit", "change", path="a.py", old="f(1)", new="f(2")
+    _, second = await nudges(
+        "pass two", {"a.py": "f(1)\n"}, breaking, reply("edit", path="a.py", old="2", new="2"), answer()
+    )
+    assert expected_after(second) == [Expected("edit", {"path": "a.py", "old": "f(2", "new": "f(1)"})]
+
+
+async def test_a_setting_that_was_skipped_over_is_put_back_in_its_place(nudges):
+    before, skipping = "WIDE = 1\nDEEP = 2\nHIGH = 3", "WIDE = 8\nHIGH = 9"
+    edit = reply("edit", "change", path="a.py", old=before, new=skipping)
+    [nudge] = await nudges("WIDE 8, HIGH 9", {"a.py": before}, edit, answer())
+    assert expected_after(nudge)[0].arguments["new"] == "WIDE = 8\nDEEP = 2\nHIGH = 9"

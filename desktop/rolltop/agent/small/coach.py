@@ -9,6 +9,7 @@ from rolltop.agent.small.advice import Advice
 from rolltop.agent.small.briefing import PASSAGE, add_best
 from rolltop.agent.small.errands import Errands
 from rolltop.agent.small.excerpts import Excerpts
+from rolltop.agent.small.mending import Change, Mending, with_neighbours
 from rolltop.agent.small.renaming import Renaming
 from rolltop.agent.small.retesting import Retesting
 from rolltop.agent.small.retrying import try_again
@@ -34,6 +35,7 @@ class Coach:
         self._workspace, self._prompt = workspace, prompt
         self._task = ""
         self._renaming, self._errands = Renaming(prompt), Errands(prompt)
+        self._mending = Mending()
         self._retesting: Retesting | None = None
         self._told: Counter[str] = Counter()
         self._tried = self._changed = self._refused = self._reminded = False
@@ -89,37 +91,49 @@ class Coach:
                 self._retesting.note_command(project, str(arguments.get("command")), result)
 
     def _after_calls(self, project: ProjectText, done: Done) -> Iterator[Advice | None]:
-        for _, result in done:
+        for call, result in done:
             for diff in _changes(result):
                 if diff.path in project.files:  # Any other is not ours to quote.
-                    yield from self._slips(project, diff)
-        yield self._renaming.advice(project)
+                    yield from self._slips(project, call, diff)
         call, result = done[-1]
+        if call.name == "edit" and not _changes(result):
+            yield self._mending.retreat()
+        yield self._renaming.advice(project)
         if call.name in ("edit", "write"):
             yield self._errands.unwritten(project)
         if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
-            yield try_again(project, arguments_of(call), may_replace_all=self._task != "failing test")
+            named = mentions(self._prompt, project.files).files
+            yield try_again(project, arguments_of(call), named, may_replace_all=self._task != "failing test")
         if self._retesting:
             yield self._retesting.advice(project)
         if _changes(result):
             yield self._errands.undone(project)
         if call.name == "search" and (result.summary == "0 matches" or result.status == "error" or _is_cut(result)):
-            yield self._nearest(project, str(arguments_of(call).get("pattern", "")))
+            yield self._nearest(project, *(str(arguments_of(call).get(name, "")) for name in ("pattern", "path")))
         if call.name == "read" and result.status == "ok" and self._wants_change() and not self._changed:
             yield Advice("Steered the model toward the edit", "If the code to change is above, make the edit now.")
 
-    def _slips(self, project: ProjectText, diff: FileDiff) -> Iterator[Advice]:
-        if error := slips.syntax_error(project, diff):
+    def _slips(self, project: ProjectText, call: ToolCall, diff: FileDiff) -> Iterator[Advice]:
+        old, new = (str(arguments_of(call).get(name, "")) for name in ("old", "new"))
+        is_placed = old and new and "\n".join(project.lines(diff.path)).count(new) == 1
+        change, error = Change(diff.path, old, new) if is_placed else None, slips.syntax_error(project, diff)
+        if error and change:
+            yield self._mending.advice(error, change)
+            return
+        self._mending.settle()
+        if error:
             yield Advice(f"Showed the model a syntax error in {diff.path}", f"{error}\nCorrect it.")
         if self._task != "rename" and (names := slips.dropped(project, diff, self._prompt)):
             removed = slips.quote(slips.side(diff, "-"))
             text = f"That removed {', '.join(names)} from {diff.path}:\n{removed}\nUnless that was asked, put it back."
-            yield Advice(f"Showed the model what it removed from {diff.path}", text)
+            calls = with_neighbours(change) if change else ()
+            yield Advice(f"Showed the model what it removed from {diff.path}", text, calls)
 
-    def _nearest(self, project: ProjectText, pattern: str) -> Advice | None:
+    def _nearest(self, project: ProjectText, pattern: str, path: str) -> Advice | None:
         """The pattern is often the request in the code's own language."""
         excerpts = Excerpts(project, PASSAGE)
-        add_best(project, mentions(f"{pattern} {self._prompt}", project.files), excerpts)
+        if not (path in project.files and excerpts.add_file(path, PASSAGE)):
+            add_best(project, mentions(f"{pattern} {self._prompt}", project.files), excerpts)
         text = f"The nearest code is:\n{excerpts.text()}\n"
         return Advice("Showed the model the code nearest to its search", text) if excerpts.kept else None
 

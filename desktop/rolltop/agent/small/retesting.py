@@ -1,5 +1,6 @@
 """Takes a small model from a failing test to the code under it, and back to the test. Blocks."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from rolltop.agent.small.advice import Advice
@@ -11,7 +12,8 @@ from rolltop.workspace.relevance import suites
 from rolltop.workspace.relevance.outline import block, declared
 from rolltop.workspace.relevance.project_text import ProjectText
 
-MOST_FAILURES = 4
+MOST_FAILURES, MOST_LINES = 4, 8
+_WORKING = re.compile(r"^(?![#/\"']).*([=<>(]|\b(return|if|for|while)\b)")
 SHORT_FUNCTION = 700  # characters
 NOT_FOUND = 127  # a shell's exit code
 
@@ -66,12 +68,24 @@ class Retesting:
         add_tried(project, test, "\n".join(lines[n] for n in case), excerpts)
         if not excerpts.kept:
             return None
-        self._edits = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
+        edits = tuple(Expected("edit", {"path": path}) for path in excerpts.kept)
+        lines_to_fix = tuple(_single_lines(project, excerpts))
+        self._edits = lines_to_fix if 0 < len(lines_to_fix) <= MOST_LINES else edits
         if self._failures % 2 == 0 and (rewrites := tuple(_rewrites(project, excerpts))):
             text = "It still fails. In new, write the whole function again, so that it gives what the test expects."
             return Advice("Asked the model to write the function anew", text, rewrites)
         text = f"The test is right, so the bug is in this code:\n{excerpts.text()}\nMake it give what the test expects."
-        return Advice("Showed the model the code under test", text, self._edits)
+        return Advice("Showed the model the code under test", text, edits)
+
+
+def _single_lines(project: ProjectText, excerpts: Excerpts) -> Iterator[Expected]:
+    """Those that compute or decide something, and are in their file once."""
+    for path, kept in excerpts.kept.items():
+        lines = project.lines(path)
+        whole = "\n".join(lines)
+        for line in (lines[n].strip() for n in sorted(kept) if not declared(lines[n])):
+            if _WORKING.search(line) and whole.count(line) == 1 and project.workspace.masks.apply(line) == line:
+                yield Expected("edit", {"path": path, "old": line})
 
 
 def _rewrites(project: ProjectText, excerpts: Excerpts) -> Iterator[Expected]:

@@ -14,6 +14,7 @@ from rolltop.providers.written_calls import written_calls
 
 ANSWER, TASK = "answer", "task"
 TASKS = ("question", "change", "rename", "failing test")
+ROUND_AND_ROUND = 800  # characters
 _START = rf'\s*\{{\s*(?:"{TASK}"\s*:\s*"(?P<task>[\w ]*)"\s*,\s*)?"name"\s*:\s*'
 _NAME = re.compile(rf'{_START}"(?P<name>[\w-]+)"')
 _ANSWER_START = re.compile(rf'{_START}"{ANSWER}"\s*,\s*"arguments"\s*:\s*\{{\s*"text"\s*:\s*"')
@@ -34,23 +35,29 @@ class SmallReply:
 
     def __init__(self, tools: Sequence[str]) -> None:
         self._tools = tools
-        self._raw = ""
+        self.raw = ""
         self._read = 0
         self._answer: list[str] = []
 
     def add(self, piece: str) -> TextDelta | Activity | None:
         """What to show for the next piece."""
-        before, self._raw = self._raw, self._raw + piece
-        if not self._raw.strip():
+        before, self.raw = self.raw, self.raw + piece
+        if not self.raw.strip():
             return None
-        if not self._raw.lstrip().startswith("{"):
-            return TextDelta(piece if before.strip() else self._raw)
-        if start := _ANSWER_START.match(self._raw):
+        if not self.raw.lstrip().startswith("{"):
+            return TextDelta(piece if before.strip() else self.raw)
+        if start := _ANSWER_START.match(self.raw):
             return self._more_answer(self._read or start.end())
-        name = _NAME.match(self._raw)
+        name = _NAME.match(self.raw)
         if name and name["name"] != ANSWER and not _NAME.match(before):
             return Activity(f"Preparing {name['name']}")
-        return call_activity(name["name"] if name else "", len(before), len(self._raw))
+        return call_activity(name["name"] if name else "", len(before), len(self.raw))
+
+    @property
+    def goes_round(self) -> bool:
+        """Whether it has said one short thing over and over. It would go on for minutes, up to its limit."""
+        tail = self.raw[-ROUND_AND_ROUND:]
+        return len(tail) == ROUND_AND_ROUND and tail[: ROUND_AND_ROUND * 3 // 4] in tail[1:]
 
     def whole(self, reply: Assistant) -> Assistant:
         if reply.cut:
@@ -65,7 +72,7 @@ class SmallReply:
         return replace(reply, text="\n".join(filter(None, said)), calls=tuple(calls), opaque=opaque)
 
     def _more_answer(self, at: int) -> TextDelta | None:
-        characters = _CHARACTERS.match(self._raw, at)
+        characters = _CHARACTERS.match(self.raw, at)
         if not characters:
             return None
         self._read = characters.end()

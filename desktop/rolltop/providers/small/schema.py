@@ -52,6 +52,8 @@ def _settled(tool: ToolSpec, arguments: Mapping[str, Any]) -> ToolSpec:
     if not arguments:
         return tool
     properties = {name: tool.parameters["properties"][name] for name in tool.parameters["required"]}
+    if "old" in properties:  # It is to change code that it was shown, and an empty `old` would append a second copy.
+        properties["old"] = {"type": "string", "minLength": 1}
     properties |= {name: {"const": value} for name, value in arguments.items()}
     return ToolSpec(tool.name, "", {"properties": properties, "required": list(properties)})
 

@@ -35,6 +35,9 @@ class SmallProfile:
                 if tools and isinstance(event, TextDelta):
                     if shown := reply.add(event.text):
                         yield shown
+                    if reply.goes_round:
+                        yield reply.whole(Assistant(text=reply.raw, cut=True))
+                        return
                     continue
                 if isinstance(event, Retrying):
                     reply = SmallReply(tools)
