@@ -37,9 +37,6 @@ async def test_a_command_added_later_is_in_every_place(window):
     await window.choose("Ctrl+K", "stripes")
     await until(lambda: calls == ["", "", "black and white", "", ""])
     assert window.composer.editor.hasFocus()
-    window.commands.remove("zebra")
-    window.press("F9")
-    assert len(calls) == 5
 
 
 async def test_a_path_is_a_message_and_a_misused_command_is_kept(window, server):

@@ -44,7 +44,7 @@ async def test_a_rewind_is_previewed_hands_back_the_prompt_and_can_be_undone(wor
     dialog = await worked.dialog()
     await until(lambda: "a.txt" in shown(dialog.diffs))
     assert "1 prompt leaves the conversation" in words(dialog)
-    assert "you changed them since: b.txt" in words(dialog)
+    assert "they have changed since: b.txt" in words(dialog)
     assert (project / "a.txt").read_text() == "two\n"
     worked.press("Return")
     await until(lambda: worked.text == "second")

@@ -166,7 +166,7 @@ def _labelled(reasons: dict[str, str]) -> dict[str, str]:
 def _summary(title: str, restored: int, plan: Plan) -> str:
     sentences = [f"{title}: {counted(restored, 'file')} put back." if restored else f"{title}."]
     if plan.left_alone:
-        sentences.append(f"Left alone, because you changed them since: {first_few([*map(label, plan.left_alone)])}.")
+        sentences.append(f"Left alone, because they have changed since: {first_few([*map(label, plan.left_alone)])}.")
     if plan.not_held:
         sentences.append(f"In no checkpoint, and left as they are: {first_few([*map(label, plan.not_held)])}.")
     return " ".join(sentences + [DROPPED] * plan.dropped)

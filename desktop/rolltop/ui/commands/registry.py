@@ -48,15 +48,8 @@ class Registry:
 
     def add(self, *commands: Command) -> None:
         for command in commands:
-            self.remove(command.name)
             self.commands[command.name] = command
             self.actions[command.name] = self._action(command)
-
-    def remove(self, name: str) -> None:
-        if self.commands.pop(name, None):
-            action = self.actions.pop(name)
-            action.setVisible(False)  # which frees its keys at once
-            action.deleteLater()
 
     def run(self, name: str, argument: str = "") -> None:
         command = self.commands[name]

@@ -100,7 +100,7 @@ def _of_files(preview: Preview, files: bool) -> str:
 
 def _caveats(theme: Theme, preview: Preview) -> list[QWidget]:
     caveats = (
-        ("warning", "Left alone, because you changed them since", dict.fromkeys(preview.left_alone, "")),
+        ("warning", "Left alone, because they have changed since", dict.fromkeys(preview.left_alone, "")),
         ("warning", "In no checkpoint, so they stay as they are", preview.not_held),
         ("info", "Checkpoints leave out", preview.left_out),
     )

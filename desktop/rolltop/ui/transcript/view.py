@@ -33,6 +33,7 @@ from rolltop.ui.transcript.source import Place, Source
 from rolltop.ui.transcript.style import Style
 from rolltop.ui.transcript.tool_rows import card_name
 
+MOST_BOOKMARKS = 200
 MARGINS = QMargins(MARGIN, 20, MARGIN, 20)
 
 
@@ -210,7 +211,9 @@ class Transcript(QWidget):
             self.menu_requested.emit(entry.id, point)
 
     def _enter(self, session: Session) -> None:
-        bookmark = self._bookmarks.setdefault(session.id, _Bookmark())
+        bookmark = self._bookmarks[session.id] = self._bookmarks.pop(session.id, None) or _Bookmark()
+        if len(self._bookmarks) > MOST_BOOKMARKS:
+            del self._bookmarks[next(iter(self._bookmarks))]
         outline = Outline(session, bookmark.expansion, self._look.background, self.reader.request)
         finder = Finder(self.reader, outline)
         finder.said.connect(self._say)
