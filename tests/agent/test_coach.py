@@ -278,3 +278,9 @@ async def test_a_setting_that_was_skipped_over_is_put_back_in_its_place(nudges):
     edit = reply("edit", "change", path="a.py", old=before, new=skipping)
     [nudge] = await nudges("WIDE 8, HIGH 9", {"a.py": before}, edit, answer())
     assert expected_after(nudge)[0].arguments["new"] == "WIDE = 8\nDEEP = 2\nHIGH = 9"
+
+
+async def test_the_other_kind_of_quotes_still_fits(nudges, project):
+    edit = reply("edit", "change", path="a.py", old="V = '1'", new="V = '2'")
+    await nudges("bump it", {"a.py": 'V = "1"\n'}, edit, answer())
+    assert (project / "a.py").read_text() == 'V = "2"\n'

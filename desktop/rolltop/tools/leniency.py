@@ -5,6 +5,8 @@ from itertools import takewhile
 
 from rolltop.workspace.splicing import replace, rewrite, unix
 
+_OTHER_QUOTES = str.maketrans("'\"", "\"'")  # it avoids those that it would have to escape
+
 
 def lenient_replace(text: str, old: str, new: str, every: bool) -> str:
     plain = unix(text)
@@ -15,6 +17,8 @@ def lenient_replace(text: str, old: str, new: str, every: bool) -> str:
         renamed, count = re.subn(rf"(?a)(?<!\w){old}(?!\w)", new, text)
         if count or old in new:
             return renamed
+    if old not in plain and old.translate(_OTHER_QUOTES) in plain:
+        old, new = old.translate(_OTHER_QUOTES), new.translate(_OTHER_QUOTES)
     if old not in plain:
         old, new = _indented(plain, old, new)
     return replace(text, _with_repeated_lines(plain, old, new), new, every)

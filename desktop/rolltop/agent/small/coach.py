@@ -101,7 +101,8 @@ class Coach:
         yield self._renaming.advice(project)
         if call.name in ("edit", "write"):
             yield self._errands.unwritten(project)
-        if call.name == "edit" and result.status == "error" and (self._task == "failing test" or not self._changed):
+        owed = self._task == "failing test" or not self._changed or self._errands.undone(project)
+        if call.name == "edit" and result.status == "error" and owed:
             named = mentions(self._prompt, project.files).files
             yield try_again(project, arguments_of(call), named, may_replace_all=self._task != "failing test")
         if self._retesting:

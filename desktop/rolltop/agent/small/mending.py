@@ -40,7 +40,7 @@ class Mending:
 
     def retreat(self) -> Advice | None:
         change, self._breaking = self._breaking, None
-        return change and _taking_back(change)
+        return _taking_back(change) if change else None
 
 
 def _taking_back(change: Change) -> Advice:

@@ -211,7 +211,7 @@ class Transcript(QWidget):
             self.menu_requested.emit(entry.id, point)
 
     def _enter(self, session: Session) -> None:
-        bookmark = self._bookmarks[session.id] = self._bookmarks.pop(session.id, None) or _Bookmark()
+        bookmark = self._bookmarks[session.id] = self._bookmarks.pop(session.id, _Bookmark())
         if len(self._bookmarks) > MOST_BOOKMARKS:
             del self._bookmarks[next(iter(self._bookmarks))]
         outline = Outline(session, bookmark.expansion, self._look.background, self.reader.request)
