@@ -47,10 +47,10 @@ TASKS = [
         {"menu.py": 'PRICES = {\n    "tea": 2,\n    "coffee": 3,\n    "cake": 3,\n}\n', "till.py": "import menu\n"},
     ),
     Task(
-        "real-create-version",
-        "Create version.py that imports h11 and prints its __version__",
-        holds("import h11, os, sys; assert h11.__version__ in os.popen(f'{sys.executable} -B version.py').read()"),
-        package="h11",
+        "real-create-demo",
+        "Write demo.py, which prints the result of idna.decode('xn--caf-dma')",
+        prints("demo.py", "café"),
+        package="idna",
     ),
     Task(
         "real-edit-record-pl",

@@ -160,4 +160,10 @@ TASKS = [
         holds("from markdown_it.rules_block.table import MAX_AUTOCOMPLETED_CELLS as n; assert n == 1000"),
         package="markdown_it",
     ),
+    Task(
+        "real-create-version",
+        "Create version.py that imports h11 and prints its __version__",
+        holds("import h11, os, sys; assert h11.__version__ in os.popen(f'{sys.executable} -B version.py').read()"),
+        package="h11",
+    ),
 ]

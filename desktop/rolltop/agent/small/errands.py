@@ -35,7 +35,7 @@ class Errands:
         """Left to itself, it may edit the file that it is to create, or put it in some folder that it has seen."""
         if self._starts_with_order and project.files and (path := self._new_file(project, self._orders[0])):
             calls = (Expected("write", {"path": path}), Expected("read"))
-            return Advice(f"Told the model that {path} is new", f"{path} is a new file.", calls)
+            return Advice(f"Told the model to write {path}", self._orders[0], calls)
         return None
 
     def unwritten(self, project: ProjectText) -> Advice | None:
