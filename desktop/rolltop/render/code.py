@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,8 @@ TOKENS = (
     ("Generic.Subheading", "function"),
     ("Generic.Prompt", "comment"),
 )
+
+_CODE_FOLLOWS = re.compile(r" *(\Z|\n\s*(\Z|[#@]|[\w.]+(\(|:| =)|(def|class|if|for|with|try|return|from|import)\b))")
 
 Run = tuple[str, str]
 """Some text, and the name of its colour in `Syntax`, or no name."""
@@ -79,9 +82,16 @@ def code_html(code: str, language: str, palette: Palette, before: str = "") -> s
     return "\n".join(runs_html(runs, palette) for runs in runs_by_line(code, language, before))
 
 
+def starts_inside(code: str) -> str:
+    """The mark of the docstring in which a hunk seems to begin: its first quotes end a line, and code follows."""
+    before, quotes, after = code.partition('"""')
+    closes = quotes and not before.rstrip().endswith((":", "=", "(", ",")) and _CODE_FOLLOWS.match(after)
+    return quotes if closes else ""
+
+
 def left_open(code: str) -> str:
     """The mark of the long string or comment in which this code seems to end."""
-    if code.count('"""') % 2:
+    if (starts_inside(code) + code).count('"""') % 2:
         return '"""'
     comment = max(code.rfind("/**"), code.rfind("/* "), code.rfind("/*\n"))
     return "/* " if comment > code.rfind("*/") else ""

@@ -6,7 +6,7 @@ from itertools import accumulate, groupby, pairwise, takewhile
 from operator import eq
 
 from rolltop.core.record import Record
-from rolltop.render.code import Run, runs_by_line, runs_html
+from rolltop.render.code import Run, runs_by_line, runs_html, starts_inside
 from rolltop.render.palette import Palette
 from rolltop.render.text import coloured, escape
 
@@ -120,7 +120,8 @@ def _side(lines: Sequence[DiffLine], sign: str, language: str, before: str) -> I
         return
     for _, hunk in groupby(lines, key=lambda line: line.sign == "@"):
         if texts := [line.text for line in hunk if line.sign in (sign, " ")]:
-            yield from runs_by_line("\n".join(texts), language, before)
+            code = "\n".join(texts)
+            yield from runs_by_line(code, language, before or starts_inside(code))
         before = ""
 
 
