@@ -66,4 +66,5 @@ class Errands:
 
 def _does(diff: FileDiff, said: Mentions) -> bool:
     changed = "\n".join(slips.side(diff, "-") + slips.side(diff, "+"))
-    return any(name in changed for name in said.names) if said.names else diff.path in said.files
+    is_there = not said.files or diff.path in said.files
+    return is_there and (not said.names or any(name in changed for name in said.names))
