@@ -107,6 +107,15 @@ def test_the_first_reply_names_the_task_and_a_change_cannot_be_only_talked_about
     assert not admits(request, {"task": "change"} | answer) and not admits(request, answer)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "may_edit"),
+    [("Which file did I ask you to create?", False), ("Can you set it to 5?", True), ("What is it? Fix it.", True)],
+)
+def test_a_plain_question_does_not_start_with_an_edit(prompt, may_edit):
+    edit = {"task": "change"} | json.loads(written("edit", path="a.py", old="a", new="b"))
+    assert admits(after(Message(1, "user", prompt)), edit) == may_edit
+
+
 def test_a_nudge_holds_the_next_reply_to_its_calls_and_quoted_text_does_not():
     edit, other = (json.loads(written("edit", path=path, old="a", new="b")) for path in ("a.py", "test_a.py"))
     request = after(Message(1, "notice", nudge_text("Fix it.", [Expected("edit", {"path": "a.py"})])))

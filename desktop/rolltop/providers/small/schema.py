@@ -1,6 +1,7 @@
 """What a small model's next reply may be. Its first in a turn starts by saying what kind of task it was given."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,8 @@ _ANSWER_TOOL = ToolSpec(ANSWER, "", {"properties": {"text": {"type": "string"}},
 # These take the schema apart from the prompt. Elsewhere, one that changes from step to step may cost the cache.
 _STEP_BY_STEP = (LOCAL, "llama.cpp")
 _NOT_FIRST = {"change": (ANSWER,), "rename": (ANSWER, "write"), "failing test": (ANSWER, "write", "edit")}
+# It takes one for an order if a word such as "create" is in it.
+_PLAIN_QUESTION = re.compile(r"(?i)(which|what(?! about| if)|where|who|when|how (many|much|does|is))\b[^?\n]*\?")
 # Out of the sandbox. They wait until a failure has suggested them: it would fill them in for no reason.
 _WAYS_OUT = ("outside", "port")
 
@@ -29,6 +32,8 @@ def reply_schema(request: Request) -> Schema:
 
 
 def _after(last: Message, tools: Mapping[str, ToolSpec]) -> list[Schema]:
+    if last.role == "user" and _PLAIN_QUESTION.fullmatch(last.text.strip()):
+        return [_call(tool, ["question"]) for tool in tools.values() if tool.name not in ("edit", "write")]
     if last.role == "user":
         return [call for tool in tools.values() for call in _first_calls(tool)]
     expected = expected_after(last.text) if last.role == "notice" else []
