@@ -20,12 +20,16 @@ def count(tokens: float) -> str:
     return f"{tokens:.0f}"
 
 
+def in_tokens(tokens: float) -> str:
+    return "1 token" if count(tokens) == "1" else f"{count(tokens)} tokens"
+
+
 def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
 def growth(quote: Quote) -> str:
-    return f"{'Adds' if quote.tokens >= 0 else 'Frees'} {count(abs(quote.tokens))} tokens"
+    return f"{'Adds' if quote.tokens >= 0 else 'Frees'} {in_tokens(abs(quote.tokens))}"
 
 
 def price(quote: Quote) -> str:
@@ -34,7 +38,7 @@ def price(quote: Quote) -> str:
     def worth(tokens: float) -> str:
         if abs(tokens * quote.token_price) < LEAST if quote.token_price else abs(tokens) < 1:
             return "the same"
-        amount = dollars(abs(tokens) * quote.token_price) if quote.token_price else f"{count(abs(tokens))} tokens"
+        amount = dollars(abs(tokens) * quote.token_price) if quote.token_price else in_tokens(abs(tokens))
         return f"{amount} {'more' if tokens > 0 else 'less'}"
 
     once, later = worth(quote.once), worth(quote.each_step)
