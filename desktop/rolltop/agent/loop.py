@@ -135,7 +135,8 @@ class Turn:
         if self._toolbox.concurrent(call):  # it changes nothing itself; a sub-agent's own calls come by here too
             return await self._toolbox.run(call)
         async with self._checkpoints.around(call):
-            return await self._toolbox.run(call)
+            result = await self._toolbox.run(call)
+        return await self._checkpoints.with_changes(result, self._journal.session)
 
 
 def _distinct(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:

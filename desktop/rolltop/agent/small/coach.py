@@ -168,7 +168,8 @@ class Coach:
 
 
 def _changes(result: ToolResult) -> list[FileDiff]:
-    return [diff for diff in result.diffs if diff.change != "unchanged"]
+    """Not a command's, which may be no more than the logs of a test."""
+    return [diff for diff in result.diffs if diff.change != "unchanged" and result.name != "shell"]
 
 
 def _is_cut(search: ToolResult) -> bool:

@@ -8,12 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import replace
+
 from rolltop.agent.gate.deletions import endangered, may_delete
 from rolltop.agent.host import Host
 from rolltop.agent.journal import Journal
 from rolltop.agent.upkeep import HEAD_START
 from rolltop.context.calls import bare_name
-from rolltop.core.entries import ToolCall, TurnEnd
+from rolltop.core.entries import ToolCall, ToolResult, TurnEnd
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Activity, Appended, Event, Idle, Trouble, TurnStarted
 from rolltop.core.settings import Settings
@@ -47,6 +49,7 @@ class Checkpoints:
         self._opening, self._one_call = asyncio.Lock(), asyncio.Lock()
         self._call: ToolCall | None = None
         self._changing = False  # the call has its span open
+        self._looked = False  # something may have changed
         self._jobs: set[Job] = set()
         self.shared: set[int] = set()
         self._booking: asyncio.Task[None] | None = None
@@ -80,6 +83,18 @@ class Checkpoints:
                     self._jobs |= set(self._workspace.jobs) - earlier
                     self._book()
                     await self._booked(_STOP_PATIENCE if _stopping() else None)
+
+    async def with_changes(self, result: ToolResult, session: str) -> ToolResult:
+        """Adds the diffs of a command that has just run. Those of a sub-agent's cannot be told apart."""
+        looked, self._looked = self._looked, False
+        if not (looked and self._keeper and result.name == shell.TOOL.spec.name and session == self._journal.session):
+            return result
+        from rolltop.agent.undo.review import diffs_at
+
+        with suppress(RolltopError):  # it has had its effect, so its result must be kept all the same
+            diffs = await asyncio.to_thread(diffs_at, self._keeper, self._journal.head, self._workspace)
+            return replace(result, diffs=diffs)
+        return result
 
     async def prune(self) -> None:
         from rolltop.workspace.checkpoints.pruning import prune
@@ -156,6 +171,7 @@ class Checkpoints:
             while keeper.seat.span:
                 for_jobs = self._jobs_run()
                 if not keeper.close_quietly():
+                    self._looked = True
                     await to_the_end(asyncio.to_thread(keeper.close_span, not for_jobs))
                 if for_jobs:
                     self.shared.add(moment := self._journal.head + 1)

@@ -1,6 +1,9 @@
 """What the agent changed, by tool or by command, in one turn or in the whole session."""
 
 import sys
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.errors import RolltopError
@@ -11,6 +14,10 @@ from rolltop.workspace.checkpoints.keeper import Keeper
 from rolltop.workspace.checkpoints.states import Change
 from rolltop.workspace.checkpoints.undo import by_path, state_now
 from rolltop.workspace.checkpoints.vault import explained
+from rolltop.workspace.secrets import is_secret
+from rolltop.workspace.workspace import Workspace
+
+MOST_DIFFS, LARGEST_DIFFED = 50, 400_000  # bytes, of both sides
 
 
 class Reviewed(Record, frozen=True):
@@ -23,8 +30,7 @@ class Reviewed(Record, frozen=True):
 
 def review(keeper: Keeper, branch: Branch, turn: int | None, legacy: str) -> list[Reviewed]:
     """`turn` is the id of a prompt. Blocks."""
-    histories = by_path(changes_of(keeper, branch, turn)).items()
-    net = visible(Change(path, h[0].before, h[-1].after) for path, h in histories if h[0].before != h[-1].after)
+    net = _net(changes_of(keeper, branch, turn))
     with explained(keeper.folder):
         diffs = list(diffs_of(net, keeper.vault, legacy))
     states = [state_now(keeper.root, change.path, change.after) for change in net]
@@ -34,11 +40,30 @@ def review(keeper: Keeper, branch: Branch, turn: int | None, legacy: str) -> lis
     ]
 
 
+def diffs_at(keeper: Keeper, entry: int, workspace: Workspace) -> tuple[FileDiff, ...]:
+    """What the call after that entry changed. They go into the log, so they are few and hold no secret. Blocks."""
+    net = _net(change for change in keeper.changes(entry) if change.at == entry and not change.undo)
+    legacy = workspace.settings.legacy_encoding
+    with explained(keeper.folder):
+        diffs = list(diffs_of(net[:MOST_DIFFS], keeper.vault, legacy, largest=LARGEST_DIFFED))
+    return tuple(
+        replace(diff, patch="", note="Secret")
+        if is_secret(workspace.root / diff.path)
+        else replace(diff, patch=workspace.masks.apply(diff.patch))
+        for diff in diffs
+    )
+
+
 def changes_of(keeper: Keeper, branch: Branch, turn: int | None) -> list[Change]:
     if turn is None:
         return keeper.changes(0)
     end = _next_prompt(branch, turn)
     return [change for change in keeper.changes(turn) if change.at < end and change.at in branch and not change.undo]
+
+
+def _net(changes: Iterable[Change]) -> list[Change]:
+    histories = by_path(changes).items()
+    return visible(Change(path, h[0].before, h[-1].after) for path, h in histories if h[0].before != h[-1].after)
 
 
 def _next_prompt(branch: Branch, turn: int) -> int:

@@ -31,14 +31,16 @@ def visible(changes: Iterable[Change]) -> list[Change]:
     ]
 
 
-def diffs_of(changes: Iterable[Change], vault: Vault, legacy: str, on_disk: Path | None = None) -> Iterator[FileDiff]:
+def diffs_of(
+    changes: Iterable[Change], vault: Vault, legacy: str, on_disk: Path | None = None, largest: int = _LARGEST
+) -> Iterator[FileDiff]:
     """With `on_disk`, the earlier side of each change is read from that workspace and not from the vault."""
     room = _MOST_BYTES
     for count, change in enumerate(changes):
         sides = [state for state in (change.before, change.after) if state]
         size = sum(state.size for state in sides if state.parts)
-        room -= size if size <= _LARGEST else 0
-        if note := _unshown(sides, size, room < 0 or count >= _MOST_PATCHES):
+        room -= size if size <= largest else 0
+        if note := _unshown(sides, size > largest, room < 0 or count >= _MOST_PATCHES):
             yield FileDiff(label(change.path), _kind(change), note=note)
             continue
         before = _disk(on_disk / change.path, change.before) if on_disk else _saved(vault, change.before)
@@ -50,12 +52,12 @@ def _kind(change: Change) -> Literal["created", "modified", "deleted"]:
     return "created" if change.before is None else "deleted" if change.after is None else "modified"
 
 
-def _unshown(sides: list[State], size: int, too_many: bool) -> str:
+def _unshown(sides: list[State], too_large: bool, too_many: bool) -> str:
     if why := next((state.why for state in sides if state.why), ""):
         return f"Not in checkpoints: {why}"
     if any(state.kind == "unsure" for state in sides):
         return "Changed again after a crash"
-    return "Too large to show" if size > _LARGEST else "Too many changes to show" if too_many else ""
+    return "Too large to show" if too_large else "Too many changes to show" if too_many else ""
 
 
 def _remark(change: Change) -> str:
