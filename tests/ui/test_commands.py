@@ -120,7 +120,7 @@ def test_a_path_stays_one_word_of_the_editors_command(name):
 
 async def test_no_commands_key_is_swallowed_by_the_composer(window):
     ran, bound = [], [command for command in BUILT_IN if not command.only_shown]
-    window.commands.add(*(Command(one.name, "", lambda _, one=one: ran.append(one), keys=one.keys) for one in bound))
+    window.commands.commands |= {one.name: Command(one.name, "", lambda _, one=one: ran.append(one)) for one in bound}
     window.type("text")
     for command in bound:
         window.press(command.keys)
