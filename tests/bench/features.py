@@ -57,7 +57,7 @@ class Tour:
 
     def _drawn(self):
         timers = self.transcript.reader.findChildren(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
-        return not (_relay()._waiting or any(timer.isActive() for timer in timers))
+        return not (_relay().waiting or any(timer.isActive() for timer in timers))
 
     async def answer_dialog(self, name, text="", done=None):
         dialog = await self.window.dialog()
