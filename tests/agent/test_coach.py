@@ -290,3 +290,9 @@ async def test_writing_about_a_change_is_not_making_it(nudges):
     notes = reply("write", "change", path="notes.md", content="MAX_X is 5")
     told = await nudges("Create notes.md, and set MAX_X to 5 in a.py", {"a.py": "MAX_X = 1\n"}, notes, answer())
     assert told[-1] == "[Rolltop: Now do this part too: set MAX_X to 5 in a.py]"
+
+
+async def test_forgiving_the_quotes_spares_an_apostrophe(nudges, project):
+    edit = reply("edit", "change", path="a.py", old="V = '1'", new='V = "it\'s"')
+    await nudges("reword it", {"a.py": 'V = "1"\n'}, edit, answer())
+    assert (project / "a.py").read_text() == 'V = "it\'s"\n'

@@ -18,7 +18,9 @@ def lenient_replace(text: str, old: str, new: str, every: bool) -> str:
         if count or old in new:
             return renamed
     if old not in plain and old.translate(_OTHER_QUOTES) in plain:
-        old, new = old.translate(_OTHER_QUOTES), new.translate(_OTHER_QUOTES)
+        # Any further quote in `new` may be an apostrophe, which must stay one.
+        alike = all(old.count(quote) == new.count(quote) for quote in "'\"")
+        old, new = old.translate(_OTHER_QUOTES), new.translate(_OTHER_QUOTES) if alike else new
     if old not in plain:
         old, new = _indented(plain, old, new)
     return replace(text, _with_repeated_lines(plain, old, new), new, every)
