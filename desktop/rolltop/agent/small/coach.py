@@ -101,8 +101,7 @@ class Coach:
         yield self._renaming.advice(project)
         if call.name in ("edit", "write"):
             yield self._errands.unwritten(project)
-        owed = self._task == "failing test" or not self._changed or self._errands.undone(project)
-        if call.name == "edit" and result.status == "error" and owed:
+        if call.name == "edit" and result.status == "error" and self._owes_an_edit(project):
             named = mentions(self._prompt, project.files).files
             yield try_again(project, arguments_of(call), named, may_replace_all=self._task != "failing test")
         if self._retesting:
@@ -156,6 +155,9 @@ class Coach:
         elif absent and self._task == "change":
             text = f"There is no {absent[0]}. If the request asks for it, write it. If not, answer."
             yield Advice(f"Told the model that {absent[0]} does not exist", text)
+
+    def _owes_an_edit(self, project: ProjectText) -> bool:
+        return self._task == "failing test" or not self._changed or self._errands.undone(project) is not None
 
     def _tests(self, project: ProjectText) -> list[str]:
         return suites.meant(project, self._prompt, mentions(self._prompt, project.files))

@@ -20,10 +20,10 @@ def try_again(project: ProjectText, edit: Mapping[str, Any], named: Sequence[str
     path = path.removeprefix("./")
     if path not in named and len(homes := _homes(project, old)) == 1:
         path = homes[0]
-    lines = project.lines(path) if path in project.files else []
-    passages = [text for text in _passages(lines, old, new) if project.workspace.masks.apply(text) == text]
     if not os.path.lexists(project.workspace.root / path):
         return Advice(TITLE, f"There is no {path}.", (Expected("write", {"path": path}), Expected("search")))
+    lines = project.lines(path) if path in project.files else []
+    passages = [text for text in _passages(lines, old, new) if project.workspace.masks.apply(text) == text]
     if not passages:
         text = "Nothing has changed yet. Try again, in the right file, with one line in old, copied exactly."
         return Advice(TITLE, text, (Expected("edit"), Expected("read")))

@@ -1,6 +1,7 @@
 """The model that Rolltop offers to someone who has none."""
 
 from rolltop.core.record import Record
+from rolltop.core.resources import RESOURCES
 
 
 class Starter(Record, frozen=True):
@@ -22,8 +23,6 @@ STARTER = Starter(
 
 def starter_template() -> str:
     """Its publisher's template cannot show calls, and puts today's date in every prompt."""
-    from rolltop.core.resources import RESOURCES
-
     return RESOURCES.joinpath("templates/smollm3.jinja").read_text(encoding="utf-8")
 
 
