@@ -10,6 +10,7 @@ from pathlib import Path
 from rolltop.cli.terminal import complain
 from rolltop.core.errors import UsageError
 from rolltop.workspace.decoding import Text, decode
+from rolltop.workspace.splicing import unix
 
 LARGEST = 15_000_000  # bytes
 
@@ -32,7 +33,7 @@ def piped_text(legacy_encoding: str) -> str:
     decoded = decode(data, legacy_encoding) if data else Text("")
     if decoded is None:
         raise UsageError("What was piped in is not text. Save it in the workspace and name the file.")
-    return decoded.text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    return unix(decoded.text).rstrip()
 
 
 def _kept_by_parent() -> bool:
