@@ -1,7 +1,8 @@
 """A session: one conversation with a model about one workspace. Views send it commands and hear its events."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -171,6 +172,13 @@ class Session:
     async def neighbours(self) -> list[SessionRecord]:
         """The other sessions that are running in this folder now, in any process."""
         return await asyncio.to_thread(concurrent_sessions, self._services.store, self._first_record)
+
+    @asynccontextmanager
+    async def between_turns(self) -> AsyncIterator[None]:
+        """Keeps a turn from starting while a view changes files through `rewinder`. Raises if one is running."""
+        self._require_idle()
+        async with self._runner.turn_lock:
+            yield
 
     async def settled(self) -> None:
         """Waits until all that the session was told is done."""

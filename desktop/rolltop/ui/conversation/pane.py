@@ -108,6 +108,14 @@ class ConversationPane(QWidget):
         for card in (above, self.notices, *below):
             self.cards.addWidget(card)
 
+    def place_notices(self, elsewhere: QLayout | None) -> None:
+        """Moves the notices to a layout that is in sight while the pane is not, or back among the cards."""
+        self.notices.setContentsMargins(*[8 if elsewhere else 0] * 4)
+        if elsewhere:
+            elsewhere.addWidget(self.notices)
+        else:
+            self.cards.insertWidget(1, self.notices)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Handles keys that no child wanted: Esc, paging, and typing, which goes on in the composer."""
         commanding = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier)

@@ -53,6 +53,7 @@ class MainFrame(DropWindow):
         self._state = state
         self._sidebar_wanted, self._room_needed = state.get("sidebar") != "hidden", False
         self._panel_width = 0
+        self.filled = False  # the dock has the whole window
         self._backing_store = BackingStoreReserve(self)
         self.pane = ConversationPane(theme)
         self.sidebar_button = IconButton(theme, "sidebar", "Show or hide the sidebar")
@@ -85,6 +86,14 @@ class MainFrame(DropWindow):
         self.right.hide()  # never three columns at once, which would widen a narrow window
         self.make_room(shown)
         self.right.setVisible(shown)
+
+    def fill_with_panel(self, filled: bool) -> None:
+        """Gives the dock the whole window, or its usual place. The notices stay in sight."""
+        if filled != self.filled:
+            self.filled = filled
+            self.middle.setVisible(not filled)
+            self._place_sidebar()
+            self.pane.place_notices(self.right_layout if filled else None)
 
     def fit_panel(self, panel_width: int) -> None:
         """Sizes the dock for a panel. A width that the user dragged stays until a panel asks for a different one."""
@@ -129,14 +138,16 @@ class MainFrame(DropWindow):
             self.remember()
 
     def _place_sidebar(self) -> None:
-        self.left.setVisible(self._sidebar_wanted and not (self._room_needed and self.width() < ROOM_FOR_ALL))
+        crowded = self.filled or (self._room_needed and self.width() < ROOM_FOR_ALL)
+        self.left.setVisible(self._sidebar_wanted and not crowded)
 
     def _lay_out(self) -> None:
         place = (self.sidebar_button, 6, self.title, 6, self.workspace_picker, self.git_place)
         header = framed(row(*place, None, self.panel_buttons, self.menu_button, gap=2, margins=(9, 0, 9, 0)), "header")
         header.setFixedHeight(HEADER_HEIGHT)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for part, width in ((self.left, 200), (framed(column(header, self.pane, gap=0)), 380), (self.right, 240)):
+        self.middle = framed(column(header, self.pane, gap=0))
+        for part, width in ((self.left, 200), (self.middle, 380), (self.right, 240)):
             part.setMinimumWidth(width)
             self._splitter.addWidget(part)
         self._splitter.splitterMoved.connect(self._remember_if_shown)
