@@ -79,7 +79,7 @@ async def test_it_does_not_appear_otherwise(bench):
 async def test_git_that_fails_quietly_or_names_no_path_is_explained(bench, project):
     commit = "git -c user.name=A -c user.email=a@example.com commit"
     subprocess.run(f"git init -q && git add . && {commit} -qm one", shell=True, cwd=project, check=True)
-    result = await bench.shell("echo x >> log; git stash; sh -c true; git stash pop; echo done")
+    result = await bench.shell("v=x; echo $v >> log; git stash; sh -c true; git stash pop; echo done")
     assert result.status == "ok" and "git stash did nothing" in result.text
     result = await bench.shell("sh -c 'echo new > x'; git hash-object -w x")
     assert "nothing but git" in result.text and "outside=" not in result.text

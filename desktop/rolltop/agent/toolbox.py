@@ -19,7 +19,7 @@ from rolltop.tools.arguments import parse_arguments
 from rolltop.tools.protected_paths import review_protected_paths
 from rolltop.tools.search import tool as search
 from rolltop.tools.small_specs import SMALL_SPECS
-from rolltop.tools.tool import CallOutput, RefusedError, Tool, ToolContext, ToolError
+from rolltop.tools.tool import CallOutput, Tool, ToolContext, ToolError, failure_output
 from rolltop.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ _MODES: dict[Mode, str] = {
     "read-only": "You may read, search and run commands, but nothing can be changed.",
     "ask": "The user approves each edit and command.",
     "auto": "You may edit the workspace and /tmp. Commands run in a sandbox that hides the home folder. Installs work"
-    " there (the user is asked about each new host), and so does git, in a command that is only git.",
+    " there (the user is asked about each new host), and so does git, though not from within a script.",
     "full": "You may edit and run anything without asking.",
 }
 
@@ -110,10 +110,8 @@ class Toolbox:
                 await asyncio.to_thread(self._workspace.scan_secrets)
             context = ToolContext(call.id, self._workspace, self._host, gate, self._blobs)
             return await (tool.run(arguments, context) if tool.concurrent else _act(tool, arguments, context))
-        except RefusedError as error:
-            return CallOutput(str(error), "refused", "refused")
         except (RolltopError, OSError) as error:
-            return CallOutput(str(error), "failed", "error")
+            return failure_output(error)
         except Exception as error:
             logging.getLogger(__name__).exception("The tool %s failed", call.name)
             return CallOutput(f"The tool failed ({type(error).__name__}: {error}). Try another way.", "failed", "error")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rolltop.tools import apply_patch, shell_jobs
 from rolltop.tools.protected_paths import review_protected_paths
 from rolltop.tools.shell_arguments import SPEC, ShellArguments, adapt, working_folder
+from rolltop.tools.shell_steps import NO_OUTPUT, run_steps
 from rolltop.tools.tool import CallOutput, Tool, ToolContext, ToolError
 from rolltop.workspace.files.encoding import garbled_output_note
 from rolltop.workspace.git.run import GitRun
@@ -34,7 +35,9 @@ async def shell(arguments: ShellArguments, call: ToolContext) -> CallOutput:
     if "\0" in arguments.command or len(arguments.command.encode()) > 130_000:
         raise ToolError("The command is too long, or holds a NUL. Put it in a file with write, and run that.")
     folder = working_folder(arguments.cwd, call.workspace)
-    scope = await call.gate.command(arguments.command, arguments.reason, folder)
+    scope = await call.gate.command(arguments.command, arguments.reason, folder, in_steps=not arguments.background)
+    if call.gate.steps:
+        return await run_steps(call.gate.steps, arguments, call, shell)
     if arguments.port and scope != "anywhere":
         await call.gate.port(arguments.port, arguments.command)
     if scope != "nowhere":
@@ -100,7 +103,7 @@ async def _follow(job: Job, arguments: ShellArguments, scope: WriteScope, call: 
 
 def _ending(job: Job) -> CallOutput:
     if job.code == 0:
-        return CallOutput(job.unread_output() or "[No output; exit code 0]", "exit 0")
+        return CallOutput(job.unread_output() or NO_OUTPUT, "exit 0")
     return CallOutput(job.unread_output(), f"exit {job.code}", "error").with_note(f"[Exit code {job.code}]")
 
 

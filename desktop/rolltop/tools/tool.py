@@ -13,6 +13,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
 from rolltop.core.tools import Blobs, ToolHost
 from rolltop.workspace.git.run import GitUse
+from rolltop.workspace.shell_sequence import Step
 from rolltop.workspace.workspace import Workspace, WriteScope
 
 Arguments = TypeVar("Arguments")
@@ -30,6 +31,7 @@ class Permissions(Protocol):
     """The permission checks of one call. Each returns if allowed, asking the user if needed, or raises RefusedError."""
 
     git: GitUse  # how the command that has passed uses git
+    steps: Sequence[Step]  # it mixes git with other programs, and is to be run as these commands instead
     left_sandbox: bool  # it runs outside, though there is a sandbox
 
     def is_secret(self, path: Path) -> bool:
@@ -47,8 +49,13 @@ class Permissions(Protocol):
     async def write_all(self, changes: Sequence[tuple[Path, FileDiff]]) -> None:
         """Checks several changes, with one question for all of them."""
 
-    async def command(self, command: str, outside: str = "", cwd: Path | None = None) -> WriteScope:
-        """Returns where the command may write. `outside` is the model's reason to leave the sandbox."""
+    async def command(
+        self, command: str, outside: str = "", cwd: Path | None = None, in_steps: bool = False
+    ) -> WriteScope:
+        """Returns where the command may write. `outside` is the model's reason to leave the sandbox.
+
+        With `in_steps` it may set `steps` instead, and the command as a whole has then not passed.
+        """
 
     async def host(self, name: str, port: int, command: str, address: str = "") -> None:
         """Checks a host that the command connects to, or with `address` the private address that it leads to."""
@@ -90,6 +97,13 @@ class CallOutput(Record, frozen=True):
         for note in filter(None, notes):
             text += note if text[-1:] in ("", "\n") else "\n" + note
         return replace(self, text=text)
+
+
+def failure_output(error: Exception) -> CallOutput:
+    """The output of a call that was refused, or that failed with a message for the model."""
+    if isinstance(error, RefusedError):
+        return CallOutput(str(error), "refused", "refused")
+    return CallOutput(str(error), "failed", "error")
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def everything(folder):
             "the branch topic, HEAD, the index",
         ),
         ("auto", ["git stash pop", "git stash", "git tag v1"], "the stash"),
+        ("auto", ["git switch -c t && echo x >n && git add n && touch m; git commit -m x"], "the branch t, HEAD"),
         ("full", ["git commit -am x", "git merge side"], "the branch main"),
         ("auto", ["git commit -am x", "git rebase side"], "HEAD"),
         (

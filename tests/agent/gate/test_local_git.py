@@ -151,8 +151,9 @@ async def test_these_ways_are_real_and_closed_to_other_commands(bench, repositor
 
 
 NOT_PLAIN = [
-    "git tag made && true > f",
-    "git tag made && sh -c true",
+    "git tag made > f",
+    "git tag one && ./tool",
+    "git tag two && sh -c 'git tag made'",
     "git tag made; for i in 1; do ls; done",
     "git tag made $(sh -c true)",
     "git tag made | sh",
@@ -169,7 +170,7 @@ NOT_PLAIN = [
     "GIT_CONFIG_GLOBAL=tool git tag made",
     "PATH=.:$PATH; git tag made",
     "export BASH_ENV=tool; git tag made",
-    "git tag made && find . -name a -exec ls {} +",
+    "git tag three && find . -name a -exec git tag made ';'",
     "git tag made && git commit -F - <<EOF\n`./tool`\nEOF",
     "./tool",
 ]
@@ -181,7 +182,7 @@ async def test_nothing_but_plain_git_gets_a_writable_git_folder(bench, repositor
     for command in NOT_PLAIN:
         await bench.shell(command)
         assert not (repository / ".git/refs/tags/made").exists() and not bench.asked, command
-    assert (await bench.shell("git tag made")).status == "ok" and git(repository, "tag") == "made"
+    assert (await bench.shell("git tag made")).status == "ok" and "made" in git(repository, "tag").split()
 
 
 async def test_a_git_of_the_projects_own_is_not_plain(repository, home, monkeypatch):
@@ -370,7 +371,7 @@ async def test_a_new_repository_loses_only_what_would_run(tmp_path, project, hom
     make_repository(tmp_path / "other")
     async with in_sandbox(project, home) as bench:
         script = "git init; git commit --allow-empty -m Kept; " + WAYS[way].format(run=f"touch {marker}")
-        assert "stays, but" in (await bench.shell(script)).text
+        assert "stays, but" in (await bench.shell(f"({script}\n)")).text  # in one shell, as a scaffolder is
     users_day(project)
     assert not marker.exists() and "Kept" in git(project, "log") and list(home.rescue.iterdir())
 

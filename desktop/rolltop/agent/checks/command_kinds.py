@@ -73,13 +73,15 @@ class CommandReading(Record, frozen=True):
     """What a command line runs. `prelude` is its text before the first test or check, if no change follows that.
 
     It is `transparent` if a summary in its output can only be the runner's own, and whole. It `swaps` files if it
-    changes some before its tests and again after them, as between `git stash` and `git stash pop`.
+    changes some before its tests and again after them, as between `git stash` and `git stash pop`. It is
+    `followed` if git runs after its tests, and so may be what failed.
     """
 
     invocations: tuple[Invocation, ...] = ()
     transparent: bool = False
     prelude: str = ""
     swaps: bool = False
+    followed: bool = False
 
 
 def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
@@ -111,7 +113,9 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
     harmless = [bool(_HARMLESS.fullmatch(line)) or _only_filters(line, source, one_liner) for line in others]
     rewrites = re.search(r"> *[\w./-]+\.(?!txt|log|out)\w+", source[len(prelude) :])
     swaps = any(map(_SWAPS_FILES.match, others[:ahead])) and any(map(_SWAPS_FILES.match, others[ahead:]))
-    return CommandReading(tuple(found), all(harmless), prelude * (all(harmless[ahead:]) and not rewrites), swaps)
+    followed = any(line.startswith("git ") for line in others[ahead:])
+    prelude *= all(harmless[ahead:]) and not rewrites
+    return CommandReading(tuple(found), all(harmless), prelude, swaps, followed)
 
 
 def _only_filters(line: str, source: str, one_liner: bool) -> bool:

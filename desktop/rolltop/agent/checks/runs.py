@@ -2,21 +2,24 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from rolltop.agent.checks.command_kinds import CommandReading, Invocation, read_command
 from rolltop.agent.checks.runner_output import tally_of
+from rolltop.agent.checks.turn_files import is_work
 from rolltop.core.entries import Assistant, Entry, Notice, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
 from rolltop.core.text import on_screen
 from rolltop.core.tool_aliases import canonical_tool
 from rolltop.core.verdicts import CheckRun, RunOutcome
+from rolltop.store.log import SessionLog
 from rolltop.tools import shell
 from rolltop.tools.arguments import parse_arguments
+from rolltop.workspace.checkpoints.states import PathChange
 
 _TAIL_LINES, _TAIL_CHARACTERS = 20, 2000
 _JOB_END = re.compile(r"\[Job (\d+)(?:: exit| ended with exit code) (-?\d+)")
@@ -87,6 +90,20 @@ def executions_in(entries: Iterable[Entry], checker: str) -> list[Execution]:
     return found
 
 
+def delegated_executions(
+    entries: Iterable[Entry], log_of: Callable[[str], SessionLog], changes: Sequence[PathChange], checker: str
+) -> Iterator[Execution]:
+    """Yields the commands that sub-agents ran after the last change before their report, as if they ran just then."""
+    for entry in entries:
+        if isinstance(entry.body, ToolResult) and entry.body.session:
+            own = {one.id: one for one in log_of(entry.body.session).branch()}
+            last = max((change.time for change in changes if change.at < entry.id), default=0)
+            edited = max((id for id, one in own.items() if _edits(one)), default=0)
+            for execution in executions_in(own.values(), checker):
+                if execution.entry > edited and own[execution.entry].ts * 1e9 >= last:
+                    yield replace(execution, moment=entry.id, entry=entry.id)
+
+
 def judge(execution: Execution, root: Path, known: Sequence[str] = ()) -> JudgedRun | None:
     """Returns None for a command that is no test or check. `known` are the project's own check commands."""
     command = execution.command.strip()
@@ -144,6 +161,8 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
     if not (code or tally) and _lacks_its_summary(execution, main[0]):
         return "unclear", "no sign that a test ran", False
     left_out, decisive = bool(tally and tally.left_out), all(one.decisive for one in main)
+    if code and tally and reading.followed:
+        return "unclear", f"{tally}, but the command line exited {code}", False
     if code and decisive:
         return "failed", ", ".join(filter(None, [f"exit {code}", str(tally or "")])), False
     summed_up = tally and reading.transparent and tally.summaries == len(main)
@@ -167,6 +186,10 @@ def _rerun(folder: str, invocations: Sequence[Invocation]) -> str:
     return " && ".join(
         f"({move}{one.text})" if move else one.text for move, one in zip(moves, invocations, strict=True)
     )
+
+
+def _edits(entry: Entry) -> bool:
+    return isinstance(entry.body, ToolResult) and any(is_work(diff.path) for diff in entry.body.diffs)
 
 
 def _arguments(call: ToolCall | None) -> tuple[str, str]:

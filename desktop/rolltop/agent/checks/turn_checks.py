@@ -208,13 +208,15 @@ class TurnChecks:
         mask: Callable[[str], str] = self._workspace.masks.apply
 
         def compute() -> Verdict:
-            from rolltop.agent.checks.runs import executions_in, judge
+            from rolltop.agent.checks.runs import delegated_executions, executions_in, judge
             from rolltop.agent.checks.turn_files import own_changes, turn_files
             from rolltop.agent.checks.verdict import verdict_of
 
             branch, checker = self._journal.log.branch(), self._check.command()
             changes = own_changes(checkpointer, branch, self.prompt)
-            executions = executions_in(branch.since(branch.index(self.prompt) or 0), checker) + self._own_runs
+            entries, log_of = list(branch.since(branch.index(self.prompt) or 0)), self.commands.services.store.log
+            delegated = delegated_executions(entries, log_of, changes, checker)
+            executions = [*executions_in(entries, checker), *delegated, *self._own_runs]
             known = [checker, *(one.command.strip() for one in self._own_runs)]
             judged = [run for one in executions if (run := judge(one, self._workspace.root, known))]
             verdict = verdict_of(turn_files(checkpointer, changes), changes, judged, findings)

@@ -1,9 +1,8 @@
 """Computes a turn's verdict from its changes and its runs. Call it from a worker thread."""
 
 import re
-import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +11,8 @@ from rolltop.agent.checks.suite_changes import is_test_path, suite_change
 from rolltop.agent.checks.turn_files import TurnFile, broken_files
 from rolltop.core.text import first_few
 from rolltop.core.verdicts import CheckRun, FileProblem, SuiteChange, Verdict, VerdictState
-from rolltop.workspace.checkpoints.states import PathChange
+from rolltop.workspace.checkpoints.planning import by_path
+from rolltop.workspace.checkpoints.states import UNSURE, PathChange
 
 MOST_LISTED = 50
 _MOST_RUNS = 12
@@ -24,14 +24,16 @@ def verdict_of(
 ) -> Verdict:
     """`changes` has those that were undone again too: a run that saw one of them did not test what is there now."""
     by_moment: dict[int, list[PathChange]] = defaultdict(list)
-    moments, by_path = {one.moment for one in judged}, {file.steps[0].path: file for file in files}
+    moments, file_at = {one.moment for one in judged}, {file.steps[0].path: file for file in files}
     for change in changes:
         is_output = change.at in moments or change.origin == "job"
-        if not is_output or _is_source(change, by_path.get(change.path)):
+        if not is_output or _is_source(change, file_at.get(change.path)):
             by_moment[change.at].append(change)
-    overtaken = judged and any(file.is_code and not file.is_built and file.is_changed_since for file in files)
-    last = sys.maxsize if overtaken else max(by_moment, default=0)
-    runs = [_placed(one, last, by_moment.get(one.moment, [])) for one in _latest(judged)]
+    overtaken = bool(judged) and any(file.is_code and not file.is_built and file.is_changed_since for file in files)
+    runs = [
+        replace(_placed(one, by_moment.get(one.moment, [])), stale=overtaken or _differs_since(one.moment, by_moment))
+        for one in _latest(judged)
+    ]
     meant = {change.path for own in by_moment.values() for change in own}
     work = [file for file in files if not file.is_built or file.steps[0].path in meant]
     broken = broken_files(work)
@@ -78,14 +80,20 @@ def _latest(judged: Sequence[JudgedRun]) -> list[JudgedRun]:
     return list(kept.values())
 
 
-def _placed(one: JudgedRun, last: int, own: list[PathChange]) -> CheckRun:
+def _differs_since(moment: int, by_moment: Mapping[int, list[PathChange]]) -> bool:
+    """Changes that cancel out, as a switch of branch and a merge do, leave the files that a run saw."""
+    later = (change for at in sorted(by_moment) if at > moment for change in by_moment[at])
+    return any(steps[0].before != steps[-1].after or steps[-1].after == UNSURE for steps in by_path(later).values())
+
+
+def _placed(one: JudgedRun, own: list[PathChange]) -> CheckRun:
     """A command's own change came before its tests only if the part before them names the file."""
     saved = re.findall(r"(?:>|\btee(?: -a)? ) *([^\s;&|]+\.(?:txt|out|xml|json))", one.run.command)
     unnamed = {change.path for change in own if change.path.rpartition("/")[2] not in one.prelude} - set(saved)
     if unnamed and one.run.outcome == "passed":
         note = f"the command exited well, but {first_few(unnamed, 2)} changed while it ran"
-        return replace(one.run, outcome="unclear", note=note, stale=one.moment < last)
-    return replace(one.run, stale=one.moment < last)
+        return replace(one.run, outcome="unclear", note=note)
+    return one.run
 
 
 def _state(fresh: list[CheckRun]) -> VerdictState:

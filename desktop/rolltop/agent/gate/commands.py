@@ -19,6 +19,7 @@ from rolltop.tools.tool import RefusedError, ToolError
 from rolltop.workspace.git.commands import PUSHES, SETTINGS, GitCommand, classify, has_option
 from rolltop.workspace.git.run import GitUse
 from rolltop.workspace.secrets.placeholder import PLACEHOLDER_REFUSAL, holds_placeholder
+from rolltop.workspace.shell_sequence import Step
 from rolltop.workspace.shell_syntax import SimpleCommand, parse
 from rolltop.workspace.workspace import WriteScope
 
@@ -31,15 +32,18 @@ class CommandCheck:
     """The check of one command.
 
     Afterwards `git` says how it uses git, `reveals` that it may show secrets, and `leaves` that it leaves the sandbox.
+    If it has `steps`, each of those is to be checked and run in its place.
     """
 
-    def __init__(self, approver: Approver, paths: PathPolicy, command: str, cwd: Path | None) -> None:
+    def __init__(self, approver: Approver, paths: PathPolicy, command: str, cwd: Path | None, in_steps: bool) -> None:
         self._approver, self._paths = approver, paths
         self._workspace, self._root = paths.workspace, paths.workspace.root
         elsewhere = cwd and cwd != self._root and f"cd {shlex.quote(self._workspace.label(cwd))} && "
         self._script = parse(f"{elsewhere or ''}{command}")
         self._writing_git = [git for git in effects.git_commands(self._script, self._root) if git.effect != "looks"]
         self.git, self.reveals, self.leaves = GitUse(), False, False
+        self._divisible = command if in_steps and approver.mode == "auto" else ""
+        self.steps: list[Step] = []
 
     async def decide(self, outside: str) -> WriteScope:
         """Returns where the command may write. `outside` is the model's reason for leaving the sandbox."""
@@ -64,6 +68,10 @@ class CommandCheck:
         if mode == "ask" and not await self._is_allowed("shell", "outside"):
             await self._ask("Run this command?", "", await self._suggestions("shell"))
         await self._workspace.sandbox.admit_ports(loopback_ports(self._approver.allowed, denied))
+        if self._writing_git and not secret_use.names_a_secret(self._script):
+            self.steps = effects.git_apart(self._divisible, self._root)
+        if self.steps:
+            return "nowhere"
         if self._writing_git:
             return await self._with_git()
         return await self._sandboxed("nowhere" if effects.only_looks(self._script, self._root) else "workspace")
@@ -126,10 +134,7 @@ class CommandCheck:
         self.git, self.leaves = self._git_use(sandboxed=False), kind == "outside"
         if self._approver.mode == "full":
             return "anywhere"
-        from rolltop.agent.gate.changed_scripts import (
-            ChangedScripts,  # most sessions never need it
-            changed_scripts,  # most sessions never need it
-        )
+        from rolltop.agent.gate.changed_scripts import ChangedScripts, changed_scripts  # seldom needed
 
         secret, allowed = await self._secret_warning(sandboxed=False), await self._is_allowed("shell", "outside")
         # With `*` the model may run anything anyway, and in `ask` mode the user has seen each change.

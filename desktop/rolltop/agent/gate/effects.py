@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from rolltop.agent.gate.words import commands_in, expanded, programs
 from rolltop.workspace.git.commands import HARMLESS_VARIABLE, GitCommand, classify
-from rolltop.workspace.shell_syntax import ShellScript, SimpleCommand
+from rolltop.workspace.shell_sequence import Step, steps_of
+from rolltop.workspace.shell_syntax import ShellScript, SimpleCommand, parse
 
 _LOOKS = re.compile(
     r"(ls|cat|head|tail|wc|grep|rg|find|stat|du|pwd|cd|echo|printf|true|:|cut|tr|nl|diff|test)( |$)"
@@ -34,6 +38,16 @@ def only_looks(script: ShellScript, root: Path) -> bool:
 def is_only_git(script: ShellScript, root: Path) -> bool:
     """Whether a script is nothing but git that names no program to run, and commands that only look."""
     return script.simple and all(_effect(command, folder) != "other" for command, folder in commands_in(script, root))
+
+
+def git_apart(source: str, root: Path) -> list[Step]:
+    """Divides a line that mixes plain git with other programs. Returns no steps if that would not part the two."""
+    steps = [] if is_only_git(parse(source), root) else steps_of(source)
+    scripts = [parse(step.source) for step in steps]
+    writes = [any(git.effect != "looks" for git in git_commands(script, root)) for script in scripts]
+    if any(not is_only_git(script, root) or "$?" in script.source for script in compress(scripts, writes)):
+        return []
+    return [replace(step, is_git=is_git) for step, is_git in zip(steps, writes, strict=True)]
 
 
 def _effect(command: SimpleCommand, folder: Path) -> str:

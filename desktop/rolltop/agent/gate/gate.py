@@ -13,6 +13,7 @@ from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleStore, ToolHost
 from rolltop.tools.tool import ToolError
 from rolltop.workspace.git.run import GitUse
+from rolltop.workspace.shell_sequence import Step
 from rolltop.workspace.workspace import WriteScope
 
 _WRITE_TITLES = {"created": "Create this file?", "deleted": "Delete this file?"}
@@ -21,7 +22,7 @@ _WRITE_TITLES = {"created": "Create this file?", "deleted": "Delete this file?"}
 class CallGate:
     """Checks the permissions of one tool call.
 
-    `revealed` says that its result may show secrets unmasked. `git` and `left_sandbox` tell of its command.
+    `revealed` says that its result may show secrets unmasked. `git`, `steps` and `left_sandbox` tell of its command.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class CallGate:
         self._hosts = HostGate(self._approver)
         self.revealed = host.mode == "full"
         self.git, self.left_sandbox = GitUse(), False
+        self.steps: Sequence[Step] = ()
 
     def mask(self, text: str, source: str = "") -> str:
         return text if self.revealed else self._workspace.masks.apply(text, source)
@@ -79,13 +81,15 @@ class CallGate:
             subject = "\n".join(diff.path for diff in diffs)
             await self._approver.ask(Approval(self._approver.call, title, subject, reason, diffs, rules), reason)
 
-    async def command(self, command: str, outside: str = "", cwd: Path | None = None) -> WriteScope:
+    async def command(
+        self, command: str, outside: str = "", cwd: Path | None = None, in_steps: bool = False
+    ) -> WriteScope:
         """Returns where a shell command may write. `outside` is the model's reason for leaving the sandbox."""
         from rolltop.agent.gate.commands import CommandCheck  # its patterns would slow every start
 
-        check = CommandCheck(self._approver, self._paths, command, cwd)
+        check = CommandCheck(self._approver, self._paths, command, cwd, in_steps)
         scope = await check.decide(outside)
-        self.git, self.left_sandbox = check.git, check.leaves
+        self.git, self.left_sandbox, self.steps = check.git, check.leaves, check.steps
         self.revealed = check.reveals or self._approver.mode == "full"
         return scope
 
