@@ -169,6 +169,11 @@ class Session:
         """Takes in what other processes wrote, and closes a turn that a crash left open."""
         await self._journal.refresh()
 
+    async def ask_for_title(self) -> None:
+        from rolltop.agent.titles.from_model import name_session
+
+        await name_session(self._journal, self.spending, self._services)
+
     async def neighbours(self) -> list[SessionRecord]:
         """The other sessions that are running in this folder now, in any process."""
         return await asyncio.to_thread(concurrent_sessions, self._services.store, self._first_record)

@@ -11,7 +11,7 @@ from rolltop.agent.services import Services
 from rolltop.core.entries import Assistant, Fold, Notice, Setup
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, Usage, dollars
-from rolltop.providers.catalog.prices import is_surely_free
+from rolltop.providers.catalog.prices import Tiers, is_surely_free
 from rolltop.store.store import Store
 
 
@@ -77,6 +77,13 @@ class SpendingLimit:
             title = f"The spending limit of {dollars(limit)} cannot hold: {cause}."
             await self._journal.append(Notice(topic="warning", title=title))
 
+    async def prices_of(self, model: Model) -> Tiers:
+        """Returns a model's price tiers, which are empty if it is not listed."""
+        model = msgspec.structs.replace(model, local=False)  # it may be behind a gateway
+        if self._folding.prices.known(model) is None:
+            await asyncio.wait([self._folding.fetch_prices(model)])
+        return self._folding.prices.known(model) or ()
+
     async def _count(self) -> float:
         async with self._counting:
             await asyncio.to_thread(self._read)
@@ -96,10 +103,7 @@ class SpendingLimit:
             self._spent += usage.cost
             self._self_priced.add(model.name)
             return
-        model = msgspec.structs.replace(model, local=False)  # it may be behind a gateway
-        if self._folding.prices.known(model) is None:
-            await asyncio.wait([self._folding.fetch_prices(model)])
-        if not (tiers := self._folding.prices.known(model)):
+        if not (tiers := await self.prices_of(model)):
             self._uncounted.add(f"the price of {model.name} is unknown, so only costs that its server states count")
         elif usage is None:
             self._uncounted.add(f"the server of {model.name} reports no usage, so its requests are not counted")

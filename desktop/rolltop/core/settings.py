@@ -91,6 +91,7 @@ class WindowSettings(Record, frozen=True):
     editor: Annotated[str, Meta(description="Opens files, as in: code -g {path}:{line}. Empty looks for one")] = ""
     hotkey: Annotated[str, Meta(description="Opens the quick prompt from anywhere; empty for none")] = "Ctrl+Alt+Space"
     notifications: Annotated[bool, Meta(description="Tell me when a run out of view ends or needs approval")] = True
+    model_titles: Annotated[bool, Meta(description="Let a hosted model title sessions, in one small request")] = True
     close_to_tray: Annotated[bool, Meta(description="Stay in the tray on closing, even with nothing running")] = True
     start_at_login: Annotated[bool, Meta(description="Start when I log in, in the tray where there is one")] = False
 

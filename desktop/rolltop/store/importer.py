@@ -80,9 +80,7 @@ class SessionImporter:
         if self.added and self._follows:
             self._move_head(head)
         if title:
-            self._store.database.change(
-                "UPDATE sessions SET title = ? WHERE id = ? AND title = ''", [title, self.record.id]
-            )
+            self._store.sessions.suggest_title(self.record.id, title)
 
     def release(self) -> None:
         self._lock.release()

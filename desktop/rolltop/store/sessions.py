@@ -16,6 +16,7 @@ from rolltop.store.database import Database
 
 # "running" stays behind after a crash, until someone opens the session and finds its lock free.
 SessionState = Outcome | Literal["", "running"]
+TITLE_REQUEST = "title-"  # before a session's id, that of the owned session which records the cost of its title
 
 
 class SessionRecord(Record, frozen=True):
@@ -85,6 +86,17 @@ class Sessions:
         values = [well_formed(value) if isinstance(value, str) else value for value in changes.values()]
         columns = ", ".join(f"{name} = ?" for name in changes)
         self._database.change(f"UPDATE sessions SET {columns} WHERE id = ?", [*values, id])
+
+    def add_owned(self, record: SessionRecord) -> bool:
+        """Stores the record if it is new and its owner is still there, and returns whether it did."""
+        with self._database.transaction():
+            if fits := self.get(record.owner) is not None and self.get(record.id) is None:
+                self.add(record)
+        return fits
+
+    def suggest_title(self, id: str, title: str) -> None:
+        """Sets the title, unless the session has one."""
+        self._database.change("UPDATE sessions SET title = ? WHERE id = ? AND title = ''", [title, id])
 
     def get(self, id: str) -> SessionRecord | None:
         return next(iter(self._select("WHERE id = ?", id)), None)

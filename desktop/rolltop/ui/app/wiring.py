@@ -14,6 +14,7 @@ from rolltop.ui.composer.draft import Draft
 from rolltop.ui.conversation.message_actions import MessageActions
 from rolltop.ui.conversation.view import ConversationView
 from rolltop.ui.panels.catalog import PANELS
+from rolltop.ui.state.titles import title_when_idle
 from rolltop.ui.widgets.controls import key_name, tip
 from rolltop.ui.widgets.formatting import session_name, workspace_name
 from rolltop.ui.widgets.tasks import spawn
@@ -56,7 +57,8 @@ def _buttons(bench: Workbench) -> None:
 def _navigation(bench: Workbench) -> None:
     def show_title() -> None:
         record = bench.session.record
-        bench.frame.show_title(record.name or "New session", workspace_name(record.workspace), record.workspace)
+        name = session_name(record) if record.name else "New session"
+        bench.frame.show_title(name, workspace_name(record.workspace), record.workspace)
 
     def show(session: Session) -> None:
         bench.welcome.show_workspace(session.record.workspace, bench.navigator.recent_workspaces())
@@ -77,6 +79,7 @@ def _navigation(bench: Workbench) -> None:
     bench.navigator.shown.connect(show)
     bench.navigator.shown.connect(bench.banners.show_session)
     bench.catalog.changed.connect(show_title)
+    bench.open_sessions.listeners.append(partial(title_when_idle, bench.catalog))
     bench.sidebar.opened.connect(jump)
     bench.sidebar.left.connect(bench.frame.pane.composer.setFocus)
     bench.sidebar.sessions.new_requested.connect(lambda path: bench.navigator.start(Path(path) if path else None))

@@ -62,7 +62,8 @@ class SessionCommands(CommandGroup):
 
     async def _rename(self, typed: str, session: Session | None = None) -> None:
         session = session or self._target()
-        title = typed or await ask_text(self.frame, "Rename the session", session.record.name, "Rename")
+        name = session_name(session.record) if session.record.name else ""
+        title = typed or await ask_text(self.frame, "Rename the session", name, "Rename")
         if title is not None:
             await self.catalog.change(session, title=one_line(title, LONGEST_TITLE))
 

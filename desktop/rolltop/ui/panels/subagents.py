@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from rolltop.agent.session import Session
 from rolltop.core.entries import Entry, ToolResult
 from rolltop.core.events import Appended, Delegated, Event
-from rolltop.store.sessions import SessionRecord
+from rolltop.store.sessions import TITLE_REQUEST, SessionRecord
 from rolltop.ui.panels.panel import ContentOrHint, Panel
 from rolltop.ui.transcript.view import TranscriptView
 from rolltop.ui.widgets.controls import Dropdown
@@ -53,7 +53,8 @@ class SubagentsPanel(Panel):
                 self._reload()
 
     async def _load(self, session: Session) -> None:
-        stored = await asyncio.to_thread(self._subagents_of, session.id)
+        owned = await asyncio.to_thread(self._subagents_of, session.id)
+        stored = (one for one in owned if not one.id.startswith(TITLE_REQUEST))
         records = {one.id: one for one in (*stored, *(child.record for child in session.subagents.values()))}
         self.picker.clear()
         for record in sorted(records.values(), key=lambda one: -one.created):

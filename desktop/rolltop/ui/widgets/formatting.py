@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from rolltop.agent.titles.from_prompt import title_from
 from rolltop.core.text import first_line
 from rolltop.store.sessions import SessionRecord
 
@@ -15,7 +16,8 @@ def age(moment: float) -> str:
 
 
 def session_name(record: SessionRecord) -> str:
-    return record.name or (f"Draft: {first_line(record.draft, 80)}" if record.draft.strip() else "New session")
+    name = record.title or title_from(record.prompt)
+    return name or (f"Draft: {first_line(record.draft, 80)}" if record.draft.strip() else "New session")
 
 
 def workspace_name(workspace: str) -> str:

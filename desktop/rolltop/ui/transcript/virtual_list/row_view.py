@@ -261,7 +261,8 @@ class RowView(VirtualList):
             shape = Qt.CursorShape.PointingHandCursor if hand else Qt.CursorShape.IBeamCursor
         self.setCursor(shape)
         place = path_and_line(link)
-        self.setToolTip(link and f"<nobr>{escape('Open {}:{}'.format(*place) if place else link)}</nobr>")
+        about = f"Open {place[0]}" + f":{place[1]}" * bool(place[1]) if place else link
+        self.setToolTip(link and f"<nobr>{escape(about)}</nobr>")
 
     def _click(self, point: QPoint) -> None:
         if self.has_selection() or (found := self._text_at(point)) is None:

@@ -58,6 +58,9 @@ class TextWidget(RowWidget):
     def version_of(self, row: TranscriptRow) -> object:
         return self.row_style.version, isinstance(row, TextRow) and self.row_style.can_highlight(row.language)
 
+    def markup(self) -> str:
+        return self.row.html(self.row_style.palette, self.row_style.can_highlight(self.row.language))
+
     def fill(self) -> None:
         row, style = self.row, self.row_style
         if self._sheet != style.sheet:
@@ -66,7 +69,7 @@ class TextWidget(RowWidget):
         # Laying out waits for `height_at`, which knows the width.
         self.document.setLayoutEnabled(False)
         self.document.setDefaultFont(style.small if row.look == "aside" else style.font)
-        set_markup(self.document, row.html(style.palette, style.can_highlight(row.language)))
+        set_markup(self.document, self.markup())
         set_directions(self.document, code=type(row) not in (TextRow, ProseRow))
         self.setAccessibleName(self.document.toPlainText())
 
