@@ -35,7 +35,7 @@ class Services:
     def servers(self) -> "McpRegistry":
         from rolltop.agent.mcp.registry import McpRegistry
 
-        return McpRegistry(self.home, lambda: self.settings.current, self.store.rules, self.supervisor, self.web)
+        return McpRegistry(self.home, self.settings, self.store.rules, self.supervisor, self.web)
 
     @property
     def servers_loaded(self) -> bool:

@@ -41,7 +41,7 @@ COMMANDS = {
     "memory": "list, add or forget memories",
     "eval": "replay recorded sessions through the context policy",
     "skills": "list the skills and commands that /name runs",
-    "servers": "list, check, add or remove MCP servers",
+    "servers": "list, add, turn off or sign in to MCP servers",
     "trust": "let a folder's own MCP servers run",
     "quick": "open the quick prompt",
     "import": "import sessions of Claude Code, Codex, pi or Rolltop",

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 from rolltop.agent.prompt import PromptSection
 from rolltop.agent.services import Services
+from rolltop.core.entries import ToolSpec
 from rolltop.tools.mcp.tool import PROJECT_FILE
 
 if TYPE_CHECKING:
     from rolltop.agent.mcp.registry import FolderServers
-    from rolltop.tools.mcp.server import McpServer, ToolCatalog
+    from rolltop.tools.mcp.server import McpServer
 
 UNTRUSTED = "This folder's MCP servers ({}) are off until you trust it, in the settings or with `rolltop trust`."
 
@@ -24,7 +25,7 @@ class McpStatus:
     def __init__(self, services: Services, root: Path) -> None:
         self._services, self._root = services, root
         self._lineup: FolderServers | None = None
-        self._told: tuple[list[tuple[str, ToolCatalog | None]], str] = [], ""
+        self._told: tuple[list[tuple[str, tuple[ToolSpec, ...] | None]], str] = [], ""
 
     async def usable(self) -> list[McpServer]:
         """Rereads the configuration files, and returns the servers that may be used."""
@@ -41,7 +42,8 @@ class McpStatus:
 
     def section(self) -> PromptSection:
         servers = self._lineup.usable if self._lineup else []
-        if (offers := [(server.name, server.catalog) for server in servers]) != self._told[0]:
+        offers = [(server.name, server.tools if server.catalog else None) for server in servers]
+        if offers != self._told[0]:
             from rolltop.tools.mcp.listing import overview
 
             self._told = offers, overview(servers)
@@ -50,6 +52,6 @@ class McpStatus:
     def warnings(self) -> list[str]:
         if self._lineup is None:
             return []
-        failed = [f"The MCP server {one.name} failed. {one.fault}" for one in self._lineup.servers if one.fault]
+        failed = [one.trouble for one in self._lineup.usable if one.fault]
         untrusted = ", ".join(server.name for server in self._lineup.untrusted)
         return [*self._lineup.faults, *failed, *[UNTRUSTED.format(untrusted)] * bool(untrusted)]

@@ -10,12 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from rolltop.agent.mcp import trust as mcp_trust
+from rolltop.core.approvals import matches
 from rolltop.core.egress import Web
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.record import Record
-from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleStore
+from rolltop.providers.saved_secrets import SavedSecrets
+from rolltop.store.settings_file import SettingsFile
 from rolltop.tools.mcp.config import ServerConfig, ServerFile, loose_json, parse_servers, server_name, table_of
 from rolltop.tools.mcp.server import McpServer, McpServices, ServerOrigin
 from rolltop.tools.mcp.tool import PROJECT_FILE
@@ -47,9 +49,7 @@ class FolderServers(Record, frozen=True):
 class McpRegistry:
     """Loads, trusts, adds and removes MCP servers. `listeners` hear of any change in a server or in the list."""
 
-    def __init__(
-        self, home: Home, settings: Callable[[], Settings], book: RuleStore, supervisor: Supervisor, web: Web
-    ) -> None:
+    def __init__(self, home: Home, settings: SettingsFile, book: RuleStore, supervisor: Supervisor, web: Web) -> None:
         self.file = home.servers
         self.listeners: list[Callable[[], None]] = []
         self.from_editor: dict[Path | None, dict[str, ServerConfig]] = {}  # by an editor, for its folder
@@ -58,8 +58,9 @@ class McpRegistry:
             supervisor,
             web,
             home.data / "cache" / "mcp",
+            SavedSecrets(home.config / "mcp-tokens.json"),
             self._variables,
-            lambda: settings().extensions.mcp_seconds,
+            lambda: settings.current.extensions,
             self._changed,
         )
         self._servers: dict[_Key, McpServer] = {}
@@ -73,6 +74,8 @@ class McpRegistry:
             listed = {server for lineup in self._lineups.values() for server in lineup.servers}
             for key in [key for key, server in self._servers.items() if server not in listed]:
                 await self._servers.pop(key).retire()
+            for server in [server for server in listed if server.state == "off"]:
+                await server.stop()
             return lineup
 
     async def trust(self, root: Path, fingerprint: str) -> FolderServers:
@@ -81,19 +84,65 @@ class McpRegistry:
         self._changed()
         return await self.for_folder(root)
 
-    async def add(self, pasted: str) -> list[str]:
-        """Saves pasted servers as the user's own, replacing any of the same name. Returns their names."""
+    async def add(self, pasted: str, replacing: str = "") -> list[str]:
+        """Saves pasted servers as the user's own, in place of any of the same name. Returns their names.
+
+        `replacing` names an entry that was edited. If it was renamed, what was turned off stays off.
+        """
         declared = parse_servers(pasted)
         if declared.faults or not declared.servers:
             raise RolltopError(" ".join(declared.faults) or "There is no server in it.")
-        await self._rewrite({server_name(name): fields for name, fields in table_of(loose_json(pasted)).items()})
+        added = {server_name(name): fields for name, fields in table_of(loose_json(pasted)).items()}
+        if replacing and replacing not in added:
+            old = [one for one in self._off if one.partition("/")[0] == replacing]
+            await self._save_off([next(iter(added)) + one.removeprefix(replacing) for one in old])
+        await self._rewrite(({replacing: None} if replacing else {}) | added)
         return list(declared.servers)
 
     async def remove(self, name: str) -> None:
         await self._rewrite({name: None})
 
+    async def entry(self, name: str) -> str:
+        """Returns one of the user's own servers as JSON to edit, with its variables not filled in."""
+        text = await asyncio.to_thread(read_user_text, self.file, self._settings.current.safety.legacy_encoding)
+        for typed, fields in table_of(loose_json(text)).items():
+            if server_name(typed) == name:
+                return json.dumps({name: fields}, indent=2, ensure_ascii=False)
+        raise RolltopError(f"There is no server {name!r} in {self.file}.")
+
+    async def set_enabled(self, server: McpServer, on: bool, tool: str = "") -> None:
+        """Turns a server or one of its tools on or off, in the settings. A running turn follows at its next step."""
+        name = f"{server.name}/{tool}" if tool else server.name
+        await self._save_off([] if on else [name], without=name)
+        await self._reread()
+        if on and (broader := next((one for one in self._off if matches(one, name)), "")):
+            raise RolltopError(f"{name} stays off, since extensions.mcp_off in the settings has {broader!r}.")
+        if on and not tool and server.config.disabled:
+            await self._enable_entry(server)
+
     async def aclose(self) -> None:
         await asyncio.gather(*(server.retire() for server in self._servers.values()))
+
+    @property
+    def _off(self) -> tuple[str, ...]:
+        return self._settings.current.extensions.mcp_off
+
+    async def _save_off(self, added: list[str], without: str = "") -> None:
+        def save() -> None:
+            self._settings.load()  # another process may have added to the list
+            names = [one for one in self._off if one not in (without, *added)] + added
+            if tuple(names) != self._off:
+                self._settings.save({"extensions.mcp_off": names or None})
+
+        async with self._order:
+            await asyncio.to_thread(save)
+
+    async def _enable_entry(self, server: McpServer) -> None:
+        if server.origin == "project":
+            raise RolltopError(f"{server.name} is disabled in the folder's {PROJECT_FILE}. Change it there.")
+        fields = json.loads(await self.entry(server.name))[server.name]
+        kept = {key: value for key, value in fields.items() if key.strip().lower() not in ("disabled", "enabled")}
+        await self._rewrite({server.name: kept})
 
     def _read(self, root: Path | None) -> FolderServers:
         # In the workspace, `npx` or `python -m` would run an untrusted project's code.
@@ -113,7 +162,7 @@ class McpRegistry:
         if not os.path.lexists(path):
             return ServerFile()
         try:
-            declared = parse_servers(read_user_text(path, self._settings().safety.legacy_encoding))
+            declared = parse_servers(read_user_text(path, self._settings.current.safety.legacy_encoding))
         except RolltopError as error:
             return ServerFile(faults=(f"{path}{' ' if isinstance(error, read_write.FileError) else ': '}{error}",))
         known = dict.fromkeys(("workspaceFolder", "CLAUDE_PROJECT_DIR"), str(root)) if root else {}
@@ -133,7 +182,7 @@ class McpRegistry:
     async def _variables(self, origin: ServerOrigin) -> dict[str, str]:
         """Returns the variables that a config may use. A project's gets an API key only if the settings name it."""
         login = await self._supervisor.login_environment()
-        kept = {name: login[name] for name in self._settings().safety.keep_variables if name in login}
+        kept = {name: login[name] for name in self._settings.current.safety.keep_variables if name in login}
         return login if origin == "personal" else without_keys(login) | kept
 
     async def _rewrite(self, changes: dict[str, Any]) -> None:
@@ -141,6 +190,9 @@ class McpRegistry:
             await asyncio.to_thread(self._save, changes)
         except (read_write.FileError, OSError) as error:
             raise RolltopError(f"Nothing was saved: {self.file} {error}") from None
+        await self._reread()
+
+    async def _reread(self) -> None:
         for root in list(self._lineups):
             await self.for_folder(root)
         self._changed()

@@ -9,7 +9,7 @@ from rolltop.core.entries import Image, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.images import ImageError, store_image
 from rolltop.core.text import counted
-from rolltop.tools.mcp.listing import find_tools, schema, tools_of
+from rolltop.tools.mcp.listing import find_tools, schema
 from rolltop.tools.mcp.server import McpServer
 from rolltop.tools.tool import CallOutput, ToolContext, ToolError
 from rolltop.workspace.processes.capture import OutputCapture
@@ -48,8 +48,10 @@ async def _locate(typed: str, servers: list[McpServer]) -> tuple[McpServer, Tool
     candidates = [pair for pair in named if pair[1] != typed] or [(server, typed) for server in servers]
 
     def matches() -> list[tuple[McpServer, ToolSpec]]:
-        return [(server, tool) for server, name in candidates for tool in tools_of(server) if tool.name == name]
+        return [(server, tool) for server, name in candidates for tool in server.tools if tool.name == name]
 
+    if off := [server.name for server, name in candidates if name in server.tools_off and not matches()]:
+        raise ToolError(f"The user has turned this tool of {off[0]} off. Go on without it.")
     faults = [] if matches() else await _start([s for s, _ in candidates if s.catalog is None or len(candidates) == 1])
     if len(matches()) != 1:
         raise ToolError("\n".join(faults) or f"{typed[:200]} does not name one tool.\n{find_tools(typed, servers)}")
@@ -75,10 +77,15 @@ async def _call(
         raise ToolError(PLACEHOLDER_REFUSAL)
     reason = "An MCP server works outside the sandbox."
     await call.gate.other(f"mcp:{name.replace('*', '_')}", "Call this MCP tool?", subject, reason)
-    if server not in await usable():  # the question may have been open for long
+    if server not in await usable() or tool.name in server.tools_off:  # the question may have been open for long
         raise ToolError(f"The server {server.name} was changed meanwhile. Call it again.")
     await call.host.before_change()
-    result = await server.call(tool.name, given, lambda text: call.host.show(call.id, call.gate.mask(text) + "\n"))
+
+    def progress(text: str) -> None:
+        call.workspace.masks.learn_environment(server.secrets)
+        call.host.show(call.id, call.gate.mask(server.tokens.hide(text)) + "\n")
+
+    result = await server.request(lambda connection: connection.call(tool.name, given, progress))
     text, images = await asyncio.to_thread(_contents, result, call)
     if result.get("isError"):
         return CallOutput(f"{text}\n\n{schema(server, tool)}", f"{name} failed", "error")

@@ -26,13 +26,31 @@ _QUOTED = re.compile(r""" "([^"]*)" | '([^']*)' """, re.X)
 _COMMAND_LINE = re.compile(
     r"""["']|[^/\\]*$|\S+\s+--?\w|(?:\S*[/\\])?(?:npx|node|bunx?|deno|uvx?|pipx|python[\d.]*|docker|cmd|(?:ba)?sh)\s"""
 )
+_LOOPBACK_REDIRECT = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1]):([1-5]?\d{1,4}|6[0-4]\d{3})(/[^\s{}#]*)?")
 _ALIASES = {
     **dict.fromkeys(("serverurl", "httpurl"), "url"),
     "transport": "type",
     "environment": "env",
     "arguments": "args",
     "http_headers": "headers",
+    "auth": "oauth",
 }
+_OAUTH_KEYS = {
+    "clientid": "client_id",
+    "clientsecret": "client_secret",
+    "redirecturi": "redirect_uri",
+    "callbackport": "port",
+    **dict.fromkeys(("scope", "scopes"), "scopes"),
+}
+
+
+class OAuthConfig(Record, frozen=True):
+    """How to sign in where the defaults do not work, as with a server at which clients are registered by hand."""
+
+    client_id: str = ""
+    client_secret: str = ""
+    redirect_uri: str = ""
+    scopes: tuple[str, ...] = ()
 
 
 class ServerConfig(Record, frozen=True):
@@ -46,6 +64,13 @@ class ServerConfig(Record, frozen=True):
     headers: dict[str, str] = {}
     type: str = ""
     disabled: bool = False
+    oauth: OAuthConfig | None = None
+
+    @property
+    def uses_oauth(self) -> bool:
+        """Whether it is remote, and its entry gives no credentials that a sign-in would replace."""
+        own = any(name.lower() == "authorization" for name in self.headers) or re.match(r"\w+://[^/?#]*@", self.url)
+        return bool(self.url) and not own
 
     @property
     def digest(self) -> str:
@@ -59,7 +84,9 @@ class ServerConfig(Record, frozen=True):
     @property
     def details(self) -> str:
         """Everything that a user agrees to by trusting the server: variables, headers, command and folder."""
-        pairs = (f"{_quoted(name)}={_quoted(text)}" for name, text in (self.env | self.headers).items())
+        signing = {name: str(value) for name, value in msgspec.to_builtins(self.oauth or {}).items()}
+        named = (*self.env.items(), *self.headers.items(), *signing.items())
+        pairs = (f"{_quoted(name)}={_quoted(text)}" for name, text in named)
         return " ".join([*pairs, self.target, *([] if self.url else [f"(in {self.cwd})"])])
 
     def expanded(self, variables: Mapping[str, str], strict_variables: bool) -> "ServerConfig":
@@ -75,8 +102,11 @@ class ServerConfig(Record, frozen=True):
         def fill(text: str) -> str:
             return _VARIABLE.sub(value, text)
 
+        if oauth := self.oauth:
+            oauth = replace(oauth, client_id=fill(oauth.client_id), client_secret=fill(oauth.client_secret))
         return replace(
             self,
+            oauth=oauth,
             command=fill(self.command),
             args=tuple(map(fill, self.args)),
             env={name: fill(text) for name, text in self.env.items()},
@@ -179,6 +209,7 @@ def _server(given: Any) -> tuple[ServerConfig, list[str]]:
     for key, mark in (("env", "="), ("headers", ":")):
         if isinstance(lines := fields.get(key), list) and all(isinstance(line, str) and mark in line for line in lines):
             fields[key] = {name.strip(): text.strip() for name, text in (line.split(mark, 1) for line in lines)}
+    fields["oauth"] = _oauth(fields.get("oauth"))
     config = msgspec.convert({key: _as_text(value) for key, value in fields.items()}, ServerConfig, strict=False)
     config = replace(config, command=config.command.strip(), url=config.url.strip())
     if bool(config.command) == bool(config.url):
@@ -186,6 +217,23 @@ def _server(given: Any) -> tuple[ServerConfig, list[str]]:
     if config.type.lower() == "sse":
         raise ValueError("the old SSE transport is not supported; give its streamable HTTP address, often /mcp")
     return config, [key for key in given if names[key] in fields.keys() - ServerConfig.__struct_fields__]
+
+
+def _oauth(given: Any) -> dict[str, Any] | None:
+    """Reads the sign-in options, in the spelling of any of the programs whose entries people paste."""
+    named = given.items() if isinstance(given, dict) else ()
+    options = {
+        name: value for key, value in named if (name := _OAUTH_KEYS.get(re.sub("[_-]", "", key.lower()))) and value
+    }
+    if isinstance(scopes := options.get("scopes"), str):
+        options["scopes"] = scopes.replace(",", " ").split()
+    if port := options.pop("port", None):
+        options.setdefault("redirect_uri", f"http://localhost:{port}/callback")
+    if "client_id" in options:  # a client that is registered by hand has a fixed path, and on loopback any port
+        options.setdefault("redirect_uri", "http://127.0.0.1:0/callback")
+    if "redirect_uri" in options and not _LOOPBACK_REDIRECT.fullmatch(str(options["redirect_uri"])):
+        raise ValueError("its OAuth redirect should look like http://localhost:8765/callback")
+    return options or None
 
 
 def _as_text(value: Any) -> Any:

@@ -1,62 +1,102 @@
-"""Connects the MCP SDK's client to a server, over a supervised process's stdio or over streamable HTTP."""
+"""A connection to an MCP server through the SDK's client, with results and errors in Rolltop's own terms."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-import anyio
-import httpx2
 import mcp_types as types
 from mcp.client import MCPMessage, SendNext
-from mcp.client._transport import TransportStreams
 from mcp.client.client import Client
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp.shared.message import SessionMessage
+from pydantic import BaseModel, ValidationError
 
-from rolltop.core.egress import HttpRoute
 from rolltop.core.entries import ToolSpec
 from rolltop.core.errors import RolltopError
-from rolltop.tools.mcp.config import ServerConfig
-from rolltop.workspace.processes.child import ChildProcess, OutputStream
+from rolltop.core.text import one_line
+from rolltop.tools.mcp.catalog import PromptArgument, PromptSpec, ResourceSpec
+from rolltop.tools.mcp.oauth import explain
 
-LONGEST_MESSAGE = 32 << 20
-LONGEST_LOG_LINE = 4000
-MOST_TOOLS, MOST_PAGES = 5000, 200
+MOST_LISTED, MOST_PAGES = 5000, 200
+LIST_CHANGES = (
+    types.ToolListChangedNotification,
+    types.PromptListChangedNotification,
+    types.ResourceListChangedNotification,
+)
 
 
 class McpConnection:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    """A server's requests. Each returns the protocol's result object, and raises ConnectionError if it is gone."""
+
+    def __init__(self, client: Client, log: Callable[[str], None]) -> None:
+        self._client, self._log = client, log
+        self._offers = client.server_capabilities
         self.instructions = client.instructions or ""
 
     async def tools(self) -> tuple[ToolSpec, ...]:
-        found: dict[str, ToolSpec] = {}
-        cursor = None
-        for _ in range(MOST_PAGES if self._client.server_capabilities.tools else 0):
-            page = await self._client.list_tools(cursor=cursor)
-            found |= {tool.name: ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools}
-            if not (cursor := page.next_cursor) or len(found) >= MOST_TOOLS:
-                break
-        return tuple(found.values())[:MOST_TOOLS]
+        listed = await _pages(self._client.list_tools, "tools") if self._offers.tools else []
+        return tuple({one.name: ToolSpec(one.name, one.description or "", one.input_schema) for one in listed}.values())
+
+    async def prompts(self) -> tuple[PromptSpec, ...]:
+        def spec(prompt: types.Prompt) -> PromptSpec:
+            arguments = tuple(PromptArgument(one.name, bool(one.required)) for one in prompt.arguments or ())
+            return PromptSpec(prompt.name, one_line(prompt.description or prompt.title or "", 200), arguments)
+
+        return tuple(map(spec, await self._optional(self._client.list_prompts, "prompts", self._offers.prompts)))
+
+    async def resources(self) -> tuple[ResourceSpec, ...]:
+        client, offered = self._client, self._offers.resources
+        fixed = await self._optional(client.list_resources, "resources", offered)
+        templates = await self._optional(client.list_resource_templates, "resource_templates", offered)
+        pairs = [(str(one.uri), one) for one in fixed] + [(one.uri_template, one) for one in templates]
+        return tuple(ResourceSpec(uri, one_line(one.title or one.name, 200)) for uri, one in pairs)
 
     async def call(self, name: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
-        """Calls a tool and returns the protocol's result object. Raises ConnectionError if the server is gone."""
-
         async def tell(progress_: float, total: float | None, message: str | None) -> None:
             progress(message or (f"{progress_:g} of {total:g}" if total else f"{progress_:g}"))
 
+        return await _result(self._client.call_tool(name, arguments, progress_callback=tell))  # type: ignore[arg-type]
+
+    async def read(self, uri: str) -> dict[str, Any]:
+        return await _result(self._client.read_resource(uri))
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> dict[str, Any]:
+        return await _result(self._client.get_prompt(name, arguments))
+
+    async def _optional(self, lister: Callable[..., Awaitable[Any]], field: str, offered: object) -> list[Any]:
+        """Lists what a server can do without. Many declare a list that they then refuse."""
         try:
-            result = await self._client.call_tool(name, arguments, progress_callback=tell)  # type: ignore[arg-type]
-        except ConnectionClosedError as error:
+            return await _pages(lister, field) if offered else []
+        except (MCPError, OAuthError, ValidationError) as error:
+            if isinstance(error, ConnectionClosedError):
+                raise
+            self._log(f"Its {field.replace('_', ' ')} are left out: {one_line(str(error), 300)}")
+            return []
+
+
+async def _pages(lister: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
+    found, cursor = [], None
+    for _ in range(MOST_PAGES):
+        page = await lister(cursor=cursor)
+        found += getattr(page, field)
+        if not (cursor := page.next_cursor) or len(found) >= MOST_LISTED:
+            break
+    return found[:MOST_LISTED]
+
+
+async def _result(request: Awaitable[BaseModel]) -> dict[str, Any]:
+    """Awaits a request. The server's refusal comes back as a result with `isError`, as a tool's own failure does."""
+    try:
+        return (await request).model_dump(mode="json", by_alias=True, exclude_none=True)
+    except AuthorizationRequiredError as error:
+        raise PermissionError from error
+    except OAuthError as error:
+        raise RolltopError(explain(error)) from None
+    except (MCPError, ValidationError) as error:
+        if isinstance(error, ConnectionClosedError) or "session terminated" in str(error).lower():  # as by a restart
             raise ConnectionError(str(error)) from error
-        except MCPError as error:
-            if "session terminated" in str(error).lower():  # an HTTP server was restarted
-                raise ConnectionError(str(error)) from error
-            return {"isError": True, "content": [{"type": "text", "text": str(error)}]}
-        return result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return {"isError": True, "content": [{"type": "text", "text": str(error)}]}
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -68,10 +108,10 @@ def is_refusal(error: BaseException) -> bool:
 async def connected(
     transport: Any, handshake: bool, log: Callable[[str], None], changed: Callable[[], None]
 ) -> AsyncIterator[McpConnection]:
-    """Opens a connection over a transport. `changed` is called when the server's list of tools changes."""
+    """Opens a connection over a transport. `changed` is called when one of the server's lists changes."""
 
     async def hear(message: object) -> None:
-        if isinstance(message, types.ToolListChangedNotification):
+        if isinstance(message, LIST_CHANGES):
             changed()
         elif isinstance(message, types.LoggingMessageNotification):
             log(f"{message.params.level}: {message.params.data}")
@@ -93,7 +133,7 @@ async def connected(
         cache=None,
         validate_tool_results=False,
     ) as client:
-        yield McpConnection(client)
+        yield McpConnection(client, log)
 
 
 def _mended(tool: Any, log: Callable[[str], None]) -> dict[str, Any] | None:
@@ -121,85 +161,3 @@ def _mended(tool: Any, log: Callable[[str], None]) -> dict[str, Any] | None:
         "description": description if isinstance(description, str) else "",
         "inputSchema": schema,
     }
-
-
-@asynccontextmanager
-async def over_http(config: ServerConfig, route: HttpRoute) -> AsyncIterator[TransportStreams]:
-    async def check(response: httpx2.Response) -> None:
-        if response.status_code in (401, 403) and response.request.method == "POST":
-            raise RolltopError(f"It answered HTTP {response.status_code}. Give it a token in its headers.")
-
-    async def leave(request: httpx2.Request) -> None:
-        await route.before_send(str(request.url), int(request.headers.get("content-length", 0)))
-
-    client = httpx2.AsyncClient(
-        headers=config.headers,
-        timeout=httpx2.Timeout(30, read=None),
-        verify=route.trust,
-        proxy=route.proxy,
-        trust_env=False,
-        event_hooks={"request": [leave], "response": [check]},
-    )
-    async with (
-        client,
-        streamable_http_client(config.url, http_client=client, max_sse_event_size=LONGEST_MESSAGE) as both,
-    ):
-        yield both
-
-
-@asynccontextmanager
-async def over_stdio(child: ChildProcess, log: Callable[[str], None]) -> AsyncIterator[TransportStreams]:
-    """A transport over a running child. The SDK's own would start the process out of the supervisor's sight."""
-    arriving, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
-    outgoing, leaving = anyio.create_memory_object_stream[SessionMessage](0)
-
-    async def read() -> None:
-        with arriving, suppress(anyio.BrokenResourceError):
-            async for line in _lines(child.output, LONGEST_MESSAGE):
-                if len(line) > LONGEST_MESSAGE:
-                    log(f"It sent a message of over {LONGEST_MESSAGE >> 20} MB.")
-                    break
-                if message := _message(line, log):
-                    await arriving.send(message)
-
-    async def write() -> None:
-        with leaving:
-            async for item in leaving:
-                await child.write(item.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
-
-    async def keep_log() -> None:
-        assert child.errors
-        async for line in _lines(child.errors, LONGEST_LOG_LINE):
-            log(line.decode(errors="replace"))
-
-    tasks = [asyncio.create_task(work()) for work in (read, write, keep_log)]
-    try:
-        with incoming, outgoing:
-            yield incoming, outgoing
-    finally:
-        for task in tasks:
-            task.cancel()
-
-
-def _message(line: bytearray, log: Callable[[str], None]) -> SessionMessage | None:
-    text = line.decode("utf-8-sig", "replace")
-    try:
-        return SessionMessage(types.jsonrpc_message_adapter.validate_json(text, by_name=False))
-    except ValueError:  # many servers print a banner
-        log(text)
-        return None
-
-
-async def _lines(stream: OutputStream, limit: int) -> AsyncIterator[bytearray]:
-    """Yields a stream's lines. A line longer than `limit` comes in pieces."""
-    pending = bytearray()
-    while chunk := await stream.read():
-        pending += chunk
-        if b"\n" in chunk:
-            *lines, pending = pending.split(b"\n")
-            for line in lines:
-                yield line
-        if len(pending) > limit:
-            yield pending
-            pending = bytearray()
-    yield pending

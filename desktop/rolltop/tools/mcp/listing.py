@@ -29,7 +29,7 @@ def find_tools(words: str, servers: Sequence[McpServer]) -> str:
     if server := next((server for server in servers if server.name.lower() == words.strip().lower()), None):
         instructions = server.catalog.instructions[:2000] if server.catalog else ""
         return "\n".join(filter(None, [instructions, _part(server, _described, "\n- ")]))
-    tools = [(server, tool) for server in servers for tool in tools_of(server)]
+    tools = [(server, tool) for server in servers for tool in server.tools]
     named = set(re.split(r"[\s,]+", words))
     exact = [(server, tool) for server, tool in tools if named & {tool.name, f"{server.name}/{tool.name}"}]
     terms = set(re.findall(r"[^\W_]{2,}", words.lower()))
@@ -46,10 +46,6 @@ def schema(server: McpServer, tool: ToolSpec) -> str:
     return f"{server.name}/{tool.name}: {tool.description.strip()}\nArguments: {arguments}"
 
 
-def tools_of(server: McpServer) -> tuple[ToolSpec, ...]:
-    return server.catalog.tools if server.catalog else ()
-
-
 def _score(terms: set[str], server: McpServer, tool: ToolSpec) -> int:
     name, description = f"{server.name}/{tool.name}".lower(), tool.description.lower()
     return sum(3 * (term in name) + (term in description) for term in terms)
@@ -58,7 +54,7 @@ def _score(terms: set[str], server: McpServer, tool: ToolSpec) -> int:
 def _part(server: McpServer, show: Callable[[ToolSpec], str], separator: str) -> str:
     if server.catalog is None:
         return f'{server.name}: list its tools with find="{server.name}"'
-    return f"{server.name}:{separator.lstrip(',;')}{separator.join(map(show, server.catalog.tools)) or 'no tools'}"
+    return f"{server.name}:{separator.lstrip(',;')}{separator.join(map(show, server.tools)) or 'no tools'}"
 
 
 def _shared_out(servers: Sequence[McpServer], parts: list[str]) -> list[str]:
@@ -68,7 +64,7 @@ def _shared_out(servers: Sequence[McpServer], parts: list[str]) -> list[str]:
         share = left // (len(parts) - done)
         if len(parts[place]) > share:
             start = parts[place][: max(share - 20, 0)].rpartition(", ")[0] or f"{servers[place].name}:"
-            cut[place] = f"{start} … ({len(tools_of(servers[place]))} in all)"
+            cut[place] = f"{start} … ({len(servers[place].tools)} in all)"
         left -= len(cut[place])
     return cut
 

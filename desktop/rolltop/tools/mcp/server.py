@@ -3,40 +3,36 @@
 from __future__ import annotations
 
 import asyncio
-import os
-import shutil
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
+from msgspec.structs import replace
 
-from rolltop.core.egress import Web
+from rolltop.core.approvals import matches
+from rolltop.core.egress import Sender, Web, current_sender, sending_for
 from rolltop.core.entries import ToolSpec
 from rolltop.core.errors import RolltopError
-from rolltop.core.record import Record
+from rolltop.core.settings import ExtensionSettings
 from rolltop.core.text import one_line
+from rolltop.providers.saved_secrets import SavedSecrets
+from rolltop.tools.mcp.catalog import Catalog, read_catalog, write_catalog
 from rolltop.tools.mcp.config import ServerConfig
+from rolltop.tools.mcp.known_tokens import KnownTokens
 from rolltop.workspace.processes.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from rolltop.tools.mcp.connection import McpConnection
+    from rolltop.tools.mcp.oauth import ServerSignIn
 
-ServerState = Literal["untrusted", "off", "idle", "starting", "ready", "failed"]
+ServerState = Literal["untrusted", "off", "idle", "starting", "ready", "failed", "signed-out"]
 ServerOrigin = Literal["project", "personal"]
 
 LOG_LINES = 500
-
-
-class ToolCatalog(Record, frozen=True):
-    """A server's tools and instructions. They are cached on disk, so that listing them starts no server."""
-
-    tools: tuple[ToolSpec, ...] = ()
-    instructions: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,9 @@ class McpServices:
     supervisor: Supervisor
     web: Web
     cache_folder: Path
+    tokens: SavedSecrets
     variables: Callable[[ServerOrigin], Awaitable[dict[str, str]]]
-    seconds: Callable[[], float]
+    settings: Callable[[], ExtensionSettings]
     changed: Callable[[], None]
 
 
@@ -58,67 +55,131 @@ class McpServer:
         self, name: str, config: ServerConfig, origin: ServerOrigin, trusted: bool, services: McpServices
     ) -> None:
         self.name, self.config, self.origin = name, config, origin
-        self.state: ServerState = "off" if config.disabled else "idle" if trusted else "untrusted"
         self.fault = ""
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.secrets: dict[str, str] = {}  # its own variables and headers, as it was given them
         self.resolved_url = ""  # its address, with the variables filled in
-        self.catalog: ToolCatalog | None = None
+        self._state: ServerState = "off" if config.disabled else "idle" if trusted else "untrusted"
         self._services = services
+        self.tokens = KnownTokens()
+        self._cache_file = services.cache_folder / f"{config.digest}.json"
+        self.catalog = read_catalog(self._cache_file)
         self._task: asyncio.Task[None] | None = None
         self._connection: McpConnection | None = None
-        self._settled = asyncio.Event()
-        self._stale = asyncio.Event()
-        with suppress(OSError, msgspec.MsgspecError):
-            self.catalog = msgspec.json.decode(self._cache_file.read_bytes(), type=ToolCatalog)
+        self._refusal: BaseException | None = None  # the last one for want of a sign-in
+        self._settled, self._listed, self._stale = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    @property
+    def state(self) -> ServerState:
+        return "off" if any(matches(one, self.name) for one in self._services.settings().mcp_off) else self._state
 
     @property
     def usable(self) -> bool:
         return self.state not in ("untrusted", "off")
 
+    @property
+    def tools(self) -> tuple[ToolSpec, ...]:
+        """The tools that are on."""
+        off, tools = self.tools_off, self.catalog.tools if self.catalog else ()
+        return tuple(tool for tool in tools if tool.name not in off) if off else tools
+
+    @property
+    def tools_off(self) -> frozenset[str]:
+        named = (one.partition("/") for one in self._services.settings().mcp_off)
+        off = {tool for server, _, tool in named if tool and matches(server, self.name)}
+        patterns = [one for one in off if "*" in one]
+        names = (tool.name for tool in self.catalog.tools) if self.catalog and off else ()
+        return frozenset(name for name in names if name in off or any(matches(one, name) for one in patterns))
+
+    @property
+    def trouble(self) -> str:
+        """A sentence on why it is not running."""
+        verb = {"failed": "failed", "signed-out": "needs a sign-in"}.get(self.state, f"is {self.state}")
+        return f"The MCP server {self.name} {verb}. {self.fault}".strip()
+
+    @property
+    def can_sign_in(self) -> bool:
+        return self.usable and self.config.uses_oauth
+
     def start(self) -> None:
         """Starts the server in the background, unless it is running or may not run."""
-        if self.state in ("idle", "failed"):
+        if self.state in ("idle", "failed", "signed-out"):
             self._settled.clear()
+            self._listed.clear()
             self._set_state("starting")
-            self._task = asyncio.create_task(self._run())
+            with sending_for(self._sender):
+                self._task = asyncio.create_task(self._run())
 
     async def ready(self) -> McpConnection:
         self.start()
         if self.usable:
             await self._settled.wait()
-        if self._connection is None:
-            raise RolltopError(f"The MCP server {self.name} is not running. {self.fault}".strip())
+        if self._connection is None or not self.usable:
+            raise RolltopError(self.trouble)
         return self._connection
 
-    async def call(self, tool: str, arguments: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
-        """Calls a tool. A call whose connection is lost is not retried, since it may have had its effect."""
+    async def listed(self) -> Catalog:
+        """Starts the server, and returns its catalog once that has its prompts and resources too."""
+        await self.ready()
+        await self._listed.wait()
+        assert self.catalog
+        return self.catalog
+
+    async def request(self, send: Callable[[McpConnection], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
+        """Sends a request. One whose connection is lost is not retried, since it may have had its effect."""
         if self.resolved_url:  # refused any later, a call would end the connection for other sessions too
             self._services.web.check_allowed(self.resolved_url)
-        connection, seconds = await self.ready(), self._services.seconds()
+        connection, seconds = await self.ready(), self._services.settings().mcp_seconds
         try:
             async with asyncio.timeout(seconds):
-                return await connection.call(tool, arguments, progress)
+                return await self.tokens.hide_in_result(await send(connection))
         except TimeoutError:
             raise RolltopError(f"{self.name} did not answer in {seconds:g} s (extensions.mcp_seconds).") from None
+        except PermissionError as error:
+            await self._end(*self._failure(error.__cause__ or error))
+            raise RolltopError(self.trouble) from None
         except ConnectionError:
             if self._connection is connection:
                 await self._end("failed", f"The connection was lost. {self._log_tail()}".strip())
             lost = f"{self.name} went away during the call, which may have had its effect. {self.fault}"
             raise RolltopError(f"{lost} The next call starts it again.") from None
 
+    async def sign_in(self, open_url: Callable[[str], object]) -> None:
+        """Signs the user in at the address that `open_url` is given for the browser, and restarts the server."""
+        if not self.can_sign_in:
+            own = f"{self.name} takes no sign-in: its entry has a command, or credentials of its own."
+            raise RolltopError(own if self.usable else self.trouble)
+        with sending_for(self._sender):
+            await (await self._sign_in()).sign_in(open_url, self._refusal)
+        self._refusal = None
+        await self.restart()
+
+    async def sign_out(self) -> None:
+        await self.stop()
+        with sending_for(self._sender):
+            await (await self._sign_in()).sign_out()
+        self._services.changed()
+
+    async def signed_in(self) -> bool:
+        return self.config.uses_oauth and await (await self._sign_in()).signed_in()
+
     async def retire(self) -> None:
         """Stops the server for good, even for a session that still holds it."""
         await self._end("off")
 
-    async def restart(self) -> None:
-        if self.usable:
+    async def stop(self) -> None:
+        if self._state not in ("untrusted", "off", "idle"):
             await self._end("idle")
-            self.start()
+
+    async def restart(self) -> None:
+        await self.stop()
+        self.start()
 
     @property
-    def _cache_file(self) -> Path:
-        return self._services.cache_folder / f"{self.config.digest}.json"
+    def _sender(self) -> Sender:
+        """A folder's own server obeys that folder's local-only, even when it is started outside a session."""
+        sender = current_sender()
+        return Sender(workspace=self.config.cwd) if self.origin == "project" and not sender.workspace else sender
 
     async def _end(self, state: ServerState, fault: str = "") -> None:
         task, self._task = self._task, None
@@ -128,35 +189,66 @@ class McpServer:
             await asyncio.wait([task])
 
     async def _run(self) -> None:
-        seconds = self._services.seconds()
+        seconds = self._services.settings().mcp_seconds
         try:
             await asyncio.to_thread(import_module, "rolltop.tools.mcp.connection")
             async with asyncio.timeout(seconds) as deadline, self._connected() as connection:
                 while True:
-                    await self._refresh_catalog(connection)
+                    self._stale.clear()
+                    tools, instructions = await connection.tools(), connection.instructions
+                    await self._keep(replace(self.catalog or Catalog(), tools=tools, instructions=instructions))
                     deadline.reschedule(None)
                     self._connection = connection
                     self._set_state("ready")
+                    await self._list_the_rest(connection, seconds)
                     await self._stale.wait()
         except Exception as error:
-            cause = (
-                f"It did not start within {seconds:g} s." if isinstance(error, TimeoutError) else _cause(_first(error))
-            )
             if self._task is asyncio.current_task():  # else it was being ended, and another may have its place
-                self._set_state("failed", f"{cause} {self._log_tail()}".strip())
+                self._set_state(*self._failure(_first(error)))
+
+    async def _list_the_rest(self, connection: McpConnection, seconds: float) -> None:
+        """Lists the prompts and resources, which can be slow, while the tools are in use already."""
+        assert self.catalog
+        try:
+            async with asyncio.timeout(seconds):
+                await self._keep(replace(self.catalog, prompts=await connection.prompts()))
+                await self._keep(replace(self.catalog, resources=await connection.resources(), complete=True))
+        except TimeoutError:
+            self._log_line(f"It did not list its prompts and resources within {seconds:g} s.")
+        self._listed.set()
+        self._services.changed()
+
+    def _failure(self, error: BaseException) -> tuple[ServerState, str]:
+        from rolltop.tools.mcp.oauth import explain, sign_in_advice
+
+        if advice := sign_in_advice(error, self.name):
+            self._refusal = error
+            return "signed-out", advice
+        late = f"It did not start within {self._services.settings().mcp_seconds:g} s."
+        return "failed", f"{late if isinstance(error, TimeoutError) else explain(error)} {self._log_tail()}".strip()
+
+    async def _resolved(self) -> ServerConfig:
+        config = self.config.expanded(await self._services.variables(self.origin), strict_variables=True)
+        self.secrets |= config.env | {f"{name}_token": text.split(" ")[-1] for name, text in config.headers.items()}
+        self.resolved_url = config.url
+        return config
+
+    async def _sign_in(self) -> ServerSignIn:
+        await asyncio.to_thread(import_module, "rolltop.tools.mcp.oauth")
+        from rolltop.tools.mcp.oauth import ServerSignIn
+
+        return ServerSignIn(await self._resolved(), self._services.web, self._services.tokens, self.tokens)
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[McpConnection]:
         from rolltop.tools.mcp.connection import connected, is_refusal
 
-        config = self.config.expanded(await self._services.variables(self.origin), strict_variables=True)
-        self.secrets = config.env | {f"{name}_token": text.split(" ")[-1] for name, text in config.headers.items()}
         # The handshake comes first, because servers on early SDKs crash when probed for the protocol that has none.
         for handshake in (True, False):
             connection = None
             try:
                 async with (
-                    self._transport(config) as transport,
+                    self._transport(await self._resolved()) as transport,
                     connected(transport, handshake, self._log_line, self._stale.set) as connection,
                 ):
                     yield connection
@@ -167,66 +259,37 @@ class McpServer:
 
     @asynccontextmanager
     async def _transport(self, config: ServerConfig) -> AsyncIterator[object]:
-        from rolltop.tools.mcp.connection import over_http, over_stdio
+        from rolltop.tools.mcp.transports import launched, over_http, over_stdio
 
         if config.url:
-            self.resolved_url = config.url
-            yield over_http(config, await self._services.web.route(config.url))
-            return
-        supervisor = self._services.supervisor
-        env = await supervisor.environment() | config.env
-        command, *arguments = map(os.path.expanduser, (config.command, *config.args))
-        # On Windows, npx is npx.cmd.
-        program = command if os.sep in command else shutil.which(command, path=env.get("PATH")) or command
-        child = supervisor.start([program, *arguments], Path(config.cwd), env, stdin=True, errors=True)
-        try:
-            async with asyncio.TaskGroup() as group:
-                watch = group.create_task(_exit_of(child.wait))
-                try:
-                    yield over_stdio(child, self._log_line)
-                finally:
-                    watch.cancel()
-        finally:
-            await child.stop()
-            child.close()
+            self._services.web.check_allowed(config.url)
+            yield over_http(config, self._services.web, (await self._sign_in()).auth if config.uses_oauth else None)
+        else:
+            async with launched(config, self._services.supervisor) as child:
+                yield over_stdio(child, self._log_line)
 
-    async def _refresh_catalog(self, connection: McpConnection) -> None:
-        self._stale.clear()
-        catalog = ToolCatalog(await connection.tools(), connection.instructions)
+    async def _keep(self, catalog: Catalog) -> None:
         if catalog != self.catalog:
             self.catalog = catalog
-            await asyncio.to_thread(self._write_cache, catalog)
-
-    def _write_cache(self, catalog: ToolCatalog) -> None:
-        with suppress(OSError):  # it is only a cache
-            self._cache_file.parent.mkdir(parents=True, exist_ok=True)
-            self._cache_file.write_bytes(msgspec.json.encode(catalog))
+            await asyncio.to_thread(write_catalog, self._cache_file, catalog)
 
     def _set_state(self, state: ServerState, fault: str = "") -> None:
-        self.state, self.fault = state, fault
+        self._state, self.fault = state, self.tokens.hide(fault)
         if state != "ready":
             self._connection = None
         if state != "starting":
             self._settled.set()
+        if state not in ("starting", "ready"):
+            self._listed.set()
         self._services.changed()
 
     def _log_line(self, line: str) -> None:
         if line.strip():
-            self.log.append(line.rstrip()[:1000])
+            self.log.append(self.tokens.hide(line).rstrip()[:1000])
 
     def _log_tail(self) -> str:
         return f"Its log ends: {one_line(' | '.join(list(self.log)[-3:]), 500)}" if self.log else ""
 
 
-async def _exit_of(wait: Callable[[], Awaitable[int]]) -> None:
-    code = await wait()
-    await asyncio.sleep(0.05)  # its last answer and its last log lines are still in the pipes
-    raise RolltopError(f"It exited with code {code}.")
-
-
 def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
-
-
-def _cause(error: BaseException) -> str:
-    return one_line(str(error) or type(error).__name__, 300).rstrip(".") + "."
