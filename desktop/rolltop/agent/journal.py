@@ -10,6 +10,7 @@ import msgspec
 
 from rolltop.agent.interrupted_turns import closing_entries
 from rolltop.agent.live_output import LiveOutput
+from rolltop.agent.user_command_notices import interrupted_commands
 from rolltop.context.projection import Projection
 from rolltop.core.egress import Sender
 from rolltop.core.entries import Body, Entry, Notice, Outcome, ToolResult, TurnEnd
@@ -78,7 +79,7 @@ class Journal:
         record = await asyncio.to_thread(self._store.sessions.get, self.session)
         if record is None or self._holders:
             return
-        if record.outcome == "running":
+        if record.outcome == "running" or self.log.has_in_flight():
             with suppress(SessionBusyError):
                 async with self.locked(timeout=0):
                     return
@@ -149,6 +150,8 @@ class Journal:
             for body in closing_entries(self.log.branch(), self.log.in_flight(), "crashed"):
                 self.log.append(body)
             self.log.append(TurnEnd(text="Rolltop ended before this turn did.", outcome="crashed"))
+        for notice in interrupted_commands(self.log):
+            self.log.append(notice)
 
     def _moved_to(self, head: int) -> None:
         if head != self.head:

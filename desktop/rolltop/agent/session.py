@@ -14,6 +14,7 @@ from rolltop.agent.rewind.concurrent_sessions import concurrent_sessions
 from rolltop.agent.services import Services
 from rolltop.agent.session_parts import SessionParts
 from rolltop.agent.turn_runner import TurnRunner
+from rolltop.agent.user_commands import UserCommand
 from rolltop.core.approvals import Approval, Decision, Mode
 from rolltop.core.commands import (
     Answer,
@@ -27,12 +28,14 @@ from rolltop.core.commands import (
     Prefill,
     Resend,
     RewindCommand,
+    RunShell,
     RunTests,
     Send,
     SetMode,
     SetModel,
     SetPin,
     Stop,
+    StopShell,
 )
 from rolltop.core.entries import Entry, User
 from rolltop.core.errors import RolltopError
@@ -117,6 +120,11 @@ class Session:
     @property
     def pending(self) -> tuple[Pending, ...]:
         return self._inbox.messages
+
+    @property
+    def user_commands(self) -> list[UserCommand]:
+        """The user's own commands that are not in the log yet."""
+        return list(self._parts.user_commands.unlogged)
 
     @property
     def approvals(self) -> list[Approval]:
@@ -207,6 +215,10 @@ class Session:
                 return self._inbox_changed()
             case Stop():
                 self._runner.stop()
+            case RunShell(text):
+                self._runner.run_shell(text)
+            case StopShell(id):
+                self._parts.user_commands.stop(id)
             case Continue():
                 self._runner.start(resume=self.record.outcome != "finished")
             case Answer(call, verdict):

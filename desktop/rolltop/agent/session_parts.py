@@ -27,6 +27,7 @@ from rolltop.agent.spending import SpendingLimit
 from rolltop.agent.tmp_notice import tell_tmp_is_new
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
+from rolltop.agent.user_commands import UserCommands
 from rolltop.agent.warm_up import WarmUp
 from rolltop.agent.workspace_notices import JobNotices, tell_overview
 from rolltop.core.approvals import Mode
@@ -84,6 +85,7 @@ class SessionParts:
         self.request_setup = RequestSetup(
             self.journal, services.providers, self.host, self.workspace, self._toolbox, hooks
         )
+        self.user_commands = UserCommands(self.journal, services, self.workspace, self.folding, lambda: self.host.mode)
         self.prefiller = Prefiller(self.journal, self.request_setup, services.providers)
 
     def settings(self) -> Settings:
@@ -97,7 +99,7 @@ class SessionParts:
         return Turn(*parts, self.settings(), self.hooks, checkpoints, self.folder)
 
     async def aclose(self) -> None:
-        parts = self.prefiller, self.folding, self._check, self.checkpoints, self._warm_up
+        parts = self.user_commands, self.prefiller, self.folding, self._check, self.checkpoints, self._warm_up
         if self.checks:
             await self.checks.aclose()
         await asyncio.gather(*(part.aclose() for part in parts if part))
@@ -121,6 +123,7 @@ class SessionParts:
         self.folder.check()
         await self.spending.check(after_prompt)
         await warn_of_unseen_images(self.journal, after_prompt)
+        await self.user_commands.deliver()
         just_opened, self._just_opened = self._just_opened, False
         if just_opened and self.workspace and self.host.mode == "auto":
             await tell_tmp_is_new(self.journal, self.workspace.sandbox.tmp)

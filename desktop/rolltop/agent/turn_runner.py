@@ -14,7 +14,7 @@ from rolltop.core.commands import FindBreak, RunTests
 from rolltop.core.egress import sending_for
 from rolltop.core.entries import Notice, Outcome, ToolResult, TurnEnd
 from rolltop.core.errors import RolltopError
-from rolltop.core.events import Idle, Trouble, TurnStarted
+from rolltop.core.events import Idle, Pending, Trouble, TurnStarted
 from rolltop.core.models import ModelChoice
 from rolltop.core.tasks import uninterruptible
 from rolltop.store.database import StoreError
@@ -27,6 +27,7 @@ class TurnRunner:
     def __init__(self, parts: SessionParts, store: Store, choice: Callable[[], ModelChoice]) -> None:
         self._parts, self._store, self._choice = parts, store, choice
         self._journal, self._inbox, self._hooks, self._checks = parts.journal, parts.inbox, parts.hooks, parts.checks
+        self._commands = parts.user_commands
         self.task: asyncio.Task[None] | None = None
         self._turn: asyncio.Task[None] | None = None
         self.turn_lock = asyncio.Lock()  # whoever holds it keeps turns from starting
@@ -43,6 +44,7 @@ class TurnRunner:
 
     def stop(self) -> None:
         self._stopping, self._asked_again = True, False
+        self._commands.stop()
         if self._turn:
             self._turn.cancel()
 
@@ -55,20 +57,33 @@ class TurnRunner:
         """Runs a check in the place of a turn: Stop ends it, and a prompt that comes meanwhile waits for it."""
         if not self._checks:
             raise RolltopError("There is nothing to check without a folder. Open one first.")
-        self._stopping, self._asked_again = self._closed, False
-        self.task = asyncio.create_task(self._run(False, partial(self._checks.carry_out, command)))
+        self._start_check(partial(self._checks.carry_out, command))
 
-    async def _run(self, resume: bool, check: Callable[[], Coroutine[None, None, None]] | None = None) -> None:
+    def run_shell(self, command: str) -> None:
+        """Starts the user's command at once. It holds up the next turn, like a check, but not one that is running."""
+        if not self._closed:
+            self._commands.start(command)
+            if self.task is None:
+                self._start_check(self._commands.finish)
+
+    def _start_check(self, check: Callable[[], Coroutine[None, None, None]]) -> None:
+        self._stopping, self._asked_again = self._closed, False
+        self.task = asyncio.create_task(self._run(False, partial(self._run_check, check, self._inbox.messages)))
+
+    async def _run(self, resume: bool, check: Callable[[], Awaitable[bool]] | None = None) -> None:
         try:
             async with self.turn_lock, self._journal.locked():
-                if check and not await self._run_check(check):
+                if check and not await check():
                     return
                 while resume or self._inbox.messages:
-                    finished = await self._run_turn(resume) == "finished" and not self._stopping
-                    if not (finished or self._asked_again):
+                    finished = await self._run_turn(resume) == "finished"
+                    await self._commands.finish()
+                    if not ((finished and not self._stopping) or self._asked_again):
                         break
                     resume = self._stopping = self._asked_again = False
+                await self._commands.finish()
         except RolltopError as error:
+            self._commands.stop()
             self._journal.emit(Trouble(str(error)))
             self._inbox.announce()
             with suppress(StoreError):
@@ -77,13 +92,13 @@ class TurnRunner:
             self.task = None
             self._journal.emit(Idle())
 
-    async def _run_check(self, check: Callable[[], Coroutine[None, None, None]]) -> bool:
-        """Returns whether a prompt came meanwhile that is to be answered now."""
-        waiting = self._inbox.messages
+    async def _run_check(self, check: Callable[[], Coroutine[None, None, None]], waiting: tuple[Pending, ...]) -> bool:
+        """Returns whether a prompt has joined those `waiting`, and is to be answered now."""
         self._journal.emit(TurnStarted())
         outcome, error = await self._outcome_of(check())
         if outcome == "failed":
             self._journal.emit(Trouble(str(error)))
+        await self._commands.finish()
         goes_on = self._asked_again or (not self._stopping and self._inbox.messages != waiting)
         self._stopping = self._asked_again = False
         return goes_on

@@ -31,6 +31,18 @@ class Stop(Record, frozen=True):
     pass
 
 
+class RunShell(Record, frozen=True):
+    """Runs a command at once as the user, with no sandbox or approval. The model sees it, but no turn starts."""
+
+    command: str
+
+
+class StopShell(Record, frozen=True):
+    """Stops one of the user's commands, and nothing else."""
+
+    id: str
+
+
 class Continue(Record, frozen=True):
     """Takes up a turn that failed, was stopped or crashed."""
 
@@ -148,4 +160,4 @@ class Revert(Record, frozen=True):
 RewindCommand = Rewind | Resend | Fork | SwitchBranch | UndoRewind | Revert
 ContextCommand = Compact | Clear | Drop | BringBack | Unfold
 TurnCommand = Send | Prefill | EditPending | Stop | Continue | Answer | ApprovePlan | RunTests | FindBreak
-Command = TurnCommand | SetMode | SetModel | SetPin | ContextCommand | RewindCommand
+Command = TurnCommand | RunShell | StopShell | SetMode | SetModel | SetPin | ContextCommand | RewindCommand

@@ -51,6 +51,20 @@ class Stub(Record, frozen=True):
     arguments: tuple[str, ...] = ()
 
 
+class ShellRun(Record, frozen=True):
+    """A command that the user ran, and how it ended."""
+
+    command: str
+    status: ToolStatus
+    summary: str
+    seconds: float = 0
+
+    @property
+    def prompt(self) -> str:
+        """What stands before the output in the text of its notice."""
+        return f"$ {self.command}\n"
+
+
 class EntryBody(Record, frozen=True, tag_field="role", kw_only=True):
     """The body of an entry. `text` is what a person reads and searches, and is never shortened for a model."""
 
@@ -151,6 +165,12 @@ class Notice(EntryBody, frozen=True, tag="notice", kw_only=True):
     versions: dict[str, str] = {}
     verdict: Verdict | None = None  # of tests that the user ran
     diffs: tuple[FileDiff, ...] = ()  # of the step that a bisection found
+    ran: ShellRun | None = None  # the user's own command, whose output is in `text`
+    shaped: str | None = None  # what the model is sent, if that is not `text`
+
+    @property
+    def shown(self) -> str:
+        return self.text if self.shaped is None else self.shaped
 
 
 class TurnEnd(EntryBody, frozen=True, tag="turn_end", kw_only=True):

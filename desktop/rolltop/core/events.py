@@ -58,6 +58,10 @@ class ToolOutput(Event, frozen=True, tag="tool_output"):
     text: str
 
 
+class ShellChanged(Event, frozen=True, tag="shell_changed"):
+    """One of the user's own commands has started, printed or ended, so read `Session.user_commands` again."""
+
+
 class Delegated(Event, frozen=True, tag="delegated"):
     """The call has started a sub-agent, whose session can be opened by its id."""
 

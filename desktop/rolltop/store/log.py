@@ -12,6 +12,7 @@ from rolltop.store.entry_rows import COLUMNS, INSERT, decode_entry, encode_body
 
 PROMPT_WIDTH = 200
 TEXT, REASONING = "text", "reasoning"
+USER_SHELL = "user"  # starts the names of the streams of the user's own commands, which outlast a turn
 
 
 def output_of(call: str) -> str:
@@ -89,6 +90,9 @@ class SessionLog:
             streams[stream].append(text)
         return {stream: "".join(pieces) for stream, pieces in streams.items()}
 
+    def has_in_flight(self) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM in_flight WHERE session = ? LIMIT 1", [self._session]))
+
     def drop_in_flight(self, *streams: str) -> None:
         for stream in streams:
             self._database.change("DELETE FROM in_flight WHERE session = ? AND stream = ?", [self._session, stream])
@@ -107,4 +111,4 @@ class SessionLog:
                 self.drop_in_flight(output_of(call))
             case TurnEnd(outcome=outcome):
                 change("UPDATE sessions SET outcome = ? WHERE id = ?", [outcome, session])
-                change("DELETE FROM in_flight WHERE session = ?", [session])
+                change("DELETE FROM in_flight WHERE session = ? AND stream NOT GLOB ?", [session, f"{USER_SHELL} *"])

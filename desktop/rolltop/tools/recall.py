@@ -7,7 +7,7 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from rolltop.context.calls import arguments_of
-from rolltop.core.entries import Assistant, Body, ToolResult, Unreadable, User
+from rolltop.core.entries import Assistant, Body, Notice, ShellRun, ToolResult, Unreadable, User
 from rolltop.core.record import Record
 from rolltop.core.text import counted
 from rolltop.tools.tool import CallOutput, Tool, ToolContext, ToolError, spec
@@ -28,6 +28,8 @@ def recall_text(body: Body) -> str:
             return body.disclosed
         case User():
             return body.shown
+        case Notice(ran=ShellRun(summary="interrupted")):
+            return body.shown  # its output is not fully masked
         case Assistant():
             calls = [[call.name, *(f"{k}: {v}" for k, v in arguments_of(call).items())] for call in body.calls]
             return "\n".join(filter(None, [body.text, *(line for lines in calls for line in lines)]))

@@ -1,14 +1,14 @@
 """The `shell` tool: runs a command. One that goes on becomes a job (`shell_jobs`)."""
 
-import asyncio
-import codecs
 import shlex
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from rolltop.tools import apply_patch, shell_jobs
+from rolltop.tools.live_stream import LiveStream
 from rolltop.tools.protected_paths import review_protected_paths
 from rolltop.tools.shell_arguments import SPEC, ShellArguments, adapt, working_folder
 from rolltop.tools.shell_steps import NO_OUTPUT, run_steps
@@ -32,8 +32,7 @@ async def shell(arguments: ShellArguments, call: ToolContext) -> CallOutput:
         raise ToolError("Give a `command`.")
     if patch := apply_patch.parse_command(arguments.command):
         return await apply_patch.run_command(patch, arguments, call, shell)
-    if "\0" in arguments.command or len(arguments.command.encode()) > 130_000:
-        raise ToolError("The command is too long, or holds a NUL. Put it in a file with write, and run that.")
+    require_runnable(arguments.command)
     folder = working_folder(arguments.cwd, call.workspace)
     scope = await call.gate.command(arguments.command, arguments.reason, folder, in_steps=not arguments.background)
     if call.gate.steps:
@@ -51,6 +50,11 @@ async def shell(arguments: ShellArguments, call: ToolContext) -> CallOutput:
     finally:
         note, kept = await git.finish()
     return (output if kept else replace(output, summary="not kept", status="error")).with_note(note)
+
+
+def require_runnable(command: str) -> None:
+    if "\0" in command or len(command.encode()) > 130_000:
+        raise ToolError("The command is too long, or holds a NUL. Write it to a file, and run that.")
 
 
 async def _run(
@@ -76,7 +80,8 @@ async def _follow(job: Job, arguments: ShellArguments, scope: WriteScope, call: 
     """Waits for a command until it ends, times out or becomes a job."""
     patience = arguments.wait or (_BACKGROUND_WAIT if arguments.background else 0)
     seconds = min(filter(None, [patience, arguments.timeout]), default=call.workspace.settings.command_seconds)
-    live = _LiveStream(call, COMMAND + arguments.command)
+    masked = MaskedStream(partial(call.gate.mask, source=COMMAND + arguments.command), call.workspace.masks.unfinished)
+    live = LiveStream(masked, partial(call.host.show, call.id))
     try:
         with suppress(TimeoutError):
             async with call.workspace.runner.timeout(job, seconds):
@@ -98,38 +103,13 @@ async def _follow(job: Job, arguments: ShellArguments, scope: WriteScope, call: 
             call.workspace.guard.follow(job)
         return output
     job.finish()
-    return _ending(job)
+    return ending(job)
 
 
-def _ending(job: Job) -> CallOutput:
+def ending(job: Job) -> CallOutput:
     if job.code == 0:
         return CallOutput(job.unread_output() or NO_OUTPUT, "exit 0")
     return CallOutput(job.unread_output(), f"exit {job.code}", "error").with_note(f"[Exit code {job.code}]")
-
-
-class _LiveStream:
-    """Shows output in batches, and of a flood only the newest. A quick command ends before the first batch."""
-
-    def __init__(self, call: ToolContext, source: str) -> None:
-        self._call = call
-        self._masked = MaskedStream(lambda text: call.gate.mask(text, source), call.workspace.masks.unfinished)
-        self._pending = b""
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, data: bytes) -> None:
-        if len(self._pending) + len(data) > 16_000:
-            self._masked.skip()
-        self._pending = (self._pending + data[-16_000:])[-16_000:]
-        self._timer = self._timer or asyncio.get_running_loop().call_later(0.05, self._show)
-
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    def _show(self) -> None:
-        data, self._pending, self._timer = self._pending, b"", None
-        self._call.host.show(self._call.id, self._masked.feed(self._decoder.decode(data)))
 
 
 TOOL = Tool(SPEC, ShellArguments, shell, adapt)

@@ -34,7 +34,7 @@ class SubmitRouter:
         if call:
             self.conversation.pane.composer.put_back(Draft(attachments=draft.attachments))
             self._run(*call, typed=draft.typed)
-        elif self.can_run():
+        elif self.settings_known() if draft.command is not None else self.can_run():
             self.setup_flow.hide()
             self.conversation.send(draft, queue)
         else:

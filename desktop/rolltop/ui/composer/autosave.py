@@ -5,7 +5,7 @@ from PySide6.QtCore import QObject, QTimer
 from rolltop.agent.session import Session
 from rolltop.core.commands import Prefill
 from rolltop.ui.composer.composer import Composer
-from rolltop.ui.composer.draft import Attachment, Draft
+from rolltop.ui.composer.draft import Attachment, Draft, typed_command
 
 SAVE_MS = 1000
 
@@ -49,7 +49,7 @@ class DraftAutosave(QObject):
 
     def _prefill(self) -> None:
         """Lets the session prepare for a prompt that was just typed. A restored draft is no reason to load a model."""
-        if self._session and (text := self._composer.draft.text) != self._stored:
+        if self._session and (text := self._composer.draft.text) != self._stored and typed_command(text) is None:
             self._session.tell(Prefill(text))
 
     def _save_soon(self) -> None:
@@ -59,4 +59,4 @@ class DraftAutosave(QObject):
 
 def _stored_draft(session: Session) -> Draft:
     images = (Attachment(name, data=data, mime=mime) for name, mime, data in session.draft_images())
-    return Draft(session.record.draft, tuple(images))
+    return Draft.parse(session.record.draft) + Draft(attachments=tuple(images))

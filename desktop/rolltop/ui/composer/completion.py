@@ -80,6 +80,8 @@ class CompletionPopup(Popover):
         return True
 
     def _word_at_cursor(self) -> str:
+        if self._composer.draft.command is not None:
+            return ""
         if COMMAND.fullmatch(text := self._editor.text()):
             return text if self._editor.textCursor().atEnd() else ""
         cursor = self._editor.textCursor()

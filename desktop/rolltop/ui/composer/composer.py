@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFrame, QGridLayout
 
 from rolltop.ui.composer.draft import Attachment, Draft
 from rolltop.ui.composer.editor import PromptEditor
-from rolltop.ui.widgets.controls import ElidedLabel, IconButton, IconLabel, Pill
-from rolltop.ui.widgets.layouts import clear_layout, column, framed, row
+from rolltop.ui.widgets.controls import ElidedLabel, IconButton, Pill, restyle
+from rolltop.ui.widgets.layouts import clear_layout, column, row
 from rolltop.ui.widgets.theme import Theme
 
 CHIPS_IN_A_ROW = 3
@@ -18,6 +18,7 @@ class Composer(QFrame):
     submitted = Signal(object, bool)  # the draft, and whether to queue it; a receiver that cannot send it puts it back
     stop_requested = Signal()
     edited = Signal()
+    image_opened = Signal(str, object)  # its name and its bytes
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -30,10 +31,14 @@ class Composer(QFrame):
         self.send_button = IconButton(theme, "send", "Send")
         self.send_button.setObjectName("send")
         self._hint = ElidedLabel(look="small")
+        self._shell_label = ElidedLabel("Runs as you, outside the sandbox", "small")
+        self._shell_label.setObjectName("shell")
+        self._shell_label.hide()
         self._chips = QGridLayout()
         self._chips.setSpacing(6)
         self._chips.setColumnStretch(CHIPS_IN_A_ROW, 1)
-        buttons = row(self.attach_button, self.mode_picker, None, self._hint, 8, self.send_button, gap=2)
+        left = (self.attach_button, self.mode_picker, self._shell_label)
+        buttons = row(*left, None, self._hint, 8, self.send_button, gap=2)
         buttons.addStrut(self.send_button.height())
         self.setLayout(column(self._chips, row(3, self.editor, gap=0), buttons, margins=(8, 9, 8, 7)))
         self.setFocusProxy(self.editor)
@@ -60,13 +65,22 @@ class Composer(QFrame):
     def attach(self, attachment: Attachment) -> None:
         self._set_attachments((*self._attachments, attachment))
 
+    def open_attachment(self, attachment: Attachment) -> None:
+        """Shows an attached image, or lets the user edit an attached text."""
+        from rolltop.ui.widgets.tasks import spawn  # the first paint does without asyncio
+
+        if attachment.mime:
+            self.image_opened.emit(attachment.name, attachment.data)
+        else:
+            spawn(self._edit(attachment))
+
     def set_running(self, running: bool, asked: bool = False) -> None:
         """`asked` says that the model waits for an answer, which the next message is."""
         self._running, self._asked = running, asked
         self._show_state()
 
     def submit(self, queue: bool = False) -> None:
-        if self.draft:
+        if self.draft and self.draft.command != "":
             self.submitted.emit(self.take(), queue)
 
     def _connect(self) -> None:
@@ -94,18 +108,39 @@ class Composer(QFrame):
         self._attachments = attachments
         clear_layout(self._chips)
         for place, attachment in enumerate(attachments):
-            self._chips.addWidget(self._chip(attachment), *divmod(place, CHIPS_IN_A_ROW))
+            self._chips.addWidget(chip := self._chip(attachment), *divmod(place, CHIPS_IN_A_ROW))
+            self.setTabOrder(self.editor, chip)
+            self.setTabOrder(chip, self.editor)  # the two have changed places
         self.edited.emit()
 
     def _chip(self, attachment: Attachment) -> QFrame:
-        lines = attachment.text.removesuffix("\n").count("\n") + 1
-        size = f"{lines:,} lines" if lines > 1 else f"{len(attachment.data or attachment.text) // 1000 + 1:,} kB"
-        name = ElidedLabel(look="small")
-        name.show_text(f"{attachment.name} · {size}", attachment.text[:600])
-        remove = IconButton(self._theme, "close", f"Remove {attachment.name}", 20)
-        remove.clicked.connect(lambda: self._detach(attachment))
-        icon = IconLabel(self._theme, "image" if attachment.mime else "file", size=14)
-        return framed(row(icon, name, None, remove, gap=5, margins=(8, 3, 3, 3)), "chip")
+        from rolltop.ui.composer.chips import Chip  # the first paint does without
+
+        chip = Chip(self._theme, attachment)
+        chip.opened.connect(lambda: self.open_attachment(attachment))
+        chip.removed.connect(lambda: self._detach(attachment))
+        return chip
+
+    async def _edit(self, attachment: Attachment) -> None:
+        from rolltop.ui.composer.chips import edited_text
+
+        text = await edited_text(self._theme, self.window(), attachment)
+        if text is not None:
+            edited = (Attachment(one.name, text) if one is attachment else one for one in self._attachments)
+            self._set_attachments(tuple(one for one in edited if one.mime or one.text.strip()))
+        self.editor.setFocus()
+
+    def _show_command_mode(self, command: str | None) -> None:
+        typing = command is not None
+        if typing != self._shell_label.isVisibleTo(self):
+            restyle(self, "command", typing)
+            self.editor.document().setDefaultFont(self._theme.mono if typing else self.editor.font())
+            self._shell_label.setVisible(typing)
+        if typing:
+            self.editor.takes_tab = False
+            self._hint.show_text("A space before the ! makes it a message")
+            self.send_button.setEnabled(bool(command))
+            self.send_button.show_icon("terminal", "Run", "on_accent" if command else "dim")
 
     def _show_state(self) -> None:
         ready = bool(self.draft)
@@ -120,3 +155,4 @@ class Composer(QFrame):
             self.send_button.show_icon("stop", "Stop", "on_accent")
         else:
             self.send_button.show_icon("send", "Send", "on_accent" if ready else "dim")
+        self._show_command_mode(self.draft.command)

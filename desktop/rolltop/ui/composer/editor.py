@@ -4,11 +4,11 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit
 
+from rolltop.ui.composer.draft import is_large, typed_command
 from rolltop.ui.widgets.controls import ENTER
 from rolltop.ui.widgets.drop_window import local_paths
 
 PAGES = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
-LARGE_LINES, LARGE_CHARACTERS = 25, 3000
 MOST_LINES = 10
 
 
@@ -82,7 +82,7 @@ class PromptEditor(QTextEdit):
             self.paths_given.emit(paths)
         elif source.hasImage() and (not text or source.hasUrls()):  # a spreadsheet offers its cells both ways
             self.image_given.emit(source.imageData())
-        elif len(text) > LARGE_CHARACTERS or text.count("\n") > LARGE_LINES:
+        elif is_large(text) and typed_command(self.text()) is None:
             self.text_given.emit(text)
         else:
             self.insertPlainText(text)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QImageWriter
 
 from rolltop.agent.inbox import require_fitting
 from rolltop.agent.session import Session
-from rolltop.core.commands import EditPending, Send
+from rolltop.core.commands import EditPending, RunShell, Send
 from rolltop.core.entries import Image, User
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Pending
@@ -18,7 +18,7 @@ from rolltop.tools.formats import pdf
 from rolltop.tools.formats.notebook import is_notebook, notebook_text
 from rolltop.ui.composer.completion import mention
 from rolltop.ui.composer.composer import Composer
-from rolltop.ui.composer.draft import Attachment, Draft
+from rolltop.ui.composer.draft import Attachment, Draft, as_message
 from rolltop.ui.widgets.tasks import LatestTask, spawn
 from rolltop.workspace.files.encoding import decode
 from rolltop.workspace.files.read_write import FileError
@@ -67,12 +67,18 @@ class DraftSender(QObject):
             raise
         self._composer.editor.history = _recent([*self._composer.editor.history, draft.typed])
 
+    def run_command(self, session: Session, draft: Draft) -> None:
+        """Runs a draft that is a command. Its attachments stay in the composer, for the next message."""
+        self._composer.put_back(Draft(attachments=draft.attachments))
+        self._composer.editor.history = _recent([*self._composer.editor.history, draft.typed])
+        session.tell(RunShell(draft.command or ""))
+
     def take_back(self, session: Session, message: Pending) -> None:
         """Moves a pending message back to the composer, so that the model never gets half of an edit."""
         if message not in session.pending:  # its row goes only once that is stored
             return
         images = (Attachment(one.name, data=session.blobs.get(one.blob), mime=one.mime) for one in message.images)
-        self._composer.put_back(Draft(message.text, tuple(images)))
+        self._composer.put_back(Draft.of_message(message.text) + Draft(attachments=tuple(images)))
         session.tell(EditPending(message.id, None))
         self._composer.setFocus()
 
@@ -91,7 +97,7 @@ class DraftSender(QObject):
 
 def _prompts(session: Session) -> list[str]:
     newest = zip(range(MOST_HISTORY), session.branch().entries_of(User), strict=False)
-    return [entry.body.text for _, entry in newest][::-1]
+    return [as_message(entry.body.text) for _, entry in newest][::-1]
 
 
 def _recent(prompts: list[str]) -> list[str]:

@@ -25,7 +25,7 @@ from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.widgets.theme import Theme
 
-STREAMED = (events.TextDelta, events.ReasoningDelta, events.ToolOutput)
+STREAMED = (events.TextDelta, events.ReasoningDelta, events.ToolOutput, events.ShellChanged)
 
 
 class ConversationView(QObject):
@@ -85,7 +85,10 @@ class ConversationView(QObject):
     def send(self, draft: Draft, queue: bool = False) -> None:
         self.autosave.save()
         self.transcript.scroll_to_end()
-        spawn(self.draft_sender.send(self.session, draft, queue), lasting=True)
+        if draft.command is None:
+            spawn(self.draft_sender.send(self.session, draft, queue), lasting=True)
+        else:
+            self.draft_sender.run_command(self.session, draft)
 
     def attach(self, paths: list[Path]) -> None:
         encoding = self.session.settings.safety.legacy_encoding
@@ -154,6 +157,8 @@ class ConversationView(QObject):
                 return text, progress
             case events.Retrying(reason, attempt, attempts, delay):
                 return f"Try {attempt} of {attempts} in {delay:.0f} s: {reason}", None
+        if self.session.user_commands and self.session.record.outcome != "running":
+            return "Running your command", None
         if live.calls:
             return f"Running {', '.join(dict.fromkeys(call.name for call in live.calls.values()))}", None
         return "Writing" if live.text else "Thinking" if live.reasoning else "Waiting for the model", None

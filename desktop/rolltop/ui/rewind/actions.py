@@ -116,7 +116,7 @@ class RewindActions:
         latest = max(session.branch().ids_of(User))
         await self._go(command)
         if max(session.branch().ids_of(User), default=0) <= latest and not session.pending:
-            self._view.pane.composer.put_back(Draft(command.text or ""))
+            self._view.pane.composer.put_back(Draft.of_message(command.text or ""))
 
     async def _go(self, command: RewindCommand) -> None:
         self._session.tell(command)
@@ -142,7 +142,7 @@ class RewindActions:
         assert isinstance(body, User)
         images = [Attachment(i.name, data=await asyncio.to_thread(read, i.blob), mime=i.mime) for i in body.images]
         if self._view.session is self._session:
-            self._view.pane.composer.put_back(Draft(body.text, tuple(images)))
+            self._view.pane.composer.put_back(Draft.of_message(body.text) + Draft(attachments=tuple(images)))
 
 
 async def prompt_choices(session: Session) -> list[ListChoice]:

@@ -153,6 +153,8 @@ class SessionRows(RowSource):
 
     def _answered(self) -> bool:
         last = self.entries[len(self.entries) - 1].body if self.entries else None
+        if isinstance(last, Notice) and last.ran:
+            return self._outcome != "running"
         return isinstance(last, TurnEnd) or (isinstance(last, Assistant) and not last.calls)
 
     def _section(self, index: int) -> tuple[Rows, float]:

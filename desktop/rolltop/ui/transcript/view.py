@@ -9,7 +9,7 @@ from PySide6.QtGui import QContextMenuEvent, QKeyEvent
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from rolltop.agent.session import Session
-from rolltop.core.commands import BringBack, Continue, Drop, SetPin, Unfold
+from rolltop.core.commands import BringBack, Continue, Drop, SetPin, StopShell, Unfold
 from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.ui.transcript.empty_state import FILTERED, NO_ROWS, EmptyState
@@ -21,6 +21,7 @@ from rolltop.ui.transcript.rows.expansion import Expansion
 from rolltop.ui.transcript.rows.folds import read_folds
 from rolltop.ui.transcript.rows.row import ContinueTurn, CopyText, ImagesRow, LineRow, RowAction, RunCommand, UndoFold
 from rolltop.ui.transcript.rows.tool_calls import card_name
+from rolltop.ui.transcript.rows.user_shell import STOP_SHELL
 from rolltop.ui.transcript.session_rows import SessionRows
 from rolltop.ui.transcript.virtual_list.layout import Anchor
 from rolltop.ui.transcript.virtual_list.row_view import RowView
@@ -326,7 +327,9 @@ class TranscriptView(QWidget):
     def _act(self, action: RowAction) -> None:
         if isinstance(action, UndoFold):
             self.propose(Unfold(action.fold))
-        if isinstance(action, RunCommand):
+        if isinstance(action, RunCommand) and action.name == STOP_SHELL and self._shown:
+            self._shown.session.tell(StopShell(str(action.about)))
+        elif isinstance(action, RunCommand):
             self.asked.emit(action.name, action.about)
         if isinstance(action, ContinueTurn) and self._shown:
             self._shown.session.tell(Continue())

@@ -61,7 +61,7 @@ def _blocks(store: Store, record: SessionRecord) -> Iterator[str]:
     for turn in turns_of(with_masked_diffs(branch, record.workspace), branch.pins()):
         if turn.prompt:
             yield from _item(turn.prompt, record)
-        if turn.items:
+        if not all(isinstance(item, ExportedNote) and item.is_command for item in turn.items):
             yield "## Assistant"
         for item in turn.items:
             yield from _item(item, record)
@@ -81,6 +81,9 @@ def _item(item: ExportedItem, record: SessionRecord) -> Iterator[str]:
             yield from (f"*Image: {_literal(image.name or image.mime)}*" for image in prompt.images)
         case ExportedCall():
             yield from _call(item, record.workspace)
+        case ExportedNote(title, text, is_command=True):
+            yield f"**{_literal(title)}**"
+            yield fenced(text)
         case ExportedNote(title):
             yield f"*{_literal(title)}*"
 

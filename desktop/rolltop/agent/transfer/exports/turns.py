@@ -7,7 +7,7 @@ from datetime import datetime
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Entry, Fold, Notice, ToolCall, ToolResult, TurnEnd, Unreadable, User
 from rolltop.core.record import Record
-from rolltop.core.text import counted, duration
+from rolltop.core.text import counted, duration, on_screen
 
 ENDINGS = {"stopped": "Stopped", "failed": "Failed", "crashed": "Cut short"}
 
@@ -29,6 +29,7 @@ class ExportedMessage(Record, frozen=True):
 class ExportedNote(Record, frozen=True):
     title: str
     text: str = ""
+    is_command: bool = False  # the user's own, with its output as the text
 
 
 ExportedItem = ExportedMessage | ExportedCall | ExportedNote
@@ -53,7 +54,7 @@ class ExportedTurn:
             case ToolResult():
                 self._answer(body, pinned)
             case Notice():
-                self.items.append(ExportedNote(body.title, body.text))
+                self.items.append(ExportedNote(body.title, on_screen(body.text), body.ran is not None))
             case Fold():
                 self.items.append(
                     ExportedNote(f"Context folded from {body.before:,} to {body.after:,} tokens", body.text)

@@ -26,6 +26,7 @@ from rolltop.ui.transcript.rows.row import (
     lines_in,
 )
 from rolltop.ui.transcript.rows.tool_calls import result_rows
+from rolltop.ui.transcript.rows.user_shell import shell_rows
 from rolltop.ui.transcript.rows.verdicts import bisection_rows, verdict_rows
 
 ENDINGS = {"failed": "This turn failed", "crashed": "This turn was interrupted"}
@@ -64,6 +65,8 @@ def _tool(body: ToolResult, context: EntryContext) -> Rows:
 
 
 def _notice(body: Notice, context: EntryContext) -> Rows:
+    if body.ran:
+        return shell_rows(body, body.ran, context.parts, context.ts)
     if body.verdict:
         return verdict_rows(body.verdict, context.parts, context.ts)
     if body.topic == "bisect":

@@ -8,6 +8,7 @@ from rolltop.ui.transcript.rows.entries import REASONING, markdown_rows, reasoni
 from rolltop.ui.transcript.rows.expansion import LIVE, EntryExpansion, Expansion
 from rolltop.ui.transcript.rows.row import ButtonRow, ContinueTurn, LineRow, Rows
 from rolltop.ui.transcript.rows.tool_calls import running_rows
+from rolltop.ui.transcript.rows.user_shell import unlogged_rows
 from rolltop.ui.widgets.formatting import join_facts
 
 UNFINISHED = ("failed", "stopped", "crashed")
@@ -41,8 +42,12 @@ class LiveRows:
         asked = {approval.call for approval in session.approvals}
         for call in live.calls.values():
             rows.extend(running_rows(call, live.output(call.id), self._parts, call.id in asked))
-        waits = not rows and (live.activity is not None or not answered)
-        return rows.add(_waiting(live.activity)) if waits else rows
+        in_turn = outcome == "running" or not session.user_commands
+        if not rows and (live.activity is not None or (in_turn and not answered)):
+            rows.add(_waiting(live.activity))
+        for command in session.user_commands:
+            rows.extend(unlogged_rows(command, self._parts))
+        return rows
 
     def _reply_rows(self, reasoning: str, text: str) -> Rows:
         if text.strip() or not reasoning:
