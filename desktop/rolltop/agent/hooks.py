@@ -1,10 +1,10 @@
-"""Lists the callbacks that run during a turn, in their order."""
+"""Lists Rolltop's own callbacks that run during a turn, in their order. The user's hooks are in `user_hooks/`."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from rolltop.agent.prompt import PromptSection
-from rolltop.core.entries import Notice, ToolResult, ToolSpec
+from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
 from rolltop.core.models import Model
 from rolltop.core.tools import ChangeTarget, Recording
 
@@ -17,8 +17,8 @@ class TurnHooks:
     expand_prompt: Callable[[str], str]
     turn_facts: Callable[[], list[PromptSection]]
 
-    # With each message of the user's, also one that steers.
-    on_prompt: Callable[[str], None]
+    # With each message of the user's, also one that steers, once it is in the log.
+    on_prompt: Callable[[str], Awaitable[None]]
 
     # Before each request. The last may append notices or end the turn; its argument says if a prompt has just come.
     step_facts: Callable[[Model], Awaitable[list[PromptSection]]]
@@ -28,8 +28,11 @@ class TurnHooks:
     # After a fold: what the model must be told again.
     after_fold: Callable[[], list[Notice]]
 
-    # For each call: once the gate has passed a change, and before the result enters the log.
+    # For each call: before the gate, where a result takes the call's place; once the gate has passed a change; once
+    # the tool has run; and before the result enters the log, however the call ended.
+    before_call: Callable[[ToolCall], Awaitable[ToolCall | ToolResult]]
     before_change: Callable[[ChangeTarget], Awaitable[Recording]]
+    after_tool: Callable[[ToolCall, ToolResult], Awaitable[ToolResult]]
     after_call: Callable[[ToolResult], Awaitable[ToolResult]]
 
     # With the text of the reply with which the model stopped. Returns whether it has told the model to go on.

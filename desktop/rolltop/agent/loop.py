@@ -60,7 +60,7 @@ class Turn:
 
     async def _run_steps(self, prompt: str | None) -> None:
         self._folding.begin_turn()
-        self._hooks.on_prompt(prompt or "")
+        await self._hooks.on_prompt(prompt or "")
         await self._request_setup.begin_turn(prompt)
         while True:
             model, provider = await self._begin_step(deliver=True)
@@ -82,8 +82,8 @@ class Turn:
             raise RolltopError(f"Stopped at the limit of {counted(self._steps, 'step')}. Continue, or raise max_steps.")
         model, provider = await self._request_setup.begin_step()
         while deliver and (steering := self._inbox.steering):
-            self._hooks.on_prompt(steering[0].text)
             await self._inbox.deliver(steering[0], steering=True)
+            await self._hooks.on_prompt(steering[0].text)
         if reason := self._folding.due(model):
             await self._folding.fold(reason, self._request_setup.renew_setup if reason == "window" else None)
         return model, provider
@@ -178,11 +178,14 @@ class Turn:
             return ToolResult(
                 text="No folder is open, so there are no tools.", call=call.id, name=call.name, status="error"
             )
-        if self._toolbox.concurrent(call):  # it changes nothing itself; a sub-agent's own calls come by here too
-            return await self._toolbox.run(call)
+        if isinstance(screened := await self._hooks.before_call(call), ToolResult):
+            return await self._hooks.after_tool(call, screened)
+        if self._toolbox.concurrent(screened):  # it changes nothing itself; a sub-agent's own calls come by here too
+            return await self._hooks.after_tool(screened, await self._toolbox.run(screened))
         async with self._checkpoints.around():
-            result = await self._toolbox.run(call)
-        return await self._checkpoints.with_changes(result, self._journal.session)
+            result = await self._toolbox.run(screened)
+        result = await self._checkpoints.with_changes(result, self._journal.session)
+        return await self._hooks.after_tool(screened, result)
 
 
 def _distinct(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:

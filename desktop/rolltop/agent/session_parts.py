@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import get_args
 
+from rolltop.agent.call_screen import CallScreen
 from rolltop.agent.checks.goal import typed_goal
 from rolltop.agent.checks.own_commands import OwnCommands
 from rolltop.agent.checks.turn_checks import TurnChecks
@@ -12,6 +13,7 @@ from rolltop.agent.context.policy import ContextPolicy
 from rolltop.agent.context.reminders import remembered, running_jobs
 from rolltop.agent.extensions.extensions import Extensions
 from rolltop.agent.extensions.subagents import OpenSubagent, ParentContext, SubagentHost, SubagentRunner
+from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.hooks import TurnHooks
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal
@@ -31,7 +33,7 @@ from rolltop.agent.user_commands import UserCommands
 from rolltop.agent.warm_up import WarmUp
 from rolltop.agent.workspace_notices import JobNotices, tell_overview
 from rolltop.core.approvals import Mode
-from rolltop.core.entries import Notice, ToolResult, ToolSpec
+from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
 from rolltop.core.models import Model, ModelChoice
 from rolltop.core.settings import Settings
 from rolltop.core.tools import ChangeTarget, Recording
@@ -57,7 +59,9 @@ class SessionParts:
             extra_tools=self._extra_tools,
             before_request=self._before_request,
             after_fold=self._after_fold,
+            before_call=self._before_call,
             before_change=self._before_change,
+            after_tool=self._after_tool,
             after_call=self._after_call,
             on_prompt=self._on_prompt,
             after_answer=self._after_answer,
@@ -75,6 +79,7 @@ class SessionParts:
         self.subagents: SubagentRunner | None = None
         self.checks: TurnChecks | None = None
         self._toolbox: Toolbox | None = None
+        self._screen: CallScreen | None = None
         self._changed_files: ChangedFiles | None = None
         self._job_notices: JobNotices | None = None
         self._check: CheckTool | None = None
@@ -121,6 +126,8 @@ class SessionParts:
 
     async def _before_request(self, after_prompt: bool) -> None:
         self.folder.check()
+        if self._screen and self._screen.user_hooks:
+            await self._screen.user_hooks.before_request(after_prompt)
         await self.spending.check(after_prompt)
         await warn_of_unseen_images(self.journal, after_prompt)
         await self.user_commands.deliver()
@@ -141,6 +148,12 @@ class SessionParts:
         jobs = running_jobs(self.workspace.jobs) if self.workspace and not self._parent else None
         return [jobs] if jobs else []
 
+    async def _before_call(self, call: ToolCall) -> ToolCall | ToolResult:
+        return await self._screen.before_call(call) if self._screen else call
+
+    async def _after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        return await hooks.after_call(call, result) if (hooks := self._screen and self._screen.user_hooks) else result
+
     async def _before_change(self, target: ChangeTarget) -> Recording:
         self.folder.check()
         checkpoints = self._parent.checkpoints if self._parent else self.checkpoints
@@ -148,9 +161,13 @@ class SessionParts:
         return await checkpoints.before_change(target)
 
     async def _after_call(self, result: ToolResult) -> ToolResult:
+        if self._screen and self._screen.user_hooks:
+            result = self._screen.user_hooks.interrupted.pop(result.call, result)
         return await self.subagents.account_for(result) if self.subagents else result
 
-    def _on_prompt(self, text: str) -> None:
+    async def _on_prompt(self, text: str) -> None:
+        if self._screen:
+            await self._screen.on_prompt()
         if self.workspace and not self._parent:
             self.workspace.sandbox.handover.note_request(text, self.workspace.denied.writing)
 
@@ -158,7 +175,11 @@ class SessionParts:
         if self.workspace and not self._parent:
             for sentence in await self.workspace.sandbox.handover.sentences(text):
                 await self.journal.append(Notice(text=f"[{sentence}]", topic="tmp", title=sentence))
-        return await self.checks.after_answer() if self.checks and not self.inbox.steering else False
+        if self.inbox.steering:
+            return False
+        if self.checks and await self.checks.after_answer():
+            return True
+        return await hooks.after_answer(text) if (hooks := self._screen and self._screen.user_hooks) else False
 
     def _make_host(self) -> SessionHost:
         search, before_change = self.recollection.search, self.hooks.before_change
@@ -180,15 +201,21 @@ class SessionParts:
                 root, services.home, services.supervisor, lambda: self.settings().safety, services.egress
             )
         self.workspace = workspace
+        folder = self._parent.folder_settings if self._parent else FolderSettings(workspace, services.store.rules)
         blobs = services.store.blobs(self._record.id)
         self._toolbox = Toolbox(workspace, self.settings, host, blobs, services.store.rules)
         self._job_notices = JobNotices(journal, workspace)
         if not self._parent:
             self.checkpoints = CallCheckpoints(journal, lambda: host.mode, workspace, self.settings)
-            self.subagents = SubagentRunner(journal, host, self.checkpoints, open_subagent)
+            self.subagents = SubagentRunner(journal, host, self.checkpoints, folder, services, open_subagent)
             self._changed_files = ChangedFiles(journal, workspace, self.checkpoints)
             self._check = CheckTool(workspace, self.settings)
             self._toolbox.add(self._check.tool)
             self.checks = TurnChecks(OwnCommands(journal, host, self.checkpoints, services), self._check)
             self._warm_up = WarmUp(journal, host, workspace)
-        self.extensions = Extensions(journal, workspace, self._toolbox, services, self.subagents)
+        agent, checkpoints = (
+            (self._parent.agent, self._parent.checkpoints) if self._parent else (None, self.checkpoints)
+        )
+        assert checkpoints
+        self.extensions = Extensions(journal, workspace, self._toolbox, services, self.subagents, folder, agent)
+        self._screen = CallScreen(journal, host, checkpoints, self._toolbox, self.extensions, folder, agent)

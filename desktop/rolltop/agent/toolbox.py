@@ -49,7 +49,8 @@ class Toolbox:
     ) -> None:
         self._workspace = workspace
         self.paths = PathPolicy(workspace)
-        workspace.denied.rules = lambda: settings().deny
+        workspace.denied.rules = lambda: settings().deny + workspace.folder_rules().deny
+        self.offers: Callable[[str], bool] = lambda name: True  # a defined sub-agent has only some
         self._settings = settings
         self._host = host
         self._blobs = blobs
@@ -60,7 +61,8 @@ class Toolbox:
         """The schemas of the basic tools, as this model is given them."""
         briefer = SMALL_SPECS if model.traits.brief_schemas else {}
         patching = (apply_patch.TOOL.spec,) * apply_patch.is_offered_to(model)
-        return (*(briefer.get(tool.spec.name, tool.spec) for tool in TOOLS), *patching)
+        specs = (*(briefer.get(tool.spec.name, tool.spec) for tool in TOOLS), *patching)
+        return tuple(spec for spec in specs if self.offers(spec.name))
 
     def add(self, tool: Tool[Any]) -> None:
         """Makes a tool callable. Whether the model is told of it is up to the caller."""
@@ -76,6 +78,12 @@ class Toolbox:
         """Whether the call only reads, and so may run beside others that do."""
         tool = self._find(call.name)
         return tool is not None and tool.concurrent
+
+    def parse(self, call: ToolCall) -> tuple[Tool[Any], Any]:
+        """Returns a call's tool and its arguments, or raises ToolError."""
+        if (tool := self._find(call.name)) is None:
+            raise ToolError(f"There is no tool {call.name[:80]}. Use {', '.join(t.spec.name for t in TOOLS)}.")
+        return tool, parse_arguments(tool, call.arguments)
 
     async def run(self, call: ToolCall) -> ToolResult:
         """Runs a call, and raises only when cancelled. Secrets are masked before the result is stored."""
@@ -102,10 +110,7 @@ class Toolbox:
 
     async def _attempt(self, call: ToolCall, gate: "CallGate") -> CallOutput:
         try:
-            tool = self._find(call.name)
-            if tool is None:
-                raise ToolError(f"There is no tool {call.name[:80]}. Use {', '.join(t.spec.name for t in TOOLS)}.")
-            arguments = parse_arguments(tool, call.arguments)
+            tool, arguments = self.parse(call)
             if not gate.revealed and tool is not shell.TOOL:  # A command takes the survey on its own way.
                 await asyncio.to_thread(self._workspace.scan_secrets)
             context = ToolContext(call.id, self._workspace, self._host, gate, self._blobs)

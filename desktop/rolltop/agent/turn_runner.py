@@ -13,7 +13,7 @@ from rolltop.agent.session_parts import SessionParts
 from rolltop.core.commands import FindBreak, RunTests
 from rolltop.core.egress import sending_for
 from rolltop.core.entries import Notice, Outcome, ToolResult, TurnEnd
-from rolltop.core.errors import RolltopError
+from rolltop.core.errors import HookStopError, RolltopError
 from rolltop.core.events import Idle, Pending, Trouble, TurnStarted
 from rolltop.core.models import ModelChoice
 from rolltop.core.tasks import uninterruptible
@@ -112,7 +112,9 @@ class TurnRunner:
             self._journal.emit(TurnStarted())
             prompt = await opening()
             outcome, error = await self._outcome_of(self._work(prompt, attempts.choice if attempts else None))
-            retries = outcome == "failed" and not self._stopping and not isinstance(error, CannotCheckError)
+            retries = (
+                outcome == "failed" and not self._stopping and not isinstance(error, CannotCheckError | HookStopError)
+            )
             retries &= bool(self._checks and self._checks.goal.attempts)
             self._stopping |= outcome != "finished" and not retries
             await uninterruptible(self._end_turn(outcome, str(error or ""), round(time.monotonic() - started, 3)))

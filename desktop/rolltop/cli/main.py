@@ -42,7 +42,7 @@ COMMANDS = {
     "eval": "replay recorded sessions through the context policy",
     "skills": "list the skills and commands that /name runs",
     "servers": "list, add, turn off or sign in to MCP servers",
-    "trust": "let a folder's own MCP servers run",
+    "trust": "let a folder's own MCP servers, hooks and allow rules count",
     "quick": "open the quick prompt",
     "import": "import sessions of Claude Code, Codex, pi or Rolltop",
     "export": "print a session as Markdown, HTML or JSON lines",

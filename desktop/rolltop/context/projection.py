@@ -119,10 +119,12 @@ class Projection:
         if isinstance(body, Assistant):
             self.usage.replied(entry, body, self.model, max(1, self.size))
         elif isinstance(body, ToolResult) and self.setup:
-            self.usage.delegated(self.setup.model, body.spent)
+            self.usage.delegated(body.spent_on or self.setup.model, body.spent)
             self.usage.has_cut |= body.shaped is not None
             if body.diffs:
                 self.changed[entry.id] = tuple(diff.path for diff in body.diffs if diff.change != "unchanged")
+        elif isinstance(body, Notice) and self.setup:
+            self.usage.delegated(body.spent_on or self.setup.model, body.spent)
         ahead_of = self.slots[-1] if self.slots and self.slots[-1].message.role == "user" else None
         slots = self.originals.admit(entry.id, body, ahead_of)
         for slot in slots:

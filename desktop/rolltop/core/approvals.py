@@ -44,6 +44,14 @@ class Decision(Record, frozen=True):
     note: str = ""
 
 
+class FolderRules(Record, frozen=True):
+    """The rules from a folder's own settings. `allow` is empty until the user trusts them."""
+
+    deny: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+
+
 EVERY_WORKSPACE = ""  # what a stored rule has in place of a workspace if it holds in all of them
 
 

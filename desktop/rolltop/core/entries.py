@@ -120,7 +120,7 @@ class ToolResult(EntryBody, frozen=True, tag="tool", kw_only=True):
 
     `summary` is the outcome in a few words ("exit 1", "12 matches"). `versions` maps each file that the call read or
     wrote, by its real path, to a digest of its bytes. A sub-agent's result has its `session`, and what each of its
-    requests `spent`.
+    requests `spent`, on the model `spent_on`.
     """
 
     call: str
@@ -137,6 +137,7 @@ class ToolResult(EntryBody, frozen=True, tag="tool", kw_only=True):
     topic: str = ""
     session: str = ""
     spent: tuple[Usage, ...] = ()
+    spent_on: Model | None = None
 
     @property
     def disclosed(self) -> str:
@@ -165,6 +166,9 @@ class Notice(EntryBody, frozen=True, tag="notice", kw_only=True):
     versions: dict[str, str] = {}
     verdict: Verdict | None = None  # of tests that the user ran
     diffs: tuple[FileDiff, ...] = ()  # of the step that a bisection found
+    detail: str = ""  # for the user alone, such as what a hook printed
+    spent: tuple[Usage, ...] = ()  # by the sub-agent that wrote a review
+    spent_on: Model | None = None
     ran: ShellRun | None = None  # the user's own command, whose output is in `text`
     shaped: str | None = None  # what the model is sent, if that is not `text`
 

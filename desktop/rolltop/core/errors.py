@@ -7,3 +7,7 @@ class RolltopError(Exception):
 
 class UsageError(RolltopError):
     """The command line or a setting asks for something that makes no sense."""
+
+
+class HookStopError(RolltopError):
+    """One of the user's hooks has ended the turn, so another attempt would not help."""

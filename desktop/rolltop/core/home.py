@@ -26,6 +26,10 @@ class Home(Record, frozen=True):
         return self.config / "mcp.json"
 
     @property
+    def hooks(self) -> Path:
+        return self.config / "hooks.json"
+
+    @property
     def rescue(self) -> Path:
         """Copies of files that are being written in place, and what a command made unasked."""
         return self.data / "rescue"

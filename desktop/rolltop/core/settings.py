@@ -80,6 +80,7 @@ class ExtensionSettings(Record, frozen=True):
     tools_off: Annotated[tuple[str, ...], Meta(description="Any of lookup, fetch, plan, task and mcp")] = ()
     small_models: Annotated[bool, Meta(description="Offer those five tools to small models too")] = False
     doc_commands: Annotated[tuple[str, ...], Meta(description="For lookup, as in: go: go doc {}")] = ()
+    agent_models: Annotated[tuple[str, ...], Meta(description="For sub-agents, as in: haiku: ollama qwen3")] = ()
     mcp_off: Annotated[tuple[str, ...], Meta(description="MCP servers or tools that are off: server, server/tool")] = ()
     mcp_seconds: Annotated[float, Meta(gt=0, description="How long an MCP server has to start, or to answer")] = 120
 

@@ -61,7 +61,7 @@ ARGUMENT_ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
     "lookup": {"queries": ("query", "names", "name", "symbols", "symbol"), "language": ("lang",)},
     "fetch": {"url": ("uri", "link")},
     "plan": {"steps": ("plan", "todos", "items", "tasks")},
-    "task": {"prompt": ("task", "instructions", "message"), "read_only": ()},
+    "task": {"prompt": ("task", "instructions", "message"), "read_only": (), "agent": ("subagent_type", "agent_type")},
     "mcp": {"tool": ("name", "tool_name"), "arguments": ("args", "input", "params"), "find": ("query", "search")},
 }
 # Arguments that only say why a call is made. Every tool takes them, and they change nothing.

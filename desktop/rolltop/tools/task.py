@@ -14,11 +14,14 @@ SPEC = spec(
     {"prompt": "string"},
     {"read_only": "boolean"},
 )
+# Offered only where some sub-agent is defined.
+SPEC_WITH_AGENT = spec("task", SPEC.description, {"prompt": "string"}, {"read_only": "boolean", "agent": "string"})
 
 
 class TaskArguments(Record, frozen=True):
     prompt: Annotated[str, Meta(pattern=r"\S")]
     read_only: bool = False
+    agent: str = ""
 
 
 def tool(delegate: Callable[[TaskArguments, ToolContext], Awaitable[CallOutput]]) -> Tool[TaskArguments]:

@@ -3,11 +3,12 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rolltop.core.approvals import FolderRules
 from rolltop.core.egress import Egress
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
@@ -53,6 +54,11 @@ class Workspace:
         self.runner = CommandRunner(self.sandbox, self.masks, egress)
         self.opened = time.time()
         self.denied = DeniedPaths(self.root)
+        # Set by whoever reads the folder's settings: its rules, and the scripts that its trusted hooks start.
+        self.folder_rules: Callable[[], FolderRules] = FolderRules
+        self.hook_scripts: Callable[[], Mapping[Path, str]] = dict
+        self.asked_about = DeniedPaths(self.root)
+        self.asked_about.rules = lambda: self.folder_rules().ask
         self.git = WorkspaceGit(self.root, supervisor, self.denied)
         self.guard = ProtectedPathGuard(self.git, home.rescue, self._created)
         # Set by whoever takes the checkpoints: what those of these files that an agent has changed held before.
@@ -113,6 +119,14 @@ class Workspace:
             return await self.runner.start_outside(command, argv, env, spawn)
         return await self.runner.start(command, argv, env, scope, self._restrictions, mounts, approve_host, spawn)
 
+    async def start_piped(
+        self, command: str, scope: WriteScope, mounts: Sequence[Mount], variables: Mapping[str, str]
+    ) -> Job:
+        """Starts a command in the sandbox, with no network, a stdin, and its stderr apart."""
+        argv, env = [self.shell, "-c", command], {**await self.environment(), **variables}
+        spawn = self.spawns.get(scope)
+        return await self.runner.start(command, argv, env, scope, self._restrictions, mounts, None, spawn, piped=True)
+
     async def aclose(self) -> None:
         self.runner.standby.close()
         await self.jobs.stop_all()
@@ -126,7 +140,8 @@ class Workspace:
         return self.write_log.take_created() if self.write_log and "workspace" in self.spawns else None
 
     def _restrictions(self) -> Restrictions:
-        return Restrictions([*self.scan_secrets(), *self.git.settings_files(), *self.unsaved], *self.denied.paths())
+        protected = [*self.scan_secrets(), *self.git.settings_files(), *self.unsaved]
+        return Restrictions([*protected, *filter(os.path.lexists, self.hook_scripts())], *self.denied.paths())
 
     @cached_property
     def _git_settings(self) -> list[Path]:

@@ -41,12 +41,13 @@ async def review(arguments: str, commands: OwnCommands, subagents: SubagentRunne
     id, blobs = f"review-{os.urandom(4).hex()}", commands.services.store.blobs(journal.session)
     call = ToolContext(id, commands.workspace, *commands.host_and_gate(id), blobs)
     try:
-        output = await subagents.delegate(TaskArguments("\n\n".join(parts), read_only=True), call)
+        output = await subagents.run(TaskArguments("\n\n".join(parts), read_only=True), call)
     finally:
-        await subagents.account_for(ToolResult(call=id, name="task"))
+        bill = await subagents.account_for(ToolResult(call=id, name="task"))
     if output.status != "ok":
         raise RolltopError(f"The review failed. {output.text}")
-    return Notice(text=f"[The reviewer's findings]\n{output.text}", topic="review", title=f"Review of the {scope}")
+    text, title = f"[The reviewer's findings]\n{output.text}", f"Review of the {scope}"
+    return Notice(text=text, topic="review", title=title, spent=bill.spent, spent_on=bill.spent_on)
 
 
 async def _of_session(commands: OwnCommands, last_turn: bool) -> tuple[list[str], dict[str, str]]:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from rolltop.agent.context.history_search import HistorySearch
+from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.served_checkpoints import ServedCheckpoints
 from rolltop.agent.services import Services
@@ -63,6 +64,7 @@ class ServedTools:
         self._workspace = Workspace(
             folder, services.home, services.supervisor, lambda: settings.safety, services.egress
         )
+        FolderSettings(self._workspace, self._store.rules)
         self._checkpoints = ServedCheckpoints(self._journal, self._workspace, settings)
         host = UnattendedHost(self._journal, services, model, self._checkpoints.before_change)
         self._toolbox = Toolbox(self._workspace, lambda: settings, host, self._store.blobs(id), self._store.rules)

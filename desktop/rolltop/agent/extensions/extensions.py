@@ -6,11 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rolltop.agent.extensions.agent_definitions import AgentDefinition, agents_section, find_agents
 from rolltop.agent.extensions.instructions import Instructions
 from rolltop.agent.extensions.mcp_status import McpStatus
 from rolltop.agent.extensions.skills import Skill, find_skills, skills_section
 from rolltop.agent.extensions.sources import ExtensionSources
 from rolltop.agent.extensions.subagents import SubagentRunner
+from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import PromptSection
 from rolltop.agent.services import Services
@@ -21,15 +23,14 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, ToolStarted, TurnStarted
 from rolltop.core.models import Model
 from rolltop.core.settings import ExtensionSettings
+from rolltop.core.text import cut_middle
 from rolltop.tools import ask, fetch, lookup, plan, task
 from rolltop.tools.mcp import tool as mcp
 from rolltop.tools.tool import Tool
 from rolltop.workspace.workspace import Workspace
 
 MOST_FAULTS = 3
-SUBAGENT = PromptSection(
-    "role", "Role", "Another agent gave you this job, and sees only your last message. Make it the report."
-)
+SUBAGENT = "Another agent gave you this job, and sees only your last message. Make it the report."
 
 
 class Extensions:
@@ -42,14 +43,19 @@ class Extensions:
         toolbox: Toolbox,
         services: Services,
         subagents: SubagentRunner | None,
+        folder_settings: FolderSettings,
+        agent: AgentDefinition | None,
     ) -> None:
-        self._subagents = subagents
+        """A main session has `subagents`, and a sub-agent has its definition, `agent`."""
+        self._subagents, self._folder_settings, self._agent = subagents, folder_settings, agent
+        if agent:
+            toolbox.offers = agent.offers
         self._journal, self._workspace, self._toolbox, self._services = journal, workspace, toolbox, services
-        self._servers = McpStatus(services, workspace.root)
+        self.servers = McpStatus(services, workspace.root)
         self._tools: list[Tool[Any]] = [lookup.tool(lambda: self._settings.doc_commands), fetch.tool(services.web)]
         self._tools += [plan.TOOL, task.tool(subagents.delegate)] if subagents else []
         self._tools += [ask.TOOL] if subagents and services.attended else []
-        self._tools.append(mcp.tool(self._servers.usable))
+        self._tools.append(mcp.tool(self.servers.usable))
         self._reading: tuple[ExtensionSources, Instructions, list[Skill]] | None = None
         self._facts: list[PromptSection] = []
         self._window = 0  # that the facts were cut to
@@ -79,13 +85,14 @@ class Extensions:
         return expand_command(text, self._sources())
 
     def specs(self, model: Model) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for tool in self._tools if self._offers(tool.spec.name, model))
+        specs = (tool.spec for tool in self._tools if self._offers(tool.spec.name, model))
+        return tuple(task.SPEC_WITH_AGENT if spec is task.SPEC and self._agents else spec for spec in specs)
 
     async def facts(self, model: Model) -> list[PromptSection]:
         """The instructions, skills and servers for the next request. A step with nothing new reads no file."""
         first_step, with_servers = self._reading is None, self._offers("mcp", model)
         if first_step and with_servers:
-            await self._servers.usable()
+            await self.servers.usable()
         _, instructions, _ = self._reading = self._reading or await self._read()
         visited = instructions.folders_of(self._told()) if first_step else []
         if self._named:
@@ -93,21 +100,24 @@ class Extensions:
         if folders := instructions.new_folders(self._journal.versions, visited):
             await asyncio.to_thread(instructions.enter, folders)
         if first_step or folders or model.window != self._window:
-            self._window, self._facts = model.window, self._build_facts(model.window)
+            self._window, self._facts = model.window, self._build_facts(model)
         if not with_servers:
             return self._facts
         if self._services.attended or self._called:  # a script that needs one reply should not pay for the SDK
-            self._servers.discover()
-        return [*self._facts, self._servers.section()]
+            self.servers.discover()
+        return [*self._facts, self.servers.section()]
 
     async def warn(self) -> None:
         """Tells the user, once, what was left out. The model is sent none of it."""
         assert self._reading
         _, instructions, skills = self._reading
         faulty = [f"Left out: {skill.fault}" for skill in skills if skill.fault]
-        warnings = [*instructions.warnings, *self._servers.warnings(), *self._still_on(), *faulty[:MOST_FAULTS]]
+        warnings = [*instructions.warnings, *self.servers.warnings(), *self._still_on(), *faulty[:MOST_FAULTS]]
         if len(faulty) > MOST_FAULTS:
             warnings.append(f"{len(faulty)} skills are left out in all. `rolltop skills` says why.")
+        if self._subagents:
+            warnings += [f"Left out: {agent.fault}" for agent in self._subagents.defined if agent.fault][:MOST_FAULTS]
+            warnings += [*self._folder_settings.warnings(), *self._subagents.warnings]
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -117,13 +127,18 @@ class Extensions:
     def _settings(self) -> ExtensionSettings:
         return self._services.settings.current.extensions
 
+    @property
+    def _agents(self) -> list[AgentDefinition]:
+        return self._subagents.usable if self._subagents else []
+
     def _still_on(self) -> list[str]:
         names = [tool.spec.name for tool in self._tools]
         others = [name for name in self._settings.tools_off if name not in names and self._subagents]
         return [f"tools_off cannot turn off {name!r}. It takes: {', '.join(names)}." for name in others]
 
     def _offers(self, name: str, model: Model) -> bool:
-        return name not in self._settings.tools_off and (model.traits.extra_tools or self._settings.small_models)
+        is_on = name not in self._settings.tools_off and self._toolbox.offers(name)
+        return is_on and (model.traits.extra_tools or self._settings.small_models)
 
     def _sources(self) -> ExtensionSources:
         return ExtensionSources(self._workspace, self._settings.other_agents)
@@ -132,6 +147,8 @@ class Extensions:
         def read() -> tuple[ExtensionSources, Instructions, list[Skill]]:
             sources = self._sources()
             skills = find_skills(sources)
+            if self._subagents:
+                self._subagents.defined = find_agents(sources)
             self._toolbox.paths.skills = {Path(os.path.realpath(s.path)).parent for s in skills if _is_open(s)}
             return sources, Instructions(sources), skills
 
@@ -153,13 +170,14 @@ class Extensions:
                     folders.append(path if path.is_dir() else path.parent)
         return folders
 
-    def _build_facts(self, window: int) -> list[PromptSection]:
+    def _build_facts(self, model: Model) -> list[PromptSection]:
         assert self._reading
         sources, instructions, skills = self._reading
+        agents = self._agents if self._offers("task", model) else []
         return [
-            *instructions.sections(window),
-            skills_section(skills, sources, window),
-            *([] if self._subagents else [SUBAGENT]),
+            *instructions.sections(model.window),
+            skills_section(skills, sources, model.window),
+            _role(self._agent, model) if self._agent else agents_section(agents, model.window),
         ]
 
     def _on_event(self, event: Event) -> None:
@@ -172,6 +190,11 @@ class Extensions:
             call = self._running.pop(result.call, None)
             if call and result.status == "ok" and not result.versions:
                 self._named += paths_of(call)
+
+
+def _role(agent: AgentDefinition, model: Model) -> PromptSection:
+    prompt = cut_middle(agent.prompt, model.window, "Its definition")  # about a quarter of the window
+    return PromptSection("role", "Role", f"{prompt}\n\n{SUBAGENT}".strip())
 
 
 def _is_open(skill: Skill) -> bool:

@@ -56,7 +56,7 @@ def find_skills(sources: ExtensionSources) -> list[Skill]:
     """Reads the skills and commands from disk, nearest first and each file once; call it from a worker thread."""
     found: dict[str, Skill] = {}
     for kind, origin, folder in _places(sources):
-        for name, path in islice(_skill_files(folder) if kind == "skill" else _command_files(folder), MOST):
+        for name, path in islice(_skill_files(folder) if kind == "skill" else markdown_files(folder), MOST):
             real = os.path.realpath(path)
             if real not in found or found[real].fault:
                 found[real] = _load(Skill(re.sub(r"\s+", "-", well_formed(name)), kind, origin, path), sources)
@@ -70,15 +70,21 @@ def find_skills(sources: ExtensionSources) -> list[Skill]:
 
 def skills_section(skills: list[Skill], sources: ExtensionSources, window: int) -> PromptSection:
     """Builds the prompt's list of skills. Past a sixth of the window, descriptions are shortened, then skills cut."""
-    listed, room = [skill for skill in skills if skill.usable and skill.listed], window // 2
+    listed = [skill for skill in skills if skill.usable and skill.listed]
+    rows = [(skill.name, skill.description, f" ({sources.workspace.label(skill.path)})") for skill in listed]
+    return PromptSection("skills", "Skills", "\n".join([GUIDE, *fitted_list(rows, window // 2)]) if listed else "")
+
+
+def fitted_list(rows: list[tuple[str, str, str]], room: int) -> list[str]:
+    """Lists names, each with its description and an ending, in `room` characters."""
     lines: list[str] = []
     for width in (LONGEST_DESCRIPTION, 400, 160, SHORTEST_DESCRIPTION):
-        lines = [f"- {s.name}: {one_line(s.description, width)} ({sources.workspace.label(s.path)})" for s in listed]
+        lines = [f"- {name}: {one_line(description, width)}{ending}" for name, description, ending in rows]
         if sum(map(len, lines)) <= room:
             break
     kept = [line for line in lines if (room := room - len(line)) >= 0]
     more = [f"[And {len(lines) - len(kept)} more, which do not fit.]"] * (len(kept) < len(lines))
-    return PromptSection("skills", "Skills", "\n".join([GUIDE, *kept, *more]) if listed else "")
+    return [*kept, *more]
 
 
 def _places(sources: ExtensionSources) -> Iterator[tuple[SkillKind, Origin, Path]]:
@@ -102,7 +108,8 @@ def _skill_file(folder: Path) -> Path | None:
     return next((Path(entry.path) for entry in entries_of(str(folder)) if entry.name.lower() == "skill.md"), None)
 
 
-def _command_files(folder: Path) -> Iterator[tuple[str, Path]]:
+def markdown_files(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Yields the Markdown files in and below a folder, each with a name such as `git:ship`."""
     for inner in islice(_folders(folder, lambda path: True), MOST):
         for path in (Path(entry.path) for entry in entries_of(str(inner))):
             if path.suffix.lower() == ".md" and not path.name.startswith("."):

@@ -7,7 +7,7 @@ from typing import Literal
 
 from rolltop.agent.gate.paths import PathPolicy
 from rolltop.workspace.files.read_write import FileError, read_user_text
-from rolltop.workspace.sandbox.layout import project_top
+from rolltop.workspace.sandbox.layout import project_folders
 from rolltop.workspace.secrets.file_kinds import is_secret
 from rolltop.workspace.workspace import Workspace
 
@@ -24,9 +24,7 @@ class ExtensionSources:
     @cached_property
     def project_folders(self) -> list[Path]:
         """The folders from the workspace up to the root of its repository."""
-        root = self.workspace.root
-        top = project_top(root)
-        return [folder for folder in (root, *root.parents) if folder.is_relative_to(top)]
+        return project_folders(self.workspace.root)
 
     def personal(self, own: str, *others: str) -> list[Path]:
         """Returns the user's own locations: `own` under Rolltop's home, and other agents' `others` under the user's."""

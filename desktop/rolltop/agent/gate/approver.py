@@ -1,11 +1,13 @@
 """What all of the gate's checks share for one tool call: the mode, the rules, and asking the user."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from rolltop.agent.gate.rules import Rules
-from rolltop.core.approvals import EVERY_WORKSPACE, Approval, Mode
+from rolltop.core.approvals import EVERY_WORKSPACE, Approval, Decision, FolderRules, Mode
+from rolltop.core.diffs import FileDiff
 from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleStore, ToolHost
 from rolltop.tools.tool import RefusedError
@@ -14,9 +16,18 @@ READ_ONLY = "Refused: this session is read-only. Say what you would do; the user
 
 
 class Approver:
-    def __init__(self, call: str, root: Path, settings: Callable[[], Settings], host: ToolHost, stored: RuleStore):
+    def __init__(
+        self,
+        call: str,
+        root: Path,
+        settings: Callable[[], Settings],
+        host: ToolHost,
+        stored: RuleStore,
+        folder: Callable[[], FolderRules] = FolderRules,
+    ):
         self.call, self.settings = call, settings
         self._root, self._host, self._stored = str(root), host, stored
+        self._folder, self._questions = folder, 0
 
     @property
     def mode(self) -> Mode:
@@ -24,11 +35,27 @@ class Approver:
 
     @property
     def allowed(self) -> Rules:
-        return Rules([*self.settings().allow, *self._stored.rules(self._root), *self._stored.rules(EVERY_WORKSPACE)])
+        stored = [*self._stored.rules(self._root), *self._stored.rules(EVERY_WORKSPACE)]
+        return Rules([*self.settings().allow, *stored, *self._folder().allow])
 
     @property
     def denied(self) -> Rules:
-        return Rules(self.settings().deny)
+        return Rules([*self.settings().deny, *self._folder().deny])
+
+    @property
+    def asked_about(self) -> Rules:
+        return Rules(self._folder().ask)
+
+    @asynccontextmanager
+    async def insisting(
+        self, rule: str, title: str, subject: str, diffs: tuple[FileDiff, ...] = ()
+    ) -> AsyncIterator[None]:
+        """Surrounds a check. If the ask rule `rule` was found and the check has asked nothing, asks, in any mode."""
+        before = self._questions
+        yield
+        if rule and self._questions == before:
+            reason = f"This folder's rule {rule} asks for approval."
+            await self._put(Approval(self.call, title, subject, reason, diffs), reason)
 
     def may_write(self) -> None:
         if self.mode == "read-only":
@@ -39,14 +66,19 @@ class Approver:
         if self.mode == "full":
             return
         self.may_write()
-        decision = await self._host.ask(approval)
-        if decision.choice == "refuse":
-            raise RefusedError(" ".join(filter(None, ["Refused: this was not approved.", cause, decision.note])))
+        decision = await self._put(approval, cause)
         self.may_write()  # The mode may have changed while the question was open.
         if decision.choice != "once":
             workspace = EVERY_WORKSPACE if decision.choice == "everywhere" and approval.everywhere else self._root
             for rule in approval.rules:
                 await asyncio.to_thread(self._stored.allow, workspace, rule)
+
+    async def _put(self, approval: Approval, cause: str) -> Decision:
+        self._questions += 1
+        decision = await self._host.ask(approval)
+        if decision.choice == "refuse":
+            raise RefusedError(" ".join(filter(None, ["Refused: this was not approved.", cause, decision.note])))
+        return decision
 
 
 def refuse_if_denied(rule: str, what: str = "this") -> None:

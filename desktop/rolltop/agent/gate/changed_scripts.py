@@ -42,6 +42,10 @@ async def changed_scripts(script: ShellScript, workspace: Workspace) -> ChangedS
     files = ScriptFiles(workspace.root, await workspace.environment())
     for command, folder in commands_in(script, workspace.root):
         await asyncio.to_thread(files.add_command, command, folder)
+    return await changes_in(files, workspace)
+
+
+async def changes_in(files: ScriptFiles, workspace: Workspace) -> ChangedScripts:
     for top, hooks, settings in await workspace.git.hook_places(files.git_folders):
         await asyncio.to_thread(files.add_hooks, top, hooks, settings)
     originals = await workspace.before_agent(list(files.found)) if files.found and workspace.before_agent else {}

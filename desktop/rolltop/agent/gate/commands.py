@@ -45,6 +45,10 @@ class CommandCheck:
         self._divisible = command if in_steps and approver.mode == "auto" else ""
         self.steps: list[Step] = []
 
+    @property
+    def ask_rule(self) -> str:
+        return self._approver.asked_about.find_in_script("shell", self._script)
+
     async def decide(self, outside: str) -> WriteScope:
         """Returns where the command may write. `outside` is the model's reason for leaving the sandbox."""
         mode, denied = self._approver.mode, self._approver.denied

@@ -1,6 +1,6 @@
 """Decides every side effect of a tool call: by the deny rules, the mode and the allow rules, or by asking the user."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -29,7 +29,7 @@ class CallGate:
         self, call: str, paths: PathPolicy, settings: Callable[[], Settings], host: ToolHost, stored: RuleStore
     ):
         self._paths, self._workspace = paths, paths.workspace
-        self._approver = Approver(call, self._workspace.root, settings, host, stored)
+        self._approver = Approver(call, self._workspace.root, settings, host, stored, self._workspace.folder_rules)
         self._hosts = HostGate(self._approver)
         self.revealed = host.mode == "full"
         self.git, self.left_sandbox = GitUse(), False
@@ -39,16 +39,23 @@ class CallGate:
         return text if self.revealed else self._workspace.masks.apply(text, source)
 
     def is_secret(self, path: Path) -> bool:
-        denied = self._workspace.denied.reading(path)
+        denied = self._workspace.denied.reading(path) or self._workspace.asked_about.reading(path)
         return bool(denied) or (self._approver.mode != "full" and self._paths.is_secret(path))
 
     def reads_freely(self, path: Path) -> bool:
+        return self._mode_lets_read(path) and not self._workspace.asked_about.reading(path)
+
+    async def read(self, path: Path) -> None:
+        rule = self._workspace.asked_about.reading(path)
+        async with self._approver.insisting(rule, "Let the model read this?", rule and self._paths.rule_subject(path)):
+            if not self._mode_lets_read(path):
+                await self._check_read(path)
+
+    def _mode_lets_read(self, path: Path) -> bool:
         free = self._approver.mode == "full" or not self._paths.why_ask_to_read(path)
         return free and not self._workspace.denied.reading(path)
 
-    async def read(self, path: Path) -> None:
-        if self.reads_freely(path):
-            return
+    async def _check_read(self, path: Path) -> None:
         reason, label = self._paths.why_ask_to_read(path), self._paths.rule_subject(path)
         refuse_if_denied(self._workspace.denied.reading(path), f"reading {label}")
         if not self._approver.allowed.allow_path("read", label, guarded=reason == SECRET):
@@ -70,11 +77,17 @@ class CallGate:
             # Worded as for an edit that does not match, or the refusal would say whether it does.
             refuse_if_denied(self._workspace.denied.reading(path), f"reading {self._paths.rule_subject(path)}")
             refuse_if_denied(self._workspace.denied.writing(path), f"changing {diff.path}")
+        ruled = {path: rule for path, _ in changes if (rule := self._workspace.asked_about.writing(path))}
+        diffs, rule = tuple(diff for path, diff in changes if path in ruled), next(iter(ruled.values()), "")
+        async with self._approver.insisting(rule, _write_title(diffs), "\n".join(d.path for d in diffs), diffs):
+            await self._check_writes(changes, ruled)
+
+    async def _check_writes(self, changes: Sequence[tuple[Path, FileDiff]], ruled: Container[Path]) -> None:
+        """If there is a question, it also shows the changes that an ask rule covers."""
         asking = {path: why for path, diff in changes if (why := self._why_ask(path, diff)) is not None}
-        if diffs := tuple(diff for path, diff in changes if path in asking):
-            title = (
-                _WRITE_TITLES.get(diffs[0].change, "Change this file?") if len(diffs) == 1 else "Change these files?"
-            )
+        if asking:
+            diffs = tuple(diff for path, diff in changes if path in asking or path in ruled)
+            title = _write_title(diffs)
             patterns = (self._paths.rule_subject(path) if why else "*" for path, why in asking.items())
             rules = tuple(dict.fromkeys(f"write:{pattern}" for pattern in patterns))
             reason = " ".join(dict.fromkeys(filter(None, asking.values())))
@@ -88,7 +101,8 @@ class CallGate:
         from rolltop.agent.gate.commands import CommandCheck  # its patterns would slow every start
 
         check = CommandCheck(self._approver, self._paths, command, cwd, in_steps)
-        scope = await check.decide(outside)
+        async with self._approver.insisting(check.ask_rule, "Run this command?", command):
+            scope = await check.decide(outside)
         self.git, self.left_sandbox, self.steps = check.git, check.leaves, check.steps
         self.revealed = check.reveals or self._approver.mode == "full"
         return scope
@@ -117,8 +131,9 @@ class CallGate:
             host, port = (url.hostname or "").rstrip("."), url.port or (443 if url.scheme == "https" else 80)
             refuse_if_denied(denied.find(kind, host) or denied.find_host(host, port))
         self.may_write()
-        if not self._approver.allowed.find(kind, name):
-            await self._approver.ask(Approval(self._approver.call, title, subject, reason, rules=(rule,)))
+        async with self._approver.insisting(self._approver.asked_about.find(kind, name), title, subject):
+            if not self._approver.allowed.find(kind, name):
+                await self._approver.ask(Approval(self._approver.call, title, subject, reason, rules=(rule,)))
 
     def _why_ask(self, path: Path, diff: FileDiff) -> str | None:
         """Returns None if a change needs no approval, and "" if only the mode asks for one."""
@@ -127,3 +142,7 @@ class CallGate:
             return None
         guarded = bool(reason) if self._paths.is_inside(path) else self._paths.is_secret(path)
         return None if self._approver.allowed.allow_path("write", self._paths.rule_subject(path), guarded) else reason
+
+
+def _write_title(diffs: Sequence[FileDiff]) -> str:
+    return _WRITE_TITLES.get(diffs[0].change, "Change this file?") if len(diffs) == 1 else "Change these files?"

@@ -49,6 +49,8 @@ class PathPolicy:
             return f"What is in {name} can run programs outside the sandbox."
         if path in self.workspace.git.settings_files():
             return "Git reads settings from it, and those can run programs outside the sandbox."
+        if path in self.workspace.hook_scripts():
+            return "A hook runs it outside the sandbox."
         if self._is_app_data(path):
             return "It is one of Rolltop's own files."
         return SECRET if not new and self.is_secret(path) else ""

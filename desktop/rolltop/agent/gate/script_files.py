@@ -30,11 +30,11 @@ _IMPLICIT = {
     "prettier": "prettier.config.* .prettierrc.*js",
 }
 _TEST_RUNNERS = re.compile(r"\b(pytest|unittest|tox|vitest|jest|mocha|rspec|(cargo|go|bun|deno) test|node --test)\b")
-_INTERPRETERS = re.compile(r"(ba|z|da)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|make|uv|npx")
+INTERPRETERS = re.compile(r"(ba|z|da)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|make|uv|npx")
 _INSTALLS = frozenset({"install", "i", "ci", "add", "update", "rebuild", "publish", "pack", "link", "yarn"})
 _LIFECYCLE = frozenset({"install", "prepare", "publish", "prepublishOnly", "pack", "dependencies"})
 _NO_HOOKS = ("config", "remote", "tag")
-_CODE = frozenset(".sh .bash .py .js .mjs .cjs .jsx .ts .mts .tsx .rb .pl .php .rs .go .mk .gyp".split())  # noqa: SIM905
+CODE = frozenset(".sh .bash .py .js .mjs .cjs .jsx .ts .mts .tsx .rb .pl .php .rs .go .mk .gyp".split())  # noqa: SIM905
 _TEXT_OF_COMMANDS = frozenset({"", ".sh", ".bash", ".json", ".yaml", ".yml", ".mk", ".toml"})
 _INSTALLED = frozenset({"node_modules", ".venv", "venv"})
 _WORD = re.compile(r"[\w@./:-]+")
@@ -68,7 +68,7 @@ class ScriptFiles:
             self._follow([path for one in (name, *launched) for path in self._implicit(one, place)], place)
         if name == "npx":
             self._follow([folder / "node_modules/.bin" / one for one in launched], folder)
-        if _INTERPRETERS.fullmatch(name):
+        if INTERPRETERS.fullmatch(name):
             modules = [folder / f"{one.replace('.', '/')}.py" for one in launched]
             scripts = [folder / word for word in operands if os.path.isfile(folder / word)]  # noqa: PTH113
             self._follow(modules if "-m" in arguments[:1] else scripts[:1], folder)
@@ -111,13 +111,13 @@ class ScriptFiles:
         words = dict.fromkeys(word for word in _WORD.findall(text) if len(word) < 200)
         suffixes = dict.fromkeys(["", file.suffix])  # an import leaves it out
         named = (base / (w.lstrip("/") + end) for w in words for base in {folder, file.parent} for end in suffixes)
-        scripts = [path for path in named if path.suffix in _CODE or (not path.suffix and os.access(path, os.F_OK))]
+        scripts = [path for path in named if path.suffix in CODE or (not path.suffix and os.access(path, os.F_OK))]
         if file.suffix in _TEXT_OF_COMMANDS:
             self._mentioned.update(words)
             scripts += [path for word in words for path in self._implicit(word.rpartition("/")[2], folder)]
             scripts += [folder / "node_modules/.bin" / word for word in words if "/" not in word]
             if _TEST_RUNNERS.search(text):
-                self.found |= dict.fromkeys(self._root / name for name in self._listing if Path(name).suffix in _CODE)
+                self.found |= dict.fromkeys(self._root / name for name in self._listing if Path(name).suffix in CODE)
         self._follow(scripts, folder)
 
     def _implicit(self, program: str, folder: Path) -> list[Path]:

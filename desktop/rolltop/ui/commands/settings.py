@@ -1,14 +1,16 @@
-"""Commands that open the settings, and that list and trust MCP servers."""
+"""Commands that open the settings, and that list MCP servers and trust a folder."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from rolltop.core.errors import RolltopError
 from rolltop.store.rules import StoredRules
 from rolltop.ui.commands.registry import CommandGroup, UiCommand
 from rolltop.ui.settings.dialog import SettingsDialog
 from rolltop.ui.settings.servers import ServersPage, ask_trust
+from rolltop.ui.setup.trust_dialog import ask_hook_trust
 from rolltop.ui.state.navigator import folder_of
 from rolltop.ui.state.preferences import Preferences
 from rolltop.ui.widgets.tasks import spawn
@@ -37,7 +39,7 @@ class SettingsCommands(CommandGroup):
     def server_commands(self) -> list[UiCommand]:
         return [
             UiCommand("servers", "MCP servers…", self._show_servers, "Model", "F7"),
-            UiCommand("trust", "Trust this folder's MCP servers…", self._trust, "Model", "Shift+F7"),
+            UiCommand("trust", "Trust this folder…", self._trust, "Model", "Shift+F7"),
         ]
 
     @cached_property
@@ -61,5 +63,11 @@ class SettingsCommands(CommandGroup):
         self.dialog.turn_to(SERVERS_PAGE)
 
     async def _trust(self) -> None:
-        await ask_trust(self.theme, self.frame, self.servers(), folder_of(self.session))
+        root = folder_of(self.session)
+        lineup = await self.servers().for_folder(root)
+        has_settings = root and await ask_hook_trust(self.theme, self.frame, self.rules, root, not lineup.untrusted)
+        if not (has_settings or lineup.fingerprint or lineup.faults):
+            raise RolltopError("There are no MCP servers, hooks or allow rules here, so nothing needs trust.")
+        if lineup.untrusted or not has_settings:
+            await ask_trust(self.theme, self.frame, self.servers(), root)
         self.banners.clear()

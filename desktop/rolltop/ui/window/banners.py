@@ -6,6 +6,7 @@ from functools import partial
 from os.path import lexists
 from pathlib import Path
 
+from rolltop.agent.claude_format.locations import settings_paths
 from rolltop.agent.open_sessions import OpenSessions
 from rolltop.agent.session import Session
 from rolltop.core.events import Event, Idle
@@ -98,6 +99,8 @@ class Banners:
             return
         root = session.workspace.root
         there, has_servers = await asyncio.to_thread(lambda: (root.is_dir(), lexists(root / PROJECT_FILE)))
+        if await asyncio.to_thread(settings_paths, root):
+            await self._point_out_hooks(root)
         if has_servers:
             await self._ask_for_trust(root)
         elif not there and self._catalog.worktree(str(root)):
@@ -114,6 +117,15 @@ class Banners:
             self._untrusted.add(lineup.fingerprint)
             names = one_line(", ".join(server.name for server in lineup.untrusted), 80)
             text = f"This folder has MCP servers ({names}). They stay off until you trust them."
+            self.show(text, ("Review…", partial(self._run, "trust")))
+
+    async def _point_out_hooks(self, root: Path) -> None:
+        from rolltop.agent.claude_format.settings_files import read_settings
+
+        waiting = (await asyncio.to_thread(read_settings, root, self._open_sessions.services.store.rules)).untrusted
+        if (fingerprints := {grant.fingerprint for grant in waiting}) - self._untrusted:
+            self._untrusted |= fingerprints
+            text = f"Off until you trust this folder: {', '.join(grant.title for grant in waiting)}."
             self.show(text, ("Review…", partial(self._run, "trust")))
 
     def _count_others(self) -> None:

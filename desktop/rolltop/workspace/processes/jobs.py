@@ -41,6 +41,10 @@ class Job:
         self._reported = 0
 
     @property
+    def child(self) -> ChildProcess:
+        return self._child
+
+    @property
     def pid(self) -> int:
         return self._child.pid
 

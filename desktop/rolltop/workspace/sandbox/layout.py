@@ -44,6 +44,12 @@ def project_top(root: Path) -> Path:
     return root if top is None or contains_private_folder(top) else top
 
 
+def project_folders(root: Path) -> list[Path]:
+    """Returns the folders from the workspace up to `project_top`."""
+    top = project_top(root)
+    return [folder for folder in (root, *root.parents) if folder.is_relative_to(top)]
+
+
 def contains_private_folder(folder: Path) -> bool:
     """Whether the folder contains one that the sandbox must hide, such as the home folder."""
     return any(hidden.is_relative_to(folder) for hidden in _private_folders())

@@ -89,8 +89,12 @@ class CommandRunner:
         mounts: Sequence[Mount],
         approve_host: ApproveHost | None,
         spawn: Spawn | None = None,
+        piped: bool = False,
     ) -> Job:
-        """Starts a command in the sandbox. `restrictions` is called in a worker thread."""
+        """Starts a command in the sandbox. `restrictions` is called in a worker thread.
+
+        A `piped` command has a stdin, and its stderr apart.
+        """
         sandbox = self._sandbox
         if reason := await sandbox.unavailable_reason():
             raise RolltopError(f"There is no sandbox: {reason}.")
@@ -105,9 +109,11 @@ class CommandRunner:
             state.proxy = await self._network_for(self._egress, env).open(command, approve_host)
         inside = environment.with_network(inside, state.proxy.port if state.proxy else None)
         try:
-            if mounts or scope == "temporary":  # the second runs between turns too, when nothing should be left waiting
+            if (
+                piped or mounts or scope == "temporary"
+            ):  # the last runs between turns, when nothing should be left waiting
                 child = sandbox.supervisor.start(
-                    [*prefix, *argv], sandbox.root, inside, owner=sandbox.owner, spawn=spawn
+                    [*prefix, *argv], sandbox.root, inside, stdin=piped, errors=piped, owner=sandbox.owner, spawn=spawn
                 )
             else:
                 child = await self.standby.start(ShellLaunch(prefix, inside, spawn), argv, scope == "workspace")

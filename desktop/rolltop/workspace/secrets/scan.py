@@ -22,8 +22,8 @@ from rolltop.workspace.secrets.file_kinds import (
 )
 from rolltop.workspace.secrets.masks import Masks
 
-# Whoever can write these can have code run outside the sandbox: by git, or by Rolltop itself.
-PROTECTED_NAMES = (".git", ".rolltop", ".mcp.json")
+# Whoever can write these can have code run outside the sandbox: by git, by Rolltop itself or by a hook.
+PROTECTED_NAMES = (".git", ".rolltop", ".mcp.json", ".claude")
 _NOT_ENTERED = SKIPPED_FOLDERS | {*PROTECTED_NAMES, "target", "site-packages"}
 _TELLING_FOLDERS = SECRET_FOLDERS | {".envs", "secrets", ".secrets"}
 _FOLDERS = 1500

@@ -93,7 +93,7 @@ class WriteLog:
         return answer
 
     def take_created(self) -> set[Path]:
-        """The paths named `.git`, `.rolltop` or `.mcp.json` that commands have made since the last call."""
+        """The protected paths, such as `.git` or `.rolltop`, that commands have made since the last call."""
         self._receive()
         created, self._created = self._created, set()
         return created

@@ -27,7 +27,7 @@ from rolltop.workspace.write_log.effects import Effects
 from rolltop.workspace.write_log.messages import Adopt, Begin, Checkpoint, Checkpointed, Created
 from rolltop.workspace.write_log.paths import CURRENT_FOLDER, PathResolver, read_memory
 
-_WATCHED_NAMES = (".git", ".rolltop", ".mcp.json")
+_WATCHED_NAMES = (".git", ".rolltop", ".mcp.json", ".claude")
 _BEAT_SECONDS = 0.1
 _MOST_REFUSALS = 10
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2

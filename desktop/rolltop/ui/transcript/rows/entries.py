@@ -76,7 +76,7 @@ def _notice(body: Notice, context: EntryContext) -> Rows:
         return reply_rows(rows, split_blocks(body.text.partition("\n")[2]))
     toggle = context.parts.toggle("notice")
     rows = Rows(LineRow(icon="info", title=body.title or "Told the model", click=toggle, ts=context.ts, gap=4))
-    return rows if toggle.open else rows.extend(typed_rows(body.text, "aside"))
+    return rows if toggle.open else rows.extend(typed_rows(f"{body.detail}\n{body.text}".strip(), "aside"))
 
 
 def _turn_end(body: TurnEnd, context: EntryContext) -> Rows:

@@ -1,0 +1,147 @@
+"""Reads `hooks.json` and a folder's `.claude/settings*.json`, and records which parts of the latter are trusted.
+
+Everything here reads the disk or the store, so call it from a worker thread.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rolltop.agent.claude_format.hook_definitions import UserHook, parse_hooks
+from rolltop.agent.claude_format.locations import settings_paths
+from rolltop.agent.claude_format.rules import RuleError, translate
+from rolltop.core.approvals import FolderRules
+from rolltop.core.errors import RolltopError
+from rolltop.core.record import Record
+from rolltop.core.text import counted, one_line
+from rolltop.core.tools import RuleStore
+from rolltop.tools.mcp.config import loose_json
+from rolltop.workspace.files.read_write import FileError, read_user_text
+from rolltop.workspace.files.versions import file_version
+
+KIND = "trust-settings:"
+_MOST_FAULTS = 5
+
+
+class Grant(Record, frozen=True):
+    """One file's hooks, or its allow rules: what waits for trust. `lines` are what the user is shown of it."""
+
+    title: str
+    lines: tuple[str, ...]
+    fingerprint: str
+    trusted: bool
+
+    @property
+    def shown(self) -> list[str]:
+        """The lines, with whatever could hide part of a command written out."""
+        return ["  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in self.lines]
+
+
+@dataclass
+class ClaudeSettings:
+    """The hooks and rules in force. `scripts` are the folder's files that those hooks name, with their versions."""
+
+    hooks: list[UserHook] = field(default_factory=list)
+    scripts: dict[Path, str] = field(default_factory=dict)
+    rules: FolderRules = field(default_factory=FolderRules)
+    grants: list[Grant] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def untrusted(self) -> list[Grant]:
+        return [grant for grant in self.grants if not grant.trusted]
+
+
+def read_settings(root: Path, book: RuleStore, personal: Path | None = None, legacy: str = "") -> ClaudeSettings:
+    """A file above the workspace, in its repository, counts only for what it restricts."""
+    reader = _Reader(root, book.rules(str(root)), legacy)
+    if personal and os.path.lexists(personal):
+        reader.add_personal(personal)
+    for path in settings_paths(root):
+        reader.add_folders(path)
+    return reader.settings
+
+
+def set_trust(book: RuleStore, root: Path, grants: Iterable[Grant]) -> None:
+    """Trusts these grants, as they were when they were read, and no others."""
+    for rule in book.rules(str(root)):
+        if rule.startswith(KIND):
+            book.revoke(str(root), rule)
+    for grant in grants:
+        book.allow(str(root), KIND + grant.fingerprint)
+
+
+class _Reader:
+    def __init__(self, root: Path, stored: list[str], legacy: str) -> None:
+        self.settings = ClaudeSettings()
+        self._root, self._stored, self._legacy = root, stored, legacy
+
+    def add_personal(self, path: Path) -> None:
+        document = self._load(path, str(path), "None of its hooks runs.")
+        self.settings.hooks += self._hooks(document.get("hooks", document), str(path))
+
+    def add_folders(self, path: Path) -> None:
+        name, folder = Path(os.path.relpath(path, self._root)).as_posix(), path.parent.parent
+        document = self._load(path, name, "None of its rules or hooks holds.")
+        permissions = document.get("permissions") or {}
+        if not isinstance(permissions, dict):
+            self._warn(name, ["`permissions` must hold the lists deny, ask and allow, so no rule holds."])
+            permissions = {}
+        deny, ask = (self._rules(permissions, verb, folder, name) for verb in ("deny", "ask"))
+        allow: tuple[str, ...] = ()
+        if folder == self._root:
+            self._add_hooks(self._hooks(document.get("hooks") or {}, name), name)
+            allow = tuple(rule for rule in self._rules(permissions, "allow", folder, name) if rule[:6] != "agent:")
+            if not (allow and self._is_trusted(f"{counted(len(allow), 'allow rule')} in {name}", allow)):
+                allow = ()
+        had = self.settings.rules
+        self.settings.rules = FolderRules(had.deny + deny, had.ask + ask, had.allow + allow)
+
+    def _add_hooks(self, hooks: list[UserHook], name: str) -> None:
+        if not hooks:
+            return
+        from rolltop.agent.gate.hook_files import started_scripts
+
+        paths = [path for hook in hooks for path in started_scripts(hook.command, self._root)]
+        scripts = {path: file_version(path) or "" for path in paths}
+        title = f"{counted(len(hooks), 'hook')} in {name}"
+        if self._is_trusted(title, tuple(hook.line for hook in hooks), *scripts.values()):
+            self.settings.hooks += hooks
+            self.settings.scripts |= scripts
+
+    def _is_trusted(self, title: str, lines: tuple[str, ...], *versions: str) -> bool:
+        fingerprint = hashlib.sha256("\0".join((*lines, *versions)).encode()).hexdigest()[:32]
+        self.settings.grants.append(Grant(title, lines, fingerprint, KIND + fingerprint in self._stored))
+        return self.settings.grants[-1].trusted
+
+    def _load(self, path: Path, name: str, outcome: str) -> dict[str, Any]:
+        try:
+            if isinstance(document := loose_json(read_user_text(path, self._legacy)), dict):
+                return document
+            raise RolltopError("It must hold a JSON object.")
+        except RolltopError as error:
+            self.settings.warnings.append(f"{name}{' ' if isinstance(error, FileError) else ': '}{error} {outcome}")
+            return {}
+
+    def _hooks(self, table: object, name: str) -> list[UserHook]:
+        hooks, faults = parse_hooks(table)
+        self._warn(name, faults[:_MOST_FAULTS])
+        return hooks
+
+    def _rules(self, permissions: dict[str, Any], verb: str, folder: Path, name: str) -> tuple[str, ...]:
+        """An allow rule that is left out takes nothing from the user, so only the others are reported."""
+        typed, rules, faults = permissions.get(verb) or [], [], []
+        for rule in map(str, typed if isinstance(typed, list) else [typed]):
+            try:
+                rules += translate(rule, folder, self._root, restricts=verb != "allow")
+            except RuleError as error:
+                faults.append(f"{one_line(rule, 80)} ({error})")
+        if faults and verb != "allow":
+            self._warn(name, [f"These {verb} rules do not hold: {one_line('; '.join(faults), 2000)}."])
+        return tuple(dict.fromkeys(rules))
+
+    def _warn(self, name: str, sentences: list[str]) -> None:
+        self.settings.warnings += [f"{name}: {' '.join(sentences)}"] * bool(sentences)

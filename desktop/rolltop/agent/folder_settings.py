@@ -1,0 +1,47 @@
+"""Keeps a workspace's hooks and its folder's rules up to date. With no file of them, their reader is not imported."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rolltop.agent.claude_format.locations import settings_paths
+from rolltop.core.approvals import FolderRules
+from rolltop.core.tools import RuleStore
+from rolltop.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from rolltop.agent.claude_format.settings_files import ClaudeSettings
+
+UNTRUSTED = "These are off until you trust this folder, with /trust or `rolltop trust`: {}."
+_NO_RULES = FolderRules()
+
+
+class FolderSettings:
+    """Gives the workspace its `folder_rules` and `hook_scripts`. The files are read on first use and by `refresh`."""
+
+    def __init__(self, workspace: Workspace, book: RuleStore) -> None:
+        self._workspace, self._book = workspace, book
+        workspace.folder_rules = lambda: self.current.rules if self.current else _NO_RULES
+        workspace.hook_scripts = lambda: self.current.scripts if self.current else {}
+
+    @cached_property
+    def current(self) -> "ClaudeSettings | None":
+        return self._read()
+
+    def refresh(self) -> None:
+        """Reads the files again. Call it from a worker thread."""
+        self.current = self._read()
+
+    def warnings(self) -> list[str]:
+        if not self.current:
+            return []
+        waiting = ", ".join(grant.title for grant in self.current.untrusted)
+        return [*self.current.warnings, *[UNTRUSTED.format(waiting)] * bool(waiting)]
+
+    def _read(self) -> "ClaudeSettings | None":
+        root, personal = self._workspace.root, self._workspace.home.hooks
+        if not (os.path.lexists(personal) or settings_paths(root)):
+            return None
+        from rolltop.agent.claude_format.settings_files import read_settings
+
+        return read_settings(root, self._book, personal, self._workspace.settings.legacy_encoding)

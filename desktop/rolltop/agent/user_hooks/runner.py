@@ -1,0 +1,104 @@
+"""Runs the hooks of one event, and keeps what the user and the model are to be told of them."""
+
+import asyncio
+import os
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from rolltop.agent.claude_format.hook_definitions import UserHook
+from rolltop.agent.journal import Journal
+from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
+from rolltop.agent.tool_host import SessionHost
+from rolltop.agent.user_hooks.file_changes import FilesBeforeHooks
+from rolltop.agent.user_hooks.process import HookProcesses
+from rolltop.agent.user_hooks.reply import HookOutput, HookReply, read_reply
+from rolltop.core.entries import Notice
+from rolltop.core.events import Activity
+from rolltop.core.text import on_screen, one_line
+from rolltop.workspace.secrets.file_kinds import COMMAND
+
+LONGEST = 10_000  # characters of one hook's output
+_MODES = {"read-only": "plan", "ask": "default", "auto": "acceptEdits", "full": "bypassPermissions"}
+_BLOCKED = {"PreToolUse": "blocked the call", "UserPromptSubmit": "blocked the message", "PostToolUse": "objected"}
+
+
+class HookRunner:
+    """`notices` wait for the end of the step, since nothing may come between a reply and its results."""
+
+    def __init__(self, journal: Journal, host: SessionHost, checkpoints: CallCheckpoints) -> None:
+        self._journal, self._host, self._workspace = journal, host, checkpoints.workspace
+        self._processes = HookProcesses(checkpoints, lambda: host.mode)
+        self.notices: list[Notice] = []
+        self.halt = ""  # why a hook wants the turn to end
+
+    async def run(self, hook: UserHook, fields: dict[str, Any], about: str = "") -> HookReply:
+        """Returns the reply with its texts masked and bounded. `about` tells the model which call it concerns."""
+        self._journal.emit(Activity(one_line(hook.status, 80) or f"Running a {hook.event} hook"))
+        payload = {
+            "session_id": self._journal.sender.session,
+            "transcript_path": os.devnull,
+            "cwd": str(self._workspace.root),
+            "permission_mode": _MODES[self._host.mode],
+            "hook_event_name": hook.event,
+        }
+        output = await self._processes.run(hook, payload | fields)
+        reply, notice = await asyncio.to_thread(self._read, hook, output, about)
+        self.notices.append(notice)
+        self.halt = self.halt or reply.halt
+        return reply
+
+    async def run_all(
+        self,
+        runs: Sequence[tuple[UserHook, dict[str, Any], str]],
+        known: dict[str, str] | None = None,
+        edited: Collection[str] = (),
+    ) -> list[HookReply]:
+        """Runs hooks one after another, or two formatters would spoil each other's work. Notes what they changed."""
+        if not runs:
+            return []
+        files = await asyncio.to_thread(
+            FilesBeforeHooks, self._workspace, self._journal.versions | (known or {}), edited
+        )
+        replies = [await self.run(*run) for run in runs]
+        if notice := await asyncio.to_thread(files.notice):
+            self.notices.append(notice)
+        return replies
+
+    async def tell(self, ahead: bool = False) -> None:
+        while self.notices:
+            await self._journal.append(replace(self.notices.pop(0), ahead=ahead))
+
+    def _read(self, hook: UserHook, output: HookOutput, about: str) -> tuple[HookReply, Notice]:
+        clean, reply = self._cleaner(hook, output), read_reply(hook.event, output)
+        texts = {name: clean(getattr(reply, name)) for name in ("block", "ask", "halt", "context", "message")}
+        reply = replace(reply, **texts)
+        outcome = _BLOCKED.get(hook.event, "sent the model back") if reply.block else reply.fault
+        if hook.event == "SessionStart" and reply.block:  # nothing can block a start
+            outcome, reply = "failed with exit code 2", replace(reply, block="", fault=reply.block)
+        said = [reply.block if hook.event not in ("PreToolUse", "UserPromptSubmit") else "", reply.context]
+        text = "\n".join(filter(None, said))
+        confined = f"It ran in the sandbox, because {output.confined}." * bool(output.confined)
+        printed = "" if text else clean(f"{output.stdout.rstrip()}\n{output.stderr}")
+        name, command = f"{hook.event} hook", self._workspace.masks.apply(hook.command)
+        title = " ".join(filter(None, [name, outcome, "(in the sandbox)" * bool(confined)]))
+        return reply, Notice(
+            text=text and f"[The user's {name}{f' on {about}' * bool(about)} says:]\n{text}",
+            topic="warning" if reply.fault else "hook",
+            title=f"{title}: {one_line(reply.message or command, 200 if reply.message else 80)}",
+            detail="\n".join(filter(None, [f"$ {command}", confined, printed])),
+        )
+
+    def _cleaner(self, hook: UserHook, output: HookOutput) -> Callable[[str], str]:
+        """Masks before it cuts, or half a secret would pass."""
+        if output.stdout or output.stderr:
+            self._workspace.scan_secrets()
+        room = min(LONGEST, self._host.room) if self._journal.projection.setup else LONGEST
+
+        def clean(text: str) -> str:
+            text = self._workspace.masks.apply(on_screen(text), COMMAND + hook.command).strip() if text else ""
+            cut = f"\n[{len(text) - room:,} characters of the hook's output are left out here.]\n"
+            return text if len(text) <= room else text[: room // 2] + cut + text[-room // 2 :]
+
+        return clean

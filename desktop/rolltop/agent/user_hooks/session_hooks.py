@@ -1,0 +1,145 @@
+"""Says which of the user's hooks run at each point of a session's turns, and what becomes of their replies."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from rolltop.agent.claude_format.hook_definitions import HookEvent, UserHook
+from rolltop.agent.folder_settings import FolderSettings
+from rolltop.agent.journal import Journal
+from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
+from rolltop.agent.tool_host import SessionHost
+from rolltop.agent.user_hooks.call_hooks import CallHooks, UsesOf
+from rolltop.agent.user_hooks.reply import HookReply
+from rolltop.agent.user_hooks.runner import HookRunner
+from rolltop.core.entries import Assistant, Fold, Notice, ToolCall, ToolResult, User
+from rolltop.core.errors import HookStopError
+from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted
+from rolltop.core.text import one_line
+from rolltop.tools.tool import RefusedError
+
+MOST_SENT_BACK = 5  # in one turn
+_FOLD_SOURCES = {"window": "compact", "overflow": "compact", "asked": "compact", "clear": "clear"}
+
+
+class UserHooks:
+    """A session has one once it has a hook. `agent` is the name of a sub-agent, and empty for a main session."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        host: SessionHost,
+        checkpoints: CallCheckpoints,
+        settings: FolderSettings,
+        uses_of: UsesOf,
+        agent: str,
+    ) -> None:
+        self._journal, self._checkpoints, self._settings, self._agent = journal, checkpoints, settings, agent
+        self._runner = HookRunner(journal, host, checkpoints)
+        self._calls = CallHooks(self._runner, host, checkpoints.workspace, uses_of)
+        self.interrupted: dict[str, ToolResult] = {}  # the results of calls whose hooks have not ended
+        self._reply: tuple[ToolCall, ...] = ()
+        self._started: set[UserHook] = set()
+        self._folded = ""
+        self._sent_back = 0
+        journal.listeners.append(self._on_event)
+
+    async def after_prompt(self) -> None:
+        """Runs the hooks for the message that is the last entry. One that they block leaves the branch, unsent."""
+        entry = self._journal.log.entry(self._journal.head)
+        if self._agent or not (entry and isinstance(entry.body, User)):
+            return
+        is_first = not any(message.role == "assistant" for message in self._journal.projection.messages)
+        hooks = [hook for hook in self._hooks if is_first or hook not in self._started]
+        await self._start(hooks, "startup" if is_first else "resume")
+        self._started.update(hooks)
+        replies = await self._run(self._hooks, "UserPromptSubmit", {"prompt": entry.body.text})
+        if reason := next((reply.block or reply.halt for reply in replies if reply.block or reply.halt), ""):
+            notices = list(self._runner.notices)
+            await self._journal.move_head(entry.parent)
+            self._runner.notices = [*notices, Notice(topic="hook", title="Your message", detail=entry.body.text)]
+            await self._runner.tell()
+            raise HookStopError(f"A hook blocked your message, so it was not sent: {reason}")
+        await self._runner.tell(ahead=not entry.body.steering)
+
+    async def before_request(self, after_prompt: bool) -> None:
+        if source := not self._agent and self._folded:
+            self._folded = ""
+            await self._start(self._hooks, source)
+        await self._runner.tell(after_prompt)
+        if self._runner.halt:
+            raise HookStopError(f"A hook ended the turn: {self._runner.halt}")
+
+    async def before_call(self, call: ToolCall) -> ToolCall:
+        if self._runner.halt:
+            raise RefusedError("Refused: a hook has ended the turn.")
+        return await self._calls.before(self._hooks, call) if self._has("PreToolUse") else call
+
+    async def after_call(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        """The result's diffs then show the file as the hooks have left it."""
+        ids = [one.id for one in self._reply]
+        later = self._reply[ids.index(call.id) + 1 :] if call.id in ids else ()
+        self.interrupted[call.id] = result
+        if self._has("PostToolUse") and await self._calls.after(self._hooks, call, result, later) and result.diffs:
+            result = await self._checkpoints.with_changes(result, self._journal.session)
+        del self.interrupted[call.id]
+        return result
+
+    async def after_answer(self, text: str) -> bool:
+        """Returns whether a Stop hook has told the model to go on."""
+        await self._runner.tell()
+        event: HookEvent = "SubagentStop" if self._agent else "Stop"
+        fields = {"stop_hook_active": self._sent_back > 0, "last_assistant_message": text}
+        fields |= {"agent_type": self._agent} if self._agent else {}
+        blocks = [reply.block for reply in await self._run(self._hooks, event, fields, self._agent) if reply.block]
+        goes_on = bool(blocks) and not self._runner.halt and self._sent_back < MOST_SENT_BACK
+        if goes_on:
+            self._sent_back += 1
+            self._runner.notices = [replace(n, topic="sent back") if n.text else n for n in self._runner.notices]
+        await self._runner.tell()
+        if blocks and not goes_on and not self._runner.halt:
+            raise HookStopError(
+                f"Stopped: a {event} hook has sent the model back {MOST_SENT_BACK} times, and still objects: "
+                + one_line(blocks[0], 300)
+            )
+        return goes_on
+
+    @property
+    def _hooks(self) -> list[UserHook]:
+        return self._settings.current.hooks if self._settings.current else []
+
+    def _has(self, event: HookEvent) -> bool:
+        return any(hook.event == event for hook in self._hooks)
+
+    async def _start(self, hooks: Sequence[UserHook], source: str) -> None:
+        """What a SessionStart hook says outlives folds, until it says something else."""
+        for hook in _matching(hooks, "SessionStart", source):
+            at = len(self._runner.notices)
+            await self._runner.run_all([(hook, {"source": source}, "")])
+            if (notice := self._runner.notices[at]).text:
+                topic = f"hook {zlib.crc32(hook.command.encode()):x}"
+                self._runner.notices[at] = replace(notice, topic=topic, lasting=True)
+
+    async def _run(
+        self, hooks: Sequence[UserHook], event: HookEvent, fields: dict[str, Any], name: str = ""
+    ) -> list[HookReply]:
+        return await self._runner.run_all([(hook, fields, "") for hook in _matching(hooks, event, name)])
+
+    def _on_event(self, event: Event) -> None:
+        body = event.entry.body if isinstance(event, Appended) else event
+        if isinstance(body, Assistant):
+            self._reply = body.calls
+        elif isinstance(body, Fold):
+            self._folded = _FOLD_SOURCES.get(body.reason, self._folded)
+        elif isinstance(body, TurnStarted):
+            self._sent_back, self._runner.halt = 0, ""
+            self._calls.forget()
+            self.interrupted.clear()
+        elif isinstance(body, HeadMoved):
+            self._runner.notices = []
+
+
+def _matching(hooks: Sequence[UserHook], event: HookEvent, name: str) -> list[UserHook]:
+    return list({hook.command: hook for hook in hooks if hook.event == event and hook.matches(name)}.values())

@@ -1,0 +1,46 @@
+"""The dialogs that ask whether to trust what a folder would run."""
+
+import asyncio
+from pathlib import Path
+
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from rolltop.core.tools import RuleStore
+from rolltop.ui.widgets.controls import label
+from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
+from rolltop.ui.widgets.layouts import column, framed
+from rolltop.ui.widgets.theme import Theme
+
+STAKES = (
+    "Hooks run with all of your rights, outside the sandbox, and allow rules let the model act unasked. "
+    "The trust ends when they change."
+)
+
+
+async def confirm_listing(theme: Theme, parent: QWidget, title: str, stakes: str, text: str, verb: str) -> bool:
+    """Shows what is at stake above the exact `text`. Enter cancels."""
+    listing = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+    listing.setPlainText(text)
+    listing.setAccessibleName("What the folder would run")
+    listing.setProperty("look", "log")
+    listing.setFont(theme.mono)
+    listing.document().setDocumentMargin(8)
+    listing.setFixedSize(520, 130 if len(text) < 200 else 240)
+    body = framed(column(label(stakes, "dim", wrap=True), listing, gap=10))
+    return await accepted(ConfirmDialog(parent, title, body, verb, loses=True))
+
+
+async def ask_hook_trust(theme: Theme, parent: QWidget, book: RuleStore, root: Path, may_revoke: bool) -> bool:
+    """Asks about a folder's hooks and allow rules, and trusts those shown. Returns whether the folder has any."""
+    from rolltop.agent.claude_format.settings_files import read_settings, set_trust
+
+    settings = await asyncio.to_thread(read_settings, root, book)
+    text = "\n\n".join("\n".join([grant.title, *grant.shown]) for grant in settings.untrusted or settings.grants)
+    if settings.untrusted:
+        if await confirm_listing(theme, parent, f"Trust the settings in “{root.name}”?", STAKES, text, "Trust"):
+            await asyncio.to_thread(set_trust, book, root, settings.grants)
+    elif settings.grants and may_revoke:
+        title = f"The settings in “{root.name}” are trusted"
+        if await confirm_listing(theme, parent, title, STAKES, text, "Stop trusting"):
+            await asyncio.to_thread(set_trust, book, root, ())
+    return bool(settings.grants)
