@@ -3,14 +3,24 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from typing import Literal
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
+from rolltop.core.record import Record
 from rolltop.providers.http.addresses import is_private, origin
 from rolltop.providers.presets import Preset
 from rolltop.providers.saved_secrets import SavedSecrets
 
 LoginEnvironment = Callable[[], Awaitable[Mapping[str, str]]]
+
+
+class KeySource(Record, frozen=True):
+    """Where the key in use comes from. `variable` names it in an environment, where it may hide a `saved` one."""
+
+    place: Literal["none", "environment", "keyring", "file", "login shell"] = "none"
+    variable: str = ""
+    saved: bool = False
 
 
 def key_variables(preset: Preset, url: str) -> tuple[str, ...]:
@@ -49,6 +59,33 @@ class Keys:
 
     async def save(self, url: str, key: str, account: str = "") -> None:
         await asyncio.to_thread(self._saved.put, _key_name(url, account), clean_key(key))
+
+    async def source(self, preset: Preset, url: str) -> KeySource:
+        """Says where `find` would get a server's key, without opening the keyring."""
+        variables, name = key_variables(preset, url), _key_name(url, preset.account)
+        saved = await asyncio.to_thread(self._saved.in_keyring)
+        if variable := next(filter(os.environ.get, variables), ""):
+            return KeySource("environment", variable, name in saved)
+        if name in saved:
+            return KeySource("keyring" if saved[name] else "file", saved=True)
+        login = await self._login_environment() if self._login_environment and not is_private(url) else {}
+        variable = next(filter(login.get, variables), "")
+        return KeySource("login shell", variable) if variable else KeySource()
+
+    async def saved_for(self) -> list[tuple[str, str]]:
+        """Lists the origin and the account's name of each saved key."""
+        return [name.partition(" ")[::2] for name in await asyncio.to_thread(self._saved.in_keyring)]
+
+    async def variable_names(self) -> set[str]:
+        """Names the variables that are set, here or in the login shell."""
+        login = await self._login_environment() if self._login_environment else {}
+        return {name for name, value in (*os.environ.items(), *login.items()) if value}
+
+    async def saved_key(self, url: str, account: str) -> str:
+        return await asyncio.to_thread(self._saved.get, _key_name(url, account))
+
+    async def forget(self, url: str, account: str) -> None:
+        await asyncio.to_thread(self._saved.delete, _key_name(url, account))
 
 
 def _key_name(url: str, account: str) -> str:

@@ -33,6 +33,10 @@ class SavedSecrets:
         except keyring.errors.KeyringError as error:
             raise RolltopError(f"The key for {name} is in the system's keyring. Unlock it ({error}).") from error
 
+    def in_keyring(self) -> dict[str, bool]:
+        """Says for each saved name whether its secret is in the keyring, without opening that."""
+        return {name: secret is _IN_KEYRING for name, secret in self._read().items()}
+
     def put(self, name: str, secret: str) -> None:
         self._write(self._read() | {name: _IN_KEYRING if _put_in_keyring(name, secret) else secret})
 
