@@ -33,6 +33,7 @@ from tests.support.scripted import Scripted, call, calls, hold, say
 from tests.support.window import Window
 
 STALL_MS = 50
+KEY_SECONDS = 0.15
 PINS, MEMORIES, SKILLS, PLAN_STEPS, CHANGED_FILES, PASTED_CHARACTERS = 5, 10, 10, 5, 10, 100_000
 
 
@@ -96,7 +97,7 @@ class Tour:
         corner = transcript.row_view.rect().bottomRight() - QPoint(40, 1)
         click = partial(QTest.mouseClick, transcript.row_view, Qt.MouseButton.LeftButton)
         await self.timed("select all of it", partial(click, Qt.KeyboardModifier.ShiftModifier, corner))
-        await self.timed("copy all of it", transcript.copy, lambda: QApplication.clipboard().text())
+        await self.timed("copy all of it", transcript.copy, QApplication.clipboard().ownsClipboard)
         await self.timed("collapse all", partial(self.run, "collapse"))
 
     async def composing(self):
@@ -117,7 +118,9 @@ class Tour:
         session, edits = self.window.session, CHANGED_FILES * self.scale
         for name in ("send to first request", "send: second prompt", "send: third prompt"):
             self.server.script(reply := hold(say(self.author.answer()), after=0))
-            self.window.type("Go on")
+            for letter in "Go on":
+                self.window.type(letter)
+                await asyncio.sleep(KEY_SECONDS)
             await self.timed(name, partial(self.window.press, "Return"), reply.reached.is_set)
             reply.release()
             await session.settled()
@@ -164,12 +167,15 @@ class Tour:
         assert len(session.branch()) < entries
 
     async def appearance(self):
+        def restyled(*look):
+            return (window.theme.palette.name, window.theme.text_size) == look and not window.theme._work.running
+
         window = self.window
         await self.timed("settings", partial(self.run, "settings"))
         window.settings_commands.dialog.reject()
         await window.come_back()
-        await self.timed("theme", partial(self.run, "theme", "dark"))
-        await self.timed("text size", partial(self.run, "larger"))
+        await self.timed("theme", partial(self.run, "theme", "dark"), partial(restyled, "dark", 14))
+        await self.timed("text size", partial(self.run, "larger"), partial(restyled, "dark", 15))
         await self.timed("quick prompt", partial(self.run, "quick"))
         window.quick.hide()
         await window.come_back()

@@ -144,11 +144,11 @@ async def test_the_drawer_lists_pins_and_removes_one(window, server):
 def test_a_long_group_shows_its_newest_and_any_that_want_attention():
     catalog = SimpleNamespace(state=lambda _: "", project=lambda folder: folder, worktree=lambda _: None)
     records = [SessionRecord(str(n), "/a", 0, 0, prompt=f"p{n}", unread=n == 4000) for n in range(5000)]
-    outline = SidebarGroups()
-    rows = outline.rows(records, "3000", catalog)
+    catalog.records, outline = {record.id: record for record in records}, SidebarGroups()
+    rows = outline.rows(records[3000], catalog)
     assert [row.title for row in rows[-4:]] == ["p23", "p3000", "p4000", "4,974 more"]
     outline.fold("/a")
-    assert [row.title for row in outline.rows(records, "3000", catalog)] == ["a", "p3000", "p4000"]
+    assert [row.title for row in outline.rows(records[3000], catalog)] == ["a", "p3000", "p4000"]
 
 
 async def test_sessions_long_out_of_view_are_closed_unless_they_are_working(window, server):

@@ -179,12 +179,11 @@ class RequestSetup:
         return msgspec.structs.replace(setup, model=model, choice=choice, claimed_window=claimed)
 
     async def _refresh_facts(self) -> None:
-        if self._workspace:
-            self._workspace_facts = await asyncio.to_thread(self._read_facts, self._workspace)
-        self._turn_facts = await asyncio.to_thread(self._hooks.turn_facts)
+        self._workspace_facts, self._turn_facts = await asyncio.to_thread(self._read_facts)
 
-    def _read_facts(self, workspace: Workspace) -> list[PromptSection]:
-        return [environment_section(workspace.root, workspace.shell)]
+    def _read_facts(self) -> tuple[list[PromptSection], list[PromptSection]]:
+        workspace = self._workspace
+        return [environment_section(workspace.root, workspace.shell)] if workspace else [], self._hooks.turn_facts()
 
     def _facts(self) -> list[PromptSection]:
         if self._toolbox is None:

@@ -177,6 +177,11 @@ class Session:
         """Takes in what other processes wrote, and closes a turn that a crash left open."""
         await self._journal.refresh()
 
+    def expect_prompt(self) -> None:
+        """Gets ready for a prompt that is being typed. Nothing is stored or sent."""
+        if not self.running:
+            self._parts.readiness.prepare(lambda: self.choice)
+
     async def ask_for_title(self) -> None:
         from rolltop.agent.titles.from_model import name_session
 

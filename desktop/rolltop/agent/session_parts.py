@@ -21,6 +21,7 @@ from rolltop.agent.loop import Turn
 from rolltop.agent.moving import FolderGuard
 from rolltop.agent.prefill import Prefiller
 from rolltop.agent.prompt import PromptSection
+from rolltop.agent.readiness import Readiness
 from rolltop.agent.request_setup import RequestSetup, warn_of_unseen_images
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import ChangedFiles
@@ -92,22 +93,24 @@ class SessionParts:
         )
         self.user_commands = UserCommands(self.journal, services, self.workspace, self.folding, lambda: self.host.mode)
         self.prefiller = Prefiller(self.journal, self.request_setup, services.providers)
+        self.readiness = Readiness(self.journal, self.folding, services)
 
     def settings(self) -> Settings:
         return self._services.settings.current
 
     def new_turn(self, choice: ModelChoice) -> Turn:
         self.prefiller.stop()
+        self.readiness.stop()
         self.request_setup.choice, self.request_setup.fallback = choice, self.settings().fallback
         checkpoints = self._parent.checkpoints if self._parent else self.checkpoints
         parts = self.journal, self.inbox, self.request_setup, self.folding, self._toolbox
         return Turn(*parts, self.settings(), self.hooks, checkpoints, self.folder)
 
     async def aclose(self) -> None:
-        parts = self.user_commands, self.prefiller, self.folding, self._check, self.checkpoints, self._warm_up
+        parts = self.user_commands, self.prefiller, self.readiness, self.folding, self._check
         if self.checks:
             await self.checks.aclose()
-        await asyncio.gather(*(part.aclose() for part in parts if part))
+        await asyncio.gather(*(part.aclose() for part in (*parts, self.checkpoints, self._warm_up) if part))
         if self.workspace and not self._parent:
             await self.workspace.aclose()
 

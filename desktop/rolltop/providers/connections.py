@@ -61,6 +61,13 @@ class Connections:
         address = await ExternalServer(preset, url, self._keys).address()
         return await resolve_model(choice, preset, address, self._http)
 
+    async def load_client(self, choice: ModelChoice) -> None:
+        """Loads the code that the first request to a server needs. It makes no connection."""
+        if choice.provider not in ("", LOCAL):
+            preset, url = locate_server(choice)
+            await self._http.load(url)
+            await asyncio.to_thread(wire_for, preset)
+
     async def stated_window(self, model: Model) -> int | None:
         """Returns the window that the server or the model's file states, whatever the user has set."""
         if model.provider == LOCAL:

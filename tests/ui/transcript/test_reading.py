@@ -102,16 +102,17 @@ async def test_a_drag_selects_across_messages(screen, stored):
     screen.move_mouse(stop, LEFT)
     QTest.mouseRelease(screen.row_view, LEFT, pos=stop)
     screen.press(Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-    assert clipboard() == "two\n\nThree\nfour\n\nFive "
+    await until(lambda: clipboard() == "two\n\nThree\nfour\n\nFive ")
 
 
 async def test_select_all_takes_a_message_and_then_a_bounded_number_around_it(screen, stored):
     screen.view.show_session(stored(*(Assistant(text=f"Reply {number}.") for number in range(600))))
     await until(screen.rows)
     for expected in ([599], range(99, 600), range(99, 600)):
+        QGuiApplication.clipboard().clear()
         for key in (Key.Key_A, Key.Key_C):
             screen.press(key, Qt.KeyboardModifier.ControlModifier)
-        assert clipboard() == "\n\n".join(f"Reply {number}." for number in expected)
+        assert await until(clipboard) == "\n\n".join(f"Reply {number}." for number in expected)
 
 
 async def test_the_copy_button_takes_all_of_a_long_fence(screen, stored):
@@ -277,7 +278,7 @@ async def test_an_answer_that_was_sent_back_is_one_of_the_steps(screen, stored):
     )
     screen.view.show_session(stored(*turn))
     await screen.shows("Done now.")
-    assert "Too soon." not in screen.text()
+    await until(lambda: "Too soon." not in screen.text())
 
 
 async def test_a_failure_that_the_turn_got_over_is_one_of_the_steps(screen, stored):

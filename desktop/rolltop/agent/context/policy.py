@@ -7,6 +7,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
+from copy import copy
+from importlib import import_module
 
 from msgspec.structs import replace
 
@@ -89,6 +91,13 @@ class ContextPolicy:
         if fold.gone and self._journal.projection.originals.running < 0:
             await self._remind()
         return entry
+
+    async def rehearse(self) -> None:
+        """Plans the fold that would be due now, and drops it. Its stubs are kept, so that the real one is quick."""
+        state = self._journal.projection
+        if reason := copy(self._schedule).due(state, self.config(), time.time() - state.usage.last_time):
+            await asyncio.to_thread(import_module, "rolltop.context.folding.planner")
+            await self._plan(reason)
 
     async def make_room(self, overflow: ContextOverflowError) -> None:
         from rolltop.context.folding.planner import no_room

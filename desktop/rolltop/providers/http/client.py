@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rolltop.core.egress import EgressPurpose
@@ -100,9 +101,13 @@ class HttpClient:
             raise http_failure(response.status, await response.read_up_to(_ERROR_BYTES), response.headers)
         return response
 
+    async def load(self, url: str) -> None:
+        """Has a transport ready for a server. It does not connect."""
+        self._idle[origin(url)].append(await self._take_transport(origin(url)))
+
     async def fetch_json(self, url: str, headers: Mapping[str, str], seconds: float, body: Any = None) -> Any:
         """Requests a JSON document and parses it, within `seconds`."""
-        self._idle[origin(url)].append(await self._take_transport(origin(url)))  # Setting up is not the server's time.
+        await self.load(url)  # Setting up is not the server's time.
         try:
             async with asyncio.timeout(seconds):
                 response = await self.send(url, "listing", headers, None if body is None else json.dumps(body).encode())
@@ -173,6 +178,8 @@ class HttpClient:
 def _new_transport(server: str) -> "httpx.AsyncHTTPTransport":
     import httpx
 
+    with suppress(ImportError):  # httpx would import this on the event loop, as it first connects
+        import_module("anyio._backends._asyncio")
     trust, limits = ssl_context_for(server), httpx.Limits(keepalive_expiry=120)
     try:
         return httpx.AsyncHTTPTransport(trust, proxy=proxy_for(server), limits=limits, socket_options=_PROBING)

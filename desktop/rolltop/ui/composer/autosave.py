@@ -22,6 +22,7 @@ class DraftAutosave(QObject):
         self._timer.timeout.connect(self._prefill)
         self._timer.timeout.connect(self.save)
         composer.edited.connect(self._save_soon)
+        composer.edited.connect(self._expect_prompt)
 
     def switch(self, session: Session) -> None:
         """Saves the draft and shows another session's. Text typed before any session was open goes to the first."""
@@ -51,6 +52,12 @@ class DraftAutosave(QObject):
         """Lets the session prepare for a prompt that was just typed. A restored draft is no reason to load a model."""
         if self._session and (text := self._composer.draft.text) != self._stored and typed_command(text) is None:
             self._session.tell(Prefill(text))
+
+    def _expect_prompt(self) -> None:
+        """Getting ready takes memory, so neither a stray key, a command nor a restored draft starts it."""
+        typed = self._composer.editor.text()
+        if self._session and len(typed) > 1 and typed != self._stored and not typed.startswith("/"):
+            self._session.expect_prompt()
 
     def _save_soon(self) -> None:
         if not self._timer.isActive():

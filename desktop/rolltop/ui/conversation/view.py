@@ -22,9 +22,11 @@ from rolltop.ui.conversation.question_card import QuestionCard
 from rolltop.ui.state.navigator import folder_of, is_blank
 from rolltop.ui.transcript.view import TranscriptView
 from rolltop.ui.widgets.choice_list import ListChoice
+from rolltop.ui.widgets.paint_delay import PaintDelay
 from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.widgets.theme import Theme
 
+SENDING_MS = 32  # a turn's start changes the window eight times, and painting each would hold up the request
 STREAMED = (events.TextDelta, events.ReasoningDelta, events.ToolOutput, events.ShellChanged)
 
 
@@ -83,6 +85,7 @@ class ConversationView(QObject):
         self._show_page()
 
     def send(self, draft: Draft, queue: bool = False) -> None:
+        PaintDelay(self.pane.window(), SENDING_MS)
         self.autosave.save()
         self.transcript.scroll_to_end()
         if draft.command is None:
@@ -127,18 +130,20 @@ class ConversationView(QObject):
     def _on_event(self, event: events.Event) -> None:
         repeated, self._last_event = type(event) is self._last_event, type(event)
         if not isinstance(event, STREAMED):
-            self._show_state()
+            self._show_state(event)
         elif not repeated:
             self.pane.status.show_text(*self._activity())
         match event:
             case events.TurnStarted() | events.Idle() | events.HeadMoved() | events.Appended(Entry(body=Setup())):
                 self.changed.emit()
 
-    def _show_state(self) -> None:
+    def _show_state(self, event: events.Event | None = None) -> None:
         self._show_page()
         self.approval.show_first([one for one in self.session.approvals if not one.choices])
         self.question.show_question(self.session.question)
-        self.pending.show_messages(self.session.pending, self.session.running)
+        if self.pending.messages or not isinstance(event, events.TurnStarted | events.Appended):
+            # The prompt that opens a turn is pending for an instant, which is not worth showing.
+            self.pending.show_messages(self.session.pending, self.session.running)
         self.pane.composer.set_running(self.session.running, asked=bool(self.session.question))
         self.pane.status.show_text(*self._activity())
 

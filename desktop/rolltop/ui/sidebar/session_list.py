@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, QRect, QSize, Qt, QTimer, Signal
@@ -49,6 +50,8 @@ class SidebarGroups:
     folded: set[str] = field(default_factory=lambda: {ARCHIVED})
     shown: dict[str, int] = field(default_factory=dict)
     _share: int = FEWEST_SHOWN
+    _groups: dict[str, list[SessionRecord]] = field(default_factory=dict)
+    _sorted: tuple[object, object] = (None, None)  # what `_groups` was made from
 
     def fold(self, key: str) -> None:
         self.folded ^= {key}
@@ -57,14 +60,21 @@ class SidebarGroups:
     def show_more(self, key: str) -> None:
         self.shown[key] = self.shown.get(key, self._share) * 2 + SCREENFUL
 
-    def rows(self, records: Iterable[SessionRecord], current: str, catalog: SessionCatalog) -> list[SidebarRow]:
+    def rows(self, current: SessionRecord, catalog: SessionCatalog) -> list[SidebarRow]:
+        records, id = catalog.records, current.id
+        if self._sorted[0] is not records or self._sorted[1] is not current:
+            self._sorted = records, current
+            self._sort(records.values() if id in records else (current, *records.values()), id, catalog)
+        return [row for key, members in self._groups.items() for row in self._group(key, members, id, catalog)]
+
+    def _sort(self, records: Iterable[SessionRecord], current: str, catalog: SessionCatalog) -> None:
+        project = cache(catalog.project)
         groups: defaultdict[str, list[SessionRecord]] = defaultdict(list)
         for record in records:
             if record.prompt or record.title or record.draft or record.pending or record.id == current:
-                groups[ARCHIVED if record.archived else catalog.project(record.workspace)].append(record)
+                groups[ARCHIVED if record.archived else project(record.workspace)].append(record)
         self._share = max(FEWEST_SHOWN, SCREENFUL // max(1, len(groups.keys() - {ARCHIVED})))
-        order = sorted(groups, key=lambda key: key == ARCHIVED)
-        return [row for key in order for row in self._group(key, groups[key], current, catalog)]
+        self._groups = {key: groups[key] for key in sorted(groups, key=lambda key: key == ARCHIVED)}
 
     def _group(
         self, key: str, records: list[SessionRecord], current: str, catalog: SessionCatalog

@@ -83,9 +83,7 @@ class Sidebar(QWidget):
 
     def _show_sessions(self) -> None:
         if self._current:
-            records, id = self._catalog.records, self._current.id
-            listed = records.values() if id in records else (self._current, *records.values())
-            self.sessions.show_rows(self._outline.rows(listed, id, self._catalog), id)
+            self.sessions.show_rows(self._outline.rows(self._current, self._catalog), self._current.id)
 
     def _drop_deleted_hits(self) -> None:
         kept = [hit for hit in self.hits.choices if hit.value[0] in self._catalog.records]

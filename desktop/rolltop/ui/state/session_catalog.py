@@ -15,6 +15,7 @@ from rolltop.workspace.worktrees.records import Worktree, recorded, worktree_of,
 
 SessionStatus = Literal["", "running", "needs approval", "unread", "failed"]
 RELOAD_MS = 1000
+REQUEST_SECONDS = 0.025  # from a prompt to its request, which sorting thousands of sessions would hold up
 
 
 class SessionCatalog(QObject):
@@ -137,10 +138,16 @@ class SessionCatalog(QObject):
         if not self._timer.isActive():
             self._timer.start()
 
+    async def _reload_after_request(self, id: str) -> None:
+        await asyncio.sleep(REQUEST_SECONDS)
+        await self.reload_one(id)
+
     def _on_event(self, session: Session, event: Event) -> None:
         match event:
             case TurnStarted() | ApprovalAsked() | ApprovalSettled():
                 self.changed.emit()
-            case Idle() | Appended(Entry(body=User())):
+            case Appended(Entry(body=User())):
+                spawn(self._reload_after_request(session.id))
+            case Idle():
                 self.changed.emit()
                 spawn(self.reload_one(session.id))

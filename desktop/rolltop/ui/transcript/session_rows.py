@@ -146,6 +146,10 @@ class SessionRows(RowSource):
         places = (_next_of(kept, wanted, step, turn.stop) for kept in (turn.kept, self.folds.prominent))
         return min(places) if step > 0 else max(places)
 
+    def read_through(self, section: int) -> None:
+        if self._only is None and (turn := self.turns.require(section)):
+            self.turns.require(turn.stop)
+
     def _read_state(self) -> None:
         self._outcome = self._session.record.outcome
         if not self._session.running:

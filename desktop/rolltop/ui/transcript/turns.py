@@ -153,6 +153,13 @@ class TurnIndex:
             self.prefetch(index)
         return turn
 
+    def require(self, index: int) -> TurnSpan | None:
+        """Returns the turn around an entry, however long reading it takes. It is None past the last entry."""
+        turn = self.known(index)
+        if turn is None and index < len(self._entries) and (turn := read_turn(self._entries, index, lambda: False)):
+            self._keep(turn)
+        return turn
+
     def prefetch(self, index: int) -> None:
         """Reads the turn at `index`, and some before it so that the scroll bar knows their size."""
         if self._prefetching:

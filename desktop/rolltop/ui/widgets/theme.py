@@ -4,16 +4,19 @@ from string import Template
 from typing import Literal
 
 from msgspec.structs import asdict
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
+from shiboken6 import isValid
 
 from rolltop.core.resources import RESOURCES
 from rolltop.render.palette import Palette, Shade, load_palette
+from rolltop.ui.widgets.slices import SlicedWork, Steps
 
 ThemeName = Literal["system", "light", "dark"]
 DEFAULT_TEXT_SIZE = 14
 COLUMN_EMS, MARGIN = 55.7, 32  # of the reading column, which the transcript and the composer share
+POLISHED, OWN_STYLE = Qt.WidgetAttribute.WA_WState_Polished, Qt.WidgetAttribute.WA_SetStyle
 
 Role = QPalette.ColorRole
 ROLES = {
@@ -36,26 +39,45 @@ class Theme(QObject):
 
     def __init__(self, name: ThemeName = "system", text_size: int = DEFAULT_TEXT_SIZE) -> None:
         super().__init__()
-        self._applied: tuple[Shade, int] | None = None
-        self.apply(name, text_size)
+        self.name, self.text_size = name, text_size
+        self._asked = name, text_size
+        self._work = SlicedWork(self)
+        self._take_asked()
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def apply(self, name: ThemeName, text_size: int) -> None:
-        """Switches to a theme and a text size, which is in pixels before the screen's scale."""
-        self.name: ThemeName = name
-        self.text_size = text_size
-        shade = _system_shade() if name == "system" else name
-        if self._applied == (shade, text_size):
-            return
-        self._applied = (shade, text_size)
-        self.palette = load_palette(shade)
-        self.font = _font(QFontDatabase.SystemFont.GeneralFont, text_size)
-        self.mono = _font(QFontDatabase.SystemFont.FixedFont, round(text_size * 0.88))
+        """Switches to a theme and a text size, which is in pixels before the screen's scale. It takes a few frames."""
+        self._asked = name, text_size
+        if not self._work.running:
+            self._work.start(self._restyle())
+
+    def _restyle(self) -> Steps:
+        """Qt restyles every widget in one go, and most are out of sight. Those are done a few at a time instead."""
+        while (_shade_of(self._asked[0]), self._asked[1]) != (self.palette.name, self.text_size):
+            put_off = []
+            for widget in filter(isValid, QApplication.allWidgets()):
+                if not widget.testAttribute(OWN_STYLE) and widget.visibleRegion().isEmpty():
+                    put_off.append((widget, _exempt(widget)))
+                yield False
+            yield True
+            self._take_asked()
+            self.changed.emit()
+            yield True
+            for widget, was_polished in put_off:
+                if isValid(widget):
+                    _catch_up(widget, was_polished)
+                yield False
+        self.name = self._asked[0]
+
+    def _take_asked(self) -> None:
+        self.name, self.text_size = self._asked
+        self.palette = load_palette(_shade_of(self.name))
+        self.font = _font(QFontDatabase.SystemFont.GeneralFont, self.text_size)
+        self.mono = _font(QFontDatabase.SystemFont.FixedFont, round(self.text_size * 0.88))
         self._style_application()
-        self.changed.emit()
 
     def _follow_system(self) -> None:
-        self.apply(self.name, self.text_size)
+        self.apply(*self._asked)
 
     def _style_application(self) -> None:
         application = QApplication.instance()
@@ -66,7 +88,27 @@ class Theme(QObject):
         application.setStyleSheet(_style_sheet(self.palette, self.text_size))
 
 
-def _system_shade() -> Shade:
+def _exempt(widget: QWidget) -> bool:
+    """Has Qt pass over a widget, as one with a style of its own. Returns whether it had been styled."""
+    if was_polished := widget.testAttribute(POLISHED):
+        widget.style().unpolish(widget)
+    widget.setAttribute(POLISHED, False)
+    widget.setAttribute(OWN_STYLE, True)
+    return was_polished
+
+
+def _catch_up(widget: QWidget, was_polished: bool) -> None:
+    widget.setAttribute(OWN_STYLE, False)
+    if was_polished:
+        widget.setAttribute(POLISHED, True)
+        widget.style().polish(widget)
+    QApplication.sendEvent(widget, QEvent(QEvent.Type.StyleChange))
+    widget.update()
+
+
+def _shade_of(name: ThemeName) -> Shade:
+    if name != "system":
+        return name
     return "dark" if QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
 
 

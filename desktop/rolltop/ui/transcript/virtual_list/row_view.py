@@ -25,6 +25,7 @@ from rolltop.ui.transcript.virtual_list.selection import END, TextPosition, Text
 from rolltop.ui.transcript.virtual_list.source import RowIndex
 from rolltop.ui.transcript.virtual_list.style import RowStyle
 from rolltop.ui.transcript.virtual_list.text_widget import TextWidget
+from rolltop.ui.widgets.slices import SlicedWork, Steps
 
 Key = Qt.Key
 GUTTER = 16
@@ -46,6 +47,7 @@ class RowView(VirtualList):
         self.match: tuple[RowIndex, int] | None = None
         self._mouse: QPoint | None = None
         self._pressed: QPoint | None = None
+        self._copying = SlicedWork(self)
         self._dragging = QTimer(self, interval=FRAME_MS)
         self._dragging.timeout.connect(self._drag_past_edge)
         self.setMouseTracking(True)
@@ -72,6 +74,7 @@ class RowView(VirtualList):
     def act(self, action: RowAction) -> None:
         match action:
             case CopyText(text):
+                self._copying.cancel()
                 QGuiApplication.clipboard().setText(text)
             case OpenFile(path, line):
                 self.open_path.emit(path, line)
@@ -82,7 +85,14 @@ class RowView(VirtualList):
         """Copies the selection, or else the current row."""
         selection = self.selection if self.has_selection() else self._whole(self.current, self.current)
         if selection:
-            self.act(CopyText(selection.text(self)))
+            self._copying.start(self._copy(selection))
+
+    def _copy(self, selection: TextSelection) -> Steps:
+        pieces = []
+        for piece in selection.pieces(self):
+            pieces.append(piece)
+            yield False
+        self.act(CopyText("".join(pieces).lstrip("\n")))
 
     def has_selection(self) -> bool:
         return self.selection is not None and self.selection.held != self.selection.moved

@@ -77,6 +77,9 @@ class RowSource:
         """Returns the next section in the direction of `step` that may have rows. It may lie past either end."""
         return section + step
 
+    def read_through(self, section: int) -> None:
+        """Reads at once what a frame would leave to a thread, as far as the next section with rows."""
+
     def row(self, place: RowIndex) -> TranscriptRow:
         return self.rows(place.section)[place.row]
 
@@ -105,7 +108,9 @@ class RowSource:
 
     def between(self, start: RowIndex, stop: RowIndex) -> Iterator[RowIndex]:
         """Yields the rows from `start` to `stop`, both included."""
+        self.read_through(start.section)
         place = self.nearest(start)
         while place is not None and place <= stop:
             yield place
+            self.read_through(place.section)
             place = self.step(place, 1)
