@@ -9,6 +9,7 @@ from rolltop.core.launch import Launch
 from rolltop.ui.desktop.autostart import desktop_entry, launch_agent
 from tests.support.agent import until
 from tests.support.screen import Screen, wait_for
+from tests.support.settings import click, open_page
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="XDG autostart")
 
@@ -17,11 +18,11 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="XDG autostart")
 async def test_the_setting_writes_and_removes_the_entry(window, elsewhere, home):
     entry = elsewhere / "XDG_CONFIG_HOME" / "autostart" / "rolltop.desktop"
     assert not entry.exists()
-    window.settings_commands.dialog.turn_to("Window")
-    window.settings_commands.dialog.controls["window.start_at_login"].widget.click()
+    page = await open_page(window, "Appearance")
+    await click(window, page, "Start at login")
     words = shlex.split(await until(lambda: entry.exists() and entry.read_text().partition("Exec=")[2]))
     assert words == ["/usr/bin/env", f"ROLLTOP_HOME={home.data}", sys.executable, "-P", "-m", "rolltop", "--tray"]
-    window.settings_commands.dialog.controls["window.start_at_login"].widget.click()
+    await click(window, page, "Start at login")
     await until(lambda: not entry.exists())
 
 

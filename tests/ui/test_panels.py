@@ -12,7 +12,6 @@ from rolltop.core.entries import ToolCall
 from rolltop.core.launch import Launch
 from rolltop.render.headlines import headline
 from rolltop.ui.panels.catalog import PANELS
-from rolltop.ui.settings.servers import ServersPage
 from tests.support import mcp_server
 from tests.support.agent import until
 from tests.support.extensions import put, put_skill
@@ -150,25 +149,6 @@ async def test_a_card_opens_its_sub_agent_live_and_after_a_restart(window, open_
 def test_a_call_in_one_line(name, arguments, line):
     head = headline(ToolCall("1", name, json.dumps(arguments)))
     assert f"{head.done} {head.subject}" == line
-
-
-async def test_a_pasted_server_is_saved_started_and_removed(window, home):
-    window.press("F7")
-    page = (await window.dialog()).findChild(ServersPage)
-    page.pasted.setPlainText("{oops")
-    window.click("Add", page)
-    await until(page.refusal.isVisible)
-    assert page.pasted.toPlainText() == "{oops"
-    broken = {"command": sys.executable, "args": ["-c", "raise SystemExit('<b>no token')"]}
-    page.pasted.setPlainText(json.dumps({"mcpServers": {"sums": broken}}))
-    window.click("Add", page)
-    await until(lambda: page.list.isVisible() and page.list.choices[0].hint == "Not started")
-    window.click("Start", page)
-    await until(lambda: page.list.choices[0].hint == "Failed" and "<b>no token" in page.log.toPlainText())
-    window.click("Remove…", page)
-    (await until(lambda: next((one for one in page.children() if one.inherits("QDialog")), None))).yes.click()
-    await until(lambda: not page.list.isVisible())
-    assert json.loads(home.servers.read_text()) == {"mcpServers": {}}
 
 
 async def test_a_folder_is_trusted_only_for_what_was_shown_and_not_by_enter(open_window, project):

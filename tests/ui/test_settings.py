@@ -1,14 +1,27 @@
 import asyncio
+import re
+import tomllib
+from contextlib import nullcontext
+from itertools import pairwise
 
 import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit
 
+from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
+from rolltop.core.models import ModelChoice
 from rolltop.core.settings import Settings
+from rolltop.ui.settings.checks import Number
+from rolltop.ui.settings.dialog import PAGES
+from rolltop.ui.settings.page import Row
 from tests.support.agent import until
 from tests.support.scripted import say
+from tests.support.settings import click, control, fill, open_page, pick, says, words
 
 
 def keys_of(table, prefix=""):
@@ -16,47 +29,108 @@ def keys_of(table, prefix=""):
         yield from keys_of(value, f"{prefix}{name}.") if isinstance(value, msgspec.Struct) else [prefix + name]
 
 
-async def open_dialog(window):
-    window.press("Ctrl+,")
-    return await window.dialog()
+async def test_every_setting_is_on_a_page_in_plain_words_and_tab_reaches_all_in_order(window):
+    window.frame.resize(900, 600)
+    keys = {"base_url", "fallback.base_url", "extensions.mcp_off"}  # set with an account, and by a server's switch
+    for name in PAGES:
+        page = await open_page(window, name)
+        await until(lambda page=page: "Looking…" not in words(page))
+        keys |= {one.key for one in page.findChildren(Row) if isinstance(getattr(one, "key", None), str)}
+        assert not re.search(r"unset|\b[a-z]+_[a-z]+\b|when-it-pays", words(page))
+        assert page.area.widget().minimumSizeHint().width() <= page.area.viewport().width()
+        reached = []
+        while window.press("Tab") or page.isAncestorOf(QApplication.focusWidget()):
+            reached.append(QApplication.focusWidget())
+        controls = [one for kind in (QAbstractButton, QComboBox, QLineEdit) for one in page.findChildren(kind)]
+        assert set(reached) == {one.focusProxy() or one for one in controls if one.isVisible() and one.isEnabled()}
+        heights = [one.mapTo(page, one.rect().center()).y() for one in reached]
+        assert all(later > earlier - 10 for earlier, later in pairwise(heights))
+    assert keys == set(keys_of(Settings()))
 
 
-def turn_pages(dialog):
-    """Yields the keys of the settings on each."""
-    for page in range(dialog.contents.count()):
-        dialog.contents.setCurrentRow(page)
-        yield {key for key, control in dialog.controls.items() if control.widget.isVisible()}
-
-
-def enter(window, dialog, key, text):
-    field = next(dialog.controls[key].widget for shown in turn_pages(dialog) if key in shown)
-    field.setFocus()
-    field.selectAll()
-    window.type(text)
-
-
-async def test_the_dialog_covers_every_setting_and_keeps_comments(open_window, home):
-    home.settings.write_text("# mine\nmax_steps = 5\n")
+async def test_a_change_holds_at_once_and_keeps_comments(open_window, home):
+    home.settings.write_text("# mine\nmax_steps = 5  # enough\n")
     window = await open_window()
-    dialog = await open_dialog(window)
-    assert set().union(*turn_pages(dialog)) == set(keys_of(Settings()))
-    enter(window, dialog, "window.text_size", "18")
-    window.press("Return")
+    await pick(await open_page(window, "Appearance"), "Text size", "18 px")
     await until(lambda: window.theme.text_size == 18)
-    enter(window, dialog, "allow", "shell:make")
+    await fill(window, await open_page(window, "Models"), "Step limit", "")
+    await fill(window, await open_page(window, "Context"), "Limit", "65 %", then="Esc")
+    await until(lambda: window.preferences.current.context.threshold == 0.65)
+    assert home.settings.read_text().startswith("# mine\n# enough\n")
+    assert tomllib.loads(home.settings.read_text()) == {"window": {"text_size": 18}, "context": {"threshold": 0.65}}
+
+
+async def test_a_wrong_value_is_explained_as_it_is_typed_and_not_saved(window, home):
+    page = await open_page(window, "Tools")
+    await fill(window, page, "Encoding", "cp125l", then="")
+    await says(page, "There is no encoding called “cp125l”. Did you mean cp125")
+    await fill(window, page, "Most processes", "3")
+    await says(page, "Most processes was not saved. Give a whole number from 16.")
+    window.press("Ctrl+A")
+    window.type("many")
     window.press("Esc")
-    await until(lambda: window.preferences.current.allow == ("shell:make",))
-    assert home.settings.read_text().startswith("# mine\nmax_steps = 5\n")
-    assert "scripted" not in home.settings.read_text()
-
-
-async def test_a_wrong_value_is_explained_and_not_saved(window, home):
-    dialog = await open_dialog(window)
-    for text, complaint in (("many", "whole number"), ("0", ">= 1")):
-        enter(window, dialog, "max_steps", text)
-        window.press("Return")
-        await until(lambda complaint=complaint: complaint in "".join(dialog.notices.shown))
+    await until(lambda: "Most processes was not saved" in window.notices)
     assert not home.settings.exists()
+
+
+async def test_an_override_is_named_and_a_change_beats_it_for_this_launch(open_window, home, monkeypatch, server):
+    monkeypatch.setenv("ROLLTOP_SPENDING_LIMIT", "2")
+    home.settings.write_text('provider = "ollama"\nmodel = "other"\n')
+    window = await open_window(mode="ask")
+    await says(await open_page(window, "Permissions"), "Set by --mode for this launch.")
+    page = await open_page(window, "Models")
+    await says(page, "Set by ROLLTOP_SPENDING_LIMIT for this launch.")
+    await fill(window, page, "Spending limit", "$3,50")
+    await says(page, "ROLLTOP_SPENDING_LIMIT is set, and will override this at the next launch.")
+    assert window.preferences.current.spending_limit == 3.5
+    await fill(window, page, "Context window", "64k")
+    await until(lambda: window.session.choice.window == 64_000)
+    assert window.preferences.file.stored.choice == ModelChoice("openai-compatible", "scripted", server.url, 64_000)
+
+
+async def test_the_hotkey_is_recorded_refused_and_cleared(window):
+    page = await open_page(window, "Appearance")
+    recorder = await control(page, "Quick prompt")
+    recorder.setFocus()
+    for keys in ("Space", "K"):
+        window.press(keys)
+    await says(page, "K does not work: it needs Ctrl, Alt or Meta.")
+    for keys in ("Space", "Esc", "Space", "Ctrl+3"):
+        window.press(keys)
+    await until(lambda: window.preferences.current.window.hotkey == "Ctrl+3")
+    await click(window, page, "Use no hotkey")
+    await until(lambda: recorder.text() == "None")
+
+
+async def test_the_local_models_open_from_their_page_and_lead_back(window):
+    page = await open_page(window, "Models")
+    await click(window, page, "Manage…")
+    assert await window.dialog() is window.model_commands.dialog
+    window.press("Esc")
+    await until(page.isVisible)
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "value"),
+    [
+        ("context_window", "128,000", 128_000),
+        ("context_window", "32 768", 32_768),
+        ("context_window", "1.5K", 1500),
+        ("spending_limit", "0,125", 0.125),
+        ("spending_limit", "1,000.50", 1000.5),
+        *(("spending_limit", typed, None) for typed in ("0", "-1", "nan", "inf", "1e99", "k", "two")),
+        ("max_steps", "2.5", None),
+    ],
+)
+def test_a_number_is_read_as_people_type_it(key, typed, value):
+    with pytest.raises(RolltopError) if value is None else nullcontext():
+        assert Number(key)(typed) == value
+
+
+@given(st.integers(10, 95))
+def test_a_share_is_shown_as_it_was_typed(percent):
+    number = Number("context.threshold", 100)
+    assert number.text(number(str(percent))) == str(percent)
 
 
 async def test_a_broken_file_gives_its_line_and_nothing_runs_until_it_is_mended(open_window, home, server, project):
@@ -71,7 +145,8 @@ async def test_a_broken_file_gives_its_line_and_nothing_runs_until_it_is_mended(
     assert (window.text, window.session.running) == ("hello", False)
     window.press("Ctrl+,")
     dialog = await window.dialog()
-    assert "line 2" in "".join(dialog.notices.shown)
+    assert "line 2" in "".join(dialog.faults.shown)
+    assert not (await control(await open_page(window, "Context"), "Shorten tool output")).isEnabled()
     dialog.reject()
     await window.come_back()
     assert home.settings.read_text() == broken
@@ -102,9 +177,9 @@ async def test_a_hotkey_that_is_no_key_says_so(window):
 
 
 async def test_scrolling_over_a_setting_does_not_change_it(window):
-    mode = (await open_dialog(window)).controls["mode"].widget
+    mode = await control(await open_page(window, "Permissions"), "New sessions start in")
     turn = QWheelEvent(
         QPointF(), QPointF(), QPoint(), QPoint(0, -120), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase, False
     )
     QApplication.sendEvent(mode, turn)
-    assert mode.currentText() == "ask"
+    assert mode.currentText() == "Ask"

@@ -1,4 +1,4 @@
-"""`config.toml`. A class is a table; a top-level key has the name of its flag. The dialog shows the descriptions."""
+"""`config.toml`. A class is a table; a top-level key has the name of its flag."""
 
 from typing import Annotated, Literal
 

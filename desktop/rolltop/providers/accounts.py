@@ -75,16 +75,16 @@ class Accounts:
         except RequestFailure as failure:
             raise user_error(failure, preset, address) from None
 
-    async def models_at(self, typed: str, key: str = "") -> tuple[str, list[ModelInfo]]:
+    async def models_at(self, typed: str, key: str = "", provider: str = COMPATIBLE) -> tuple[str, list[ModelInfo]]:
         """Returns a typed address's base URL and models. A bare host is tried under `/v1`, and then as it is."""
         url = base_url(typed)
         if url.lower() != origin(url):
-            return url, await self.models(ModelChoice(COMPATIBLE, base_url=url), key)
+            return url, await self.models(ModelChoice(provider, base_url=url), key)
         try:
-            return await self.models_at(f"{url}/v1", key)
+            return await self.models_at(f"{url}/v1", key, provider)
         except ProviderError as usual:
             try:
-                return url, await self.models(ModelChoice(COMPATIBLE, base_url=url), key)
+                return url, await self.models(ModelChoice(provider, base_url=url), key)
             except ProviderError:
                 raise usual from None
 

@@ -23,17 +23,20 @@ from rolltop.store.settings_errors import (
 
 
 class SettingsFile:
-    """The settings. `current` is what is in force: a flag beats `ROLLTOP_<FLAG>`, which beats the file."""
+    """The settings. `current` is what is in force: a flag beats `ROLLTOP_<FLAG>`, which beats the file.
+
+    `stored` is what the file alone says.
+    """
 
     def __init__(self, path: Path, flags: Mapping[str, object]) -> None:
         self.path = path
         self.overrides = _overrides(flags)
         self.warnings: list[str] = []
-        self.current = Settings()
+        self.current = self.stored = Settings()
 
     def load(self) -> None:
         """Reads the file. If it is broken, this raises and `current` stays as it was."""
-        self.current, self.warnings = self._parse(self._read())
+        self.current, self.stored, self.warnings = self._parse(self._read())
 
     def save(self, changes: Mapping[str, object]) -> None:
         """Writes changes by dotted key (`window.theme`); None unsets one. Comments and unknown keys stay.
@@ -41,6 +44,8 @@ class SettingsFile:
         What is saved takes effect, even where a flag had set it for this launch.
         """
         import tomlkit
+
+        from rolltop.store.toml_edits import set_value
 
         text = self._read()
         self._parse(text)  # a broken file is the user's to mend
@@ -51,10 +56,7 @@ class SettingsFile:
             for part in tables:
                 table = table.setdefault(part, tomlkit.table())
             name = next((typed for typed in table if normal_key(typed) == name), name)
-            if value is None:
-                table.pop(name, None)
-            else:
-                table[name] = value
+            set_value(table, name, value)
         changed = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
         self._parse(changed)
         self._write(changed)
@@ -83,7 +85,7 @@ class SettingsFile:
         except OSError as error:
             raise RolltopError(f"Cannot save {self.path}: {error.strerror}. The old settings are kept.") from error
 
-    def _parse(self, text: str) -> tuple[Settings, list[str]]:
+    def _parse(self, text: str) -> tuple[Settings, Settings, list[str]]:
         try:
             values = _normalised(tomllib.loads(text))
             stored = msgspec.convert(values, Settings, strict=False)
@@ -97,10 +99,8 @@ class SettingsFile:
         except msgspec.ValidationError as error:
             key = key_of(error)
             raise UsageError(f"--{key.replace('_', '-')} or ROLLTOP_{key.upper()} {value_error(error)}") from error
-        return current, [
-            *(f"{self.path}: {fault}" for fault in unknown_keys(values, stored)),
-            *ineffective_values(current),
-        ]
+        unknown = (f"{self.path}: {fault}" for fault in unknown_keys(values, stored))
+        return current, stored, [*unknown, *ineffective_values(current)]
 
 
 def _overrides(flags: Mapping[str, Any]) -> dict[str, object]:

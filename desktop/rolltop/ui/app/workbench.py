@@ -111,7 +111,14 @@ class Workbench(QObject):
         common = (self.theme, self.frame, self.conversation, self.chooser, self.navigator)
         self.file_commands = FileCommands(*common, self.catalog, sessions.create)
         self.settings_commands = SettingsCommands(
-            *common, preferences, store.rules, lambda: services.servers, self.banners, self.open_path
+            *common,
+            preferences,
+            services,
+            self.models,
+            self.settings_applier.hotkey,
+            lambda: self.model_commands.dialog,
+            self.banners,
+            self.open_path,
         )
         self.session_commands = SessionCommands(
             *common, self.sidebar, self.catalog, sessions.open, self.delete_session, self.commands

@@ -2,72 +2,99 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
+
+from rolltop.agent.services import Services
+from rolltop.core.commands import SetModel
 from rolltop.core.errors import RolltopError
-from rolltop.store.rules import StoredRules
 from rolltop.ui.commands.registry import CommandGroup, UiCommand
-from rolltop.ui.settings.dialog import SettingsDialog
-from rolltop.ui.settings.servers import ServersPage, ask_trust
+from rolltop.ui.desktop.hotkey import Hotkey
+from rolltop.ui.setup.local_models import ModelsDialog
 from rolltop.ui.setup.trust_dialog import ask_hook_trust
-from rolltop.ui.state.navigator import folder_of
-from rolltop.ui.state.preferences import Preferences
+from rolltop.ui.state.navigator import folder_of, is_blank
+from rolltop.ui.state.preferences import MODEL_FLAGS, Preferences
+from rolltop.ui.state.recent_models import RecentModels
+from rolltop.ui.widgets.notices import NoticeList
 from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.window.banners import Banners
 
 if TYPE_CHECKING:
-    from rolltop.agent.mcp.registry import McpRegistry
-
-SERVERS_PAGE = "MCP servers"
+    from rolltop.ui.settings.dialog import SettingsDialog
 
 
 @dataclass
 class SettingsCommands(CommandGroup):
     preferences: Preferences
-    rules: StoredRules
-    servers: Callable[[], "McpRegistry"]  # its first call loads the MCP client
+    services: Services
+    recent: RecentModels
+    hotkey: Hotkey
+    local_models: Callable[[], ModelsDialog]
     banners: Banners
     open_path: Callable[[str, int], Awaitable[None]]
 
     def commands(self) -> list[UiCommand]:
         return [
-            UiCommand("settings", "Settings…", self._show, "File", "Ctrl+,"),
+            UiCommand("settings", "Settings…", self._show, "File", "Ctrl+,", "page"),
             UiCommand("config", "Open config.toml", self._edit_file, "File", "Ctrl+Alt+,"),
         ]
 
     def server_commands(self) -> list[UiCommand]:
         return [
-            UiCommand("servers", "MCP servers…", self._show_servers, "Model", "F7"),
+            UiCommand("servers", "MCP servers…", partial(self._show, "MCP servers"), "Model", "F7"),
             UiCommand("trust", "Trust this folder…", self._trust, "Model", "Shift+F7"),
         ]
 
     @cached_property
-    def dialog(self) -> SettingsDialog:
-        dialog = SettingsDialog(self.theme, self.preferences, self.rules, self.frame)
-        dialog.add_page(SERVERS_PAGE, ServersPage(self.theme, self.servers, lambda: folder_of(self.session)))
+    def dialog(self) -> "SettingsDialog":
+        from rolltop.ui.settings.dialog import SettingsDialog
+        from rolltop.ui.settings.editor import SettingsEditor
+        from rolltop.ui.settings.parts import PageParts
+
+        editor, notices = SettingsEditor(self.preferences, self._follow_model), NoticeList(self.theme)
+        parts = PageParts(
+            self.theme, editor, self.services, self.recent, self.hotkey, notices, self._workspace, self._show_models
+        )
+        dialog = SettingsDialog(parts, self.frame)
         dialog.file_requested.connect(dialog.accept)
         dialog.file_requested.connect(lambda: spawn(self._edit_file()))
         return dialog
 
-    def _show(self) -> None:
-        self.dialog.enter(self.session.record.workspace)
+    def _show(self, page: str) -> None:
+        self.dialog.enter(page)
+
+    def _workspace(self) -> str:
+        return str(folder_of(self.session) or "")
+
+    def _follow_model(self, saved: set[str]) -> None:
+        """Gives a new default model to the session in view, if that has not begun."""
+        if saved.intersection(MODEL_FLAGS) and is_blank(self.session):
+            self.session.tell(SetModel(self.preferences.current.choice))
+            self.preferences.changed.emit()
+
+    def _show_models(self) -> None:
+        """Shows the local models in place of the settings, and then the settings again."""
+        if self.preferences.read:  # a file that was never read may forbid downloads
+            self.dialog.accept()
+            models = self.local_models()
+            models.enter()
+            models.finished.connect(lambda: self._show(""), Qt.ConnectionType.SingleShotConnection)
 
     async def _edit_file(self) -> None:
         if not self.preferences.file.path.exists():
             await self.preferences.save({})
         await self.open_path(str(self.preferences.file.path), 1)
 
-    def _show_servers(self) -> None:
-        self._show()
-        self.dialog.turn_to(SERVERS_PAGE)
-
     async def _trust(self) -> None:
-        root = folder_of(self.session)
-        lineup = await self.servers().for_folder(root)
-        has_settings = root and await ask_hook_trust(self.theme, self.frame, self.rules, root, not lineup.untrusted)
+        from rolltop.ui.settings.trust import ask_trust
+
+        root, rules = folder_of(self.session), self.services.store.rules
+        lineup = await self.services.servers.for_folder(root)
+        has_settings = root and await ask_hook_trust(self.theme, self.frame, rules, root, not lineup.untrusted)
         if not (has_settings or lineup.fingerprint or lineup.faults):
             raise RolltopError("There are no MCP servers, hooks or allow rules here, so nothing needs trust.")
         if lineup.untrusted or not has_settings:
-            await ask_trust(self.theme, self.frame, self.servers(), root)
+            await ask_trust(self.theme, self.frame, self.services.servers, root)
         self.banners.clear()

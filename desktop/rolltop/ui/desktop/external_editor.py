@@ -36,11 +36,16 @@ def editor_command(template: str, path: Path, line: int) -> list[str]:
     return [word.replace("{line}", str(max(line, 1))).replace("{path}", str(path)) for word in words]
 
 
+def usual_editor(folders: str | None) -> str:
+    """Returns the command line of the first common editor in `folders`, which is a PATH, or ""."""
+    return next((one for one in EDITORS if shutil.which(one.split()[0], path=folders)), "")
+
+
 async def open_in_editor(supervisor: Supervisor, template: str, path: Path, line: int = 1) -> None:
     if not path.exists():
         raise RolltopError(f"{path} does not exist. It may have been moved or deleted.")
     folders = (await supervisor.environment()).get("PATH")
-    template = template.strip() or next((one for one in EDITORS if shutil.which(one.split()[0], path=folders)), "")
+    template = template.strip() or usual_editor(folders)
     if not template:
-        raise RolltopError(f"No editor was found to open {path}. Name yours in Settings, under Window.")
+        raise RolltopError(f"No editor was found to open {path}. Name yours in Settings, under Appearance.")
     await supervisor.open_detached(editor_command(template, path.absolute(), line))

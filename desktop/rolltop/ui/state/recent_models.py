@@ -1,6 +1,6 @@
 """Remembers the models that the user has picked, and names them for display."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -48,14 +48,20 @@ class RecentModels:
         except msgspec.DecodeError:
             return []
 
+    def remember(self, *choices: ModelChoice) -> None:
+        earlier = (replace(one, thinking=None) for one in (*choices, *self.recent()) if one.provider)
+        self._state.set("models", msgspec.json.encode(distinct(earlier)[:MOST_RECENT]).decode())
+
+    def forget(self, gone: Callable[[ModelChoice], bool]) -> None:
+        self._state.set("models", msgspec.json.encode([one for one in self.recent() if not gone(one)]).decode())
+
     async def beside(self, choice: ModelChoice) -> dict[ModelChoice, str]:
         """Lists the models that a model's server offers, each with where it runs if that is elsewhere."""
         offers = await self._accounts.models(choice)
         return {ModelChoice(choice.provider, offer.name, choice.base_url): offer.where for offer in offers}
 
     async def adopt(self, session: Session, choice: ModelChoice) -> None:
-        earlier = (replace(one, thinking=None) for one in (choice, session.choice, *self.recent()) if one.provider)
-        self._state.set("models", msgspec.json.encode(distinct(earlier)[:MOST_RECENT]).decode())
+        self.remember(choice, session.choice)
         session.tell(SetModel(choice))
         await self._preferences.save(
             {
