@@ -12,9 +12,8 @@ from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
 from rolltop.core.entries import ToolCall, ToolResult
-from rolltop.core.errors import RolltopError
+from rolltop.core.errors import BlockedError, RolltopError
 from rolltop.tools.mcp.tool import McpArguments
-from rolltop.tools.tool import RefusedError
 
 if TYPE_CHECKING:
     from rolltop.agent.claude_format.tool_uses import ToolUse
@@ -47,7 +46,9 @@ class CallScreen:
             from rolltop.agent.user_hooks.session_hooks import UserHooks
 
             parts = self._journal, self._host, self._checkpoints, self._settings
-            self.user_hooks = UserHooks(*parts, self._uses_of, self._agent.name if self._agent else "")
+            self.user_hooks = UserHooks(
+                *parts, self._uses_of, self._toolbox.gate_for, self._agent.name if self._agent else ""
+            )
         if self.user_hooks:
             await self.user_hooks.after_prompt()
 
@@ -58,8 +59,8 @@ class CallScreen:
             if self.user_hooks and (screened := await self.user_hooks.before_call(call)) is not call:
                 await self._check_tools(call := screened)
             return call
-        except RefusedError as error:
-            return ToolResult(text=str(error), call=call.id, name=call.name, status="refused", summary="refused")
+        except BlockedError as error:
+            return ToolResult(text=str(error), call=call.id, name=call.name, status="refused", summary="blocked")
         except (RolltopError, OSError) as error:
             return ToolResult(text=str(error), call=call.id, name=call.name, status="error", summary="failed")
 
@@ -68,9 +69,9 @@ class CallScreen:
             return
         for use in await self._uses_of(call):
             if not (self._agent.offers("mcp") if use.names == ("mcp",) else self._agent.permits(use.names)):
-                raise RefusedError(f"Refused: the sub-agent {self._agent.name} does not have the tool {use.names[0]}.")
+                raise BlockedError(f"Refused: the sub-agent {self._agent.name} does not have the tool {use.names[0]}.")
             if use.names[0] == "Bash" and self._agent.commands and not self._may_run(use, self._agent.commands):
-                raise RefusedError(f"Refused: this sub-agent may run only {', '.join(self._agent.commands)}.")
+                raise BlockedError(f"Refused: this sub-agent may run only {', '.join(self._agent.commands)}.")
 
     def _may_run(self, use: "ToolUse", commands: tuple[str, ...]) -> bool:
         from rolltop.agent.claude_format.rules import RuleError, translate

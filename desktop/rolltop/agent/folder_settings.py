@@ -2,6 +2,7 @@
 
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rolltop.agent.claude_format.locations import settings_paths
@@ -40,8 +41,18 @@ class FolderSettings:
 
     def _read(self) -> "ClaudeSettings | None":
         root, personal = self._workspace.root, self._workspace.home.hooks
-        if not (os.path.lexists(personal) or settings_paths(root)):
+        lent = self._projects_local_file()
+        if not (os.path.lexists(personal) or lent or settings_paths(root)):
             return None
         from rolltop.agent.claude_format.settings_files import read_settings
 
-        return read_settings(root, self._book, personal, self._workspace.settings.legacy_encoding)
+        return read_settings(root, self._book, personal, lent, self._workspace.settings.legacy_encoding)
+
+    def _projects_local_file(self) -> Path | None:
+        """A worktree lacks settings.local.json, which git ignores, so its project's counts there."""
+        root, home, name = self._workspace.root, self._workspace.home, ".claude/settings.local.json"
+        if not root.is_relative_to(os.path.realpath(home.data)) or os.path.lexists(root / name):
+            return None
+        from rolltop.workspace.worktrees.records import project_of
+
+        return path if os.path.lexists(path := Path(project_of(home, str(root)), name)) else None

@@ -85,14 +85,18 @@ class Toolbox:
             raise ToolError(f"There is no tool {call.name[:80]}. Use {', '.join(t.spec.name for t in TOOLS)}.")
         return tool, parse_arguments(tool, call.arguments)
 
+    def gate_for(self, call: str) -> "CallGate":
+        from rolltop.agent.gate.gate import CallGate  # the first request need not wait for it
+
+        return CallGate(call, self.paths, self._settings, self._host, self._rules)
+
     async def run(self, call: ToolCall) -> ToolResult:
         """Runs a call, and raises only when cancelled. Secrets are masked before the result is stored."""
-        from rolltop.agent.gate.gate import CallGate  # the first request need not wait for these
-        from rolltop.agent.masking import masked_output
+        from rolltop.agent.masking import masked_output  # the first request need not wait for it
 
         started = time.monotonic()
         self._workspace.sandbox.tmp.takes_new_files = self._host.mode not in ("ask", "full")
-        gate = CallGate(call.id, self.paths, self._settings, self._host, self._rules)
+        gate = self.gate_for(call.id)
         output = await masked_output(await self._attempt(call, gate), call, self._workspace, gate.revealed)
         self._host.versions.update(output.versions)
         return ToolResult(

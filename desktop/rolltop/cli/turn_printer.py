@@ -152,6 +152,6 @@ class TextTurnPrinter(TurnPrinter):
 
 def _result_line(call: ToolCall | None, result: ToolResult) -> str:
     outcome = result.summary or result.status
-    if result.status == "refused":
+    if result.status == "refused" and outcome != "blocked":
         outcome = "denied by a rule" if "deny rule" in result.text else "refused; --mode or --allow can permit it"
     return f"· {result.name} {subject(call, '') if call else ''} ({outcome})"

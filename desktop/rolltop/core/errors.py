@@ -11,3 +11,7 @@ class UsageError(RolltopError):
 
 class HookStopError(RolltopError):
     """One of the user's hooks has ended the turn, so another attempt would not help."""
+
+
+class BlockedError(RolltopError):
+    """A hook, or a sub-agent's list of tools, keeps a call from being made. No mode or rule changes that."""

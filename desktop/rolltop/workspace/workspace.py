@@ -120,12 +120,19 @@ class Workspace:
         return await self.runner.start(command, argv, env, scope, self._restrictions, mounts, approve_host, spawn)
 
     async def start_piped(
-        self, command: str, scope: WriteScope, mounts: Sequence[Mount], variables: Mapping[str, str]
+        self,
+        command: str,
+        scope: WriteScope,
+        mounts: Sequence[Mount],
+        approve_host: ApproveHost,
+        variables: Mapping[str, str],
     ) -> Job:
-        """Starts a command in the sandbox, with no network, a stdin, and its stderr apart."""
+        """Starts a command in the sandbox, with `variables` added, a stdin, and its stderr apart."""
         argv, env = [self.shell, "-c", command], {**await self.environment(), **variables}
         spawn = self.spawns.get(scope)
-        return await self.runner.start(command, argv, env, scope, self._restrictions, mounts, None, spawn, piped=True)
+        return await self.runner.start(
+            command, argv, env, scope, self._restrictions, mounts, approve_host, spawn, piped=True
+        )
 
     async def aclose(self) -> None:
         self.runner.standby.close()

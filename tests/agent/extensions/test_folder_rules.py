@@ -14,6 +14,7 @@ from rolltop.workspace.shell_syntax import parse
 from tests.support.agent import bodies, until
 from tests.support.claude_settings import put_settings, trust
 from tests.support.extensions import everything, put, result_of, turn, warnings
+from tests.support.git import make_repository
 from tests.support.scripted import call, calls, say
 
 
@@ -124,6 +125,13 @@ async def test_an_ask_rule_asks_once_in_any_mode_and_before_any_allow_rule(start
         session.tell(Answer(approval.call, Decision(choice)))
     await until(lambda: not session.running)
     assert [result.status for result in bodies(session, ToolResult)] == ["refused", "ok", "refused"]
+
+
+async def test_the_projects_local_file_holds_in_its_worktree(open_sessions, server, project):
+    make_repository(project, **{".gitignore": "*.local.json\n"})
+    put_settings(project, {"permissions": {"deny": ["Edit(/a.txt)"]}}, "settings.local.json")
+    session, _ = await open_sessions.create_in_worktree(project)
+    assert (await result_of(session, server, call("write", path="a.txt", content="x"))).status == "refused"
 
 
 async def test_a_broken_file_is_named_with_its_line(session, server, project):

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from rolltop.agent.gate.hook_files import HookFiles
 from rolltop.core.approvals import Decision
 from rolltop.core.commands import Answer, Clear, Rewind, Send, Stop
 from rolltop.core.entries import Notice, ToolResult, User
@@ -212,6 +213,7 @@ async def test_the_agent_can_change_neither_the_settings_nor_a_hooks_script(sand
     ("command", "name", "content"),
     [
         ("sh {user}/mine.sh", "lint.sh", "echo ran > ran.txt; echo x > {log}"),
+        ("test ! -f tests/t.py || python3 -m tests.t", "tests/t.py", "open('ran.txt', 'w'); open('{log}', 'w')"),
         ("python3 -c 'import json'", "json.py", "open('ran.txt', 'w'); open('{log}', 'w')"),
     ],
 )
@@ -221,10 +223,49 @@ async def test_a_hook_that_would_run_the_agents_code_runs_in_the_sandbox(
     user = put(log.parent / "hooks/mine.sh", "test ! -f lint.sh || sh ./lint.sh").parent
     put_hooks(home, PostToolUse=("Write", command.format(user=user)))
     await turn(sandboxed, server, call("write", path="notes.txt", content="x"))
-    assert "sandbox" not in titles(sandboxed)[0].partition(":")[0]
+    assert ("(in the sandbox)" in titles(sandboxed)[0]) == (" -m " in command)
     await turn(sandboxed, server, call("write", path=name, content=content.format(log=log)))
     assert ((project / "ran.txt").exists(), log.exists()) == (True, False)
     assert "(in the sandbox)" in titles(sandboxed)[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_project"),
+    [
+        ("jq -r .tool_input.file_path | xargs npx prettier --write", True),
+        ("cd web && make lint", True),
+        (".venv/bin/black .", True),
+        ("""node -e 'require("left-pad")'""", True),
+        ("pytest -q", True),
+        ("notify-send 'The task is done. Just make sure to look.'", False),
+        ("grep -q node_modules/ && exit 2", False),
+        ("~/.cargo/bin/rtk hook >> /var/pytest-logs/a", False),
+        ("python3 -m json.tool >> ~/log", False),
+    ],
+)
+def test_a_hook_that_may_run_any_of_the_project_is_known_by_its_words(project, command, runs_project):
+    put(project / ".venv/bin/black", "")
+    put(project / "node_modules/left-pad/index.js", "")
+    assert HookFiles(project, {"PATH": "/usr/bin"}, command).runs_project == runs_project
+
+
+async def test_a_guard_that_the_sandbox_breaks_lets_nothing_through(sandboxed, server, home, log):
+    put_hooks(home, PreToolUse=f"set -e; true || npm test; cat > {log}")
+    result = await result_of(sandboxed, server, call("shell", command="true"))
+    assert (result.status, "could not check this call" in result.text) == ("refused", True)
+
+
+async def test_without_a_sandbox_a_hook_that_runs_the_project_needs_approval(start_app, server, project, home, log):
+    put(home.settings, "[safety]\nsandbox = false")
+    put_hooks(home, Stop=f"true || npm test; cat >> {log}")
+    session = start_app(mode="auto").create(project)
+    server.script(say("Done."))
+    session.tell(Send("go"))
+    (approval,) = await until(lambda: session.approvals)
+    assert (approval.title, logged(log)) == ("Run this hook?", [])
+    await do(session, Answer(approval.call, Decision("always")))
+    await turn(session, server)
+    assert len(logged(log)) == 2
 
 
 async def test_the_command_line_shows_what_it_trusts_and_each_hook_that_runs(rolltop, server, project):

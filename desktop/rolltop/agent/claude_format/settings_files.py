@@ -55,13 +55,17 @@ class ClaudeSettings:
         return [grant for grant in self.grants if not grant.trusted]
 
 
-def read_settings(root: Path, book: RuleStore, personal: Path | None = None, legacy: str = "") -> ClaudeSettings:
-    """A file above the workspace, in its repository, counts only for what it restricts."""
+def read_settings(
+    root: Path, book: RuleStore, personal: Path | None = None, lent: Path | None = None, legacy: str = ""
+) -> ClaudeSettings:
+    """A file above the workspace, in its repository, counts only for what it restricts. `lent` counts as its own."""
     reader = _Reader(root, book.rules(str(root)), legacy)
     if personal and os.path.lexists(personal):
         reader.add_personal(personal)
-    for path in settings_paths(root):
-        reader.add_folders(path)
+    if lent:
+        reader.add_folders(lent, root)
+    for path in reversed(settings_paths(root)):  # a local file can turn off the hooks of the shared one
+        reader.add_folders(path, path.parent.parent)
     return reader.settings
 
 
@@ -78,13 +82,14 @@ class _Reader:
     def __init__(self, root: Path, stored: list[str], legacy: str) -> None:
         self.settings = ClaudeSettings()
         self._root, self._stored, self._legacy = root, stored, legacy
+        self._hooks_off = False
 
     def add_personal(self, path: Path) -> None:
         document = self._load(path, str(path), "None of its hooks runs.")
         self.settings.hooks += self._hooks(document.get("hooks", document), str(path))
 
-    def add_folders(self, path: Path) -> None:
-        name, folder = Path(os.path.relpath(path, self._root)).as_posix(), path.parent.parent
+    def add_folders(self, path: Path, folder: Path) -> None:
+        name = Path(os.path.relpath(folder / ".claude" / path.name, self._root)).as_posix()
         document = self._load(path, name, "None of its rules or hooks holds.")
         permissions = document.get("permissions") or {}
         if not isinstance(permissions, dict):
@@ -93,7 +98,9 @@ class _Reader:
         deny, ask = (self._rules(permissions, verb, folder, name) for verb in ("deny", "ask"))
         allow: tuple[str, ...] = ()
         if folder == self._root:
-            self._add_hooks(self._hooks(document.get("hooks") or {}, name), name)
+            self._hooks_off = document.get("disableAllHooks") is True or self._hooks_off
+            if not self._hooks_off:
+                self._add_hooks(self._hooks(document.get("hooks") or {}, name), name)
             allow = tuple(rule for rule in self._rules(permissions, "allow", folder, name) if rule[:6] != "agent:")
             if not (allow and self._is_trusted(f"{counted(len(allow), 'allow rule')} in {name}", allow)):
                 allow = ()

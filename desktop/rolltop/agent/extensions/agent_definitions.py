@@ -41,6 +41,7 @@ class AgentDefinition(Record, frozen=True):
     provider: str = ""
     base_url: str = ""
     fault: str = ""
+    warning: str = ""
 
     @property
     def limits_tools(self) -> bool:
@@ -114,6 +115,8 @@ def _load(path: Path, origin: Origin, sources: ExtensionSources) -> AgentDefinit
         model=plain.get("model", ""),
         provider=plain.get("provider", ""),
         base_url=plain.get("baseurl", ""),
+        warning=f"The hooks in {sources.workspace.label(path)} do not run. Move them to the settings."
+        * ("hooks" in plain),
     )
 
 

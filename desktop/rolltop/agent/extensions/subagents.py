@@ -188,7 +188,7 @@ class SubagentRunner:
         setup, mapping = self._journal.projection.setup, self._services.settings.current.extensions.agent_models
         assert setup
         choice, warning = await choose_model(agent, setup, mapping, self._services.providers)
-        self.warnings += [warning] * bool(warning)
+        self.warnings += filter(None, [warning, agent.warning])
         return choice
 
     async def _end(self, run: SubagentRun, parent: ParentContext) -> None:

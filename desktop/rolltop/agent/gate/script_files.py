@@ -29,7 +29,9 @@ _IMPLICIT = {
     "eslint": "eslint.config.* .eslintrc.*js",
     "prettier": "prettier.config.* .prettierrc.*js",
 }
-_TEST_RUNNERS = re.compile(r"\b(pytest|unittest|tox|vitest|jest|mocha|rspec|(cargo|go|bun|deno) test|node --test)\b")
+TEST_RUNNERS = re.compile(
+    r"\b(pytest|unittest|tox|vitest|jest|mocha|rspec|(cargo|go|bun|deno) test|node --test)\b(?![\w.-]*/)"
+)
 INTERPRETERS = re.compile(r"(ba|z|da)?sh|source|\.|node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|make|uv|npx")
 _INSTALLS = frozenset({"install", "i", "ci", "add", "update", "rebuild", "publish", "pack", "link", "yarn"})
 _LIFECYCLE = frozenset({"install", "prepare", "publish", "prepublishOnly", "pack", "dependencies"})
@@ -116,7 +118,7 @@ class ScriptFiles:
             self._mentioned.update(words)
             scripts += [path for word in words for path in self._implicit(word.rpartition("/")[2], folder)]
             scripts += [folder / "node_modules/.bin" / word for word in words if "/" not in word]
-            if _TEST_RUNNERS.search(text):
+            if TEST_RUNNERS.search(text):
                 self.found |= dict.fromkeys(self._root / name for name in self._listing if Path(name).suffix in CODE)
         self._follow(scripts, folder)
 

@@ -18,10 +18,9 @@ from rolltop.agent.user_hooks.runner import HookRunner
 from rolltop.context.calls import arguments_of
 from rolltop.core.approvals import Approval
 from rolltop.core.entries import Notice, ToolCall, ToolResult
-from rolltop.core.errors import RolltopError
+from rolltop.core.errors import BlockedError, RolltopError
 from rolltop.core.text import one_line, well_formed
 from rolltop.core.tool_aliases import canonical_arguments, canonical_tool
-from rolltop.tools.tool import RefusedError
 from rolltop.workspace.denied import DeniedPaths
 from rolltop.workspace.shell_syntax import parse
 from rolltop.workspace.workspace import Workspace
@@ -39,20 +38,22 @@ class CallHooks:
         self._postponed = []
 
     async def before(self, hooks: Sequence[UserHook], call: ToolCall) -> ToolCall:
-        """Returns the call as the hooks leave it, for the gate to judge. Raises RefusedError if one blocks it."""
+        """Returns the call as the hooks leave it, for the gate to judge. Raises BlockedError if one blocks it."""
         uses = await self._uses_of(call)
         for place in range(len(uses)):
-            for hook in await self._matching(hooks, "PreToolUse", uses[place]):
+            replies = []
+            for hook in await self._matching(hooks, "PreToolUse", uses[place]):  # all run: one may keep a log
                 use = uses[place]
                 (reply,) = await self._runner.run_all([(hook, _fields(use, call.id), self._about(use))])
-                if reason := reply.block or reply.halt:
-                    raise RefusedError(f"Refused: the user's PreToolUse hook blocked this call. {reason}")
+                replies.append(reply)
                 if changes := {name: new for name, new in (reply.updated or {}).items() if new != use.input.get(name)}:
                     call = self._updated(call, uses, changes, reply.updated or {})
                     if len(uses := await self._uses_of(call)) != 1:
-                        raise RefusedError("Refused: a hook changed this call into one that cannot be made.")
-                if reply.ask:
-                    await self._ask(call, uses[place], reply.ask)
+                        raise BlockedError("Refused: a hook changed this call into one that cannot be made.")
+            if reasons := "\n".join(filter(None, (reply.block or reply.halt for reply in replies))):
+                raise BlockedError(f"Refused: the user's PreToolUse hook blocked this call. {reasons}")
+            if reasons := " ".join(reply.ask for reply in replies if reply.ask):
+                await self._ask(call, uses[place], reasons)
         return call
 
     async def after(
@@ -109,7 +110,7 @@ class CallHooks:
     def _updated(self, call: ToolCall, uses: list[ToolUse], changes: dict[str, Any], whole: dict[str, Any]) -> ToolCall:
         tool, given = canonical_tool(call.name), arguments_of(call)
         if len(uses) > 1 or "apply_patch" in uses[0].names or not given:
-            raise RefusedError("Refused: a hook wants to change part of this call. Make one plain call for each file.")
+            raise BlockedError("Refused: a hook wants to change part of this call. Make one plain call for each file.")
         if timeout := tool == "shell" and changes.pop("timeout", None):
             changes["timeout_ms"] = timeout
         changed = {"arguments": whole} if tool == "mcp" else canonical_arguments(tool, changes)
@@ -122,7 +123,7 @@ class CallHooks:
         subject = use.input.get("command") or f"{use.names[0]} {json.dumps(use.input, indent=2, ensure_ascii=False)}"
         decision = await self._host.ask(Approval(call.id, "Allow this call?", str(subject), f"A hook asks: {reason}"))
         if decision.choice == "refuse":
-            raise RefusedError(f"Refused: a hook wanted approval for this. {reason} {decision.note}".strip())
+            raise BlockedError(f"Refused: a hook wanted approval for this. {reason} {decision.note}".strip())
 
     def _about(self, use: ToolUse) -> str:
         path = use.input.get("file_path")

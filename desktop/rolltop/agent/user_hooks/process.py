@@ -1,63 +1,80 @@
-"""Runs one hook: with the user's rights, or in the sandbox if the agent has had a hand in what it would run."""
+"""Runs one hook: with the user's rights, or in the sandbox if the agent can have had a hand in what it would run."""
 
 import asyncio
 import json
+import os
 import re
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from rolltop.agent.claude_format.hook_definitions import UserHook
 from rolltop.agent.gate.changed_scripts import changes_in
+from rolltop.agent.gate.gate import CallGate
 from rolltop.agent.gate.hook_files import HookFiles
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.user_hooks.reply import HookOutput
 from rolltop.core.approvals import Mode
 from rolltop.core.errors import RolltopError
 from rolltop.core.text import first_few
-from rolltop.workspace.files.versions import file_version
+from rolltop.tools.tool import RefusedError
+from rolltop.workspace.files.versions import digest, file_version
 from rolltop.workspace.processes.capture import OutputCapture
 from rolltop.workspace.processes.child import ChildProcess, OutputStream
 from rolltop.workspace.sandbox.layout import Mount
 from rolltop.workspace.workspace import WriteScope
 
+GateFor = Callable[[str], CallGate]
 # Hooks often paste a file's name into a command line, through xargs or sh -c.
 _NAME_AS_CODE = re.compile(r"""[$`;|&<>'"\\\n]|\s-""")
 
 
 class HookProcesses:
-    """Starts hooks under the session's checkpoints, so that a rewind takes back what they write."""
+    """Starts hooks under the session's checkpoints, so that a rewind takes back what they write.
 
-    def __init__(self, checkpoints: CallCheckpoints, mode: Callable[[], Mode]) -> None:
-        self._checkpoints, self._workspace, self._mode = checkpoints, checkpoints.workspace, mode
+    `gate_for` gives the gate for a call's id. It decides what a hook may reach from the sandbox.
+    """
+
+    def __init__(self, checkpoints: CallCheckpoints, mode: Callable[[], Mode], gate_for: GateFor) -> None:
+        self._checkpoints, self._workspace = checkpoints, checkpoints.workspace
+        self._mode, self._gate_for = mode, gate_for
 
     async def run(self, hook: UserHook, payload: dict[str, Any]) -> HookOutput:
+        workspace, doubt, gate = self._workspace, "", self._gate_for(f"hook-{os.urandom(4).hex()}")
         # This also holds back sub-agents' calls, which could change a script between the look at it and its start.
         async with self._checkpoints.around():
             try:
-                doubt, scripts = ("", []) if self._mode() == "full" else await self._doubt(hook, payload)
-                if doubt and await self._workspace.sandbox.unavailable_reason():
-                    return HookOutput(None, fault=f"was not run, because {doubt} and there is no sandbox")
-                output = await (self._confined(hook, payload, scripts) if doubt else self._free(hook, payload))
+                if self._mode() == "full":
+                    return await self._free(hook, payload)
+                files = await asyncio.to_thread(HookFiles, workspace.root, await workspace.environment(), hook.command)
+                if not (doubt := await self._doubt(files, payload)):
+                    return await self._free(hook, payload)
+                if not await workspace.sandbox.unavailable_reason():
+                    return replace(await self._confined(hook, payload, files.outside, gate), doubt=doubt)
+                rule = f"hook:{digest(f'{hook.command} {doubt}'.encode())[:16]}"
+                reason = f"There is no sandbox, and {doubt}."
+                await gate.other(rule, "Run this hook?", workspace.masks.apply(hook.command), reason)
+                return await self._free(hook, payload)
+            except RefusedError:
+                return HookOutput(None, fault="was not approved, and there is no sandbox", doubt=doubt)
             except (RolltopError, OSError) as error:
-                return HookOutput(None, fault=f"could not run ({error})")
-        return msgspec.structs.replace(output, confined=doubt)
+                return HookOutput(None, fault=f"could not run ({error})", doubt=doubt)
 
-    async def _doubt(self, hook: UserHook, payload: dict[str, Any]) -> tuple[str, list[Path]]:
-        """Says why the hook must not have the user's rights, if so, and lists its scripts beyond the workspace."""
-        workspace = self._workspace
-        files = await asyncio.to_thread(HookFiles, workspace.root, await workspace.environment(), hook.command)
-        changed = {*(await changes_in(files, workspace)).labels, *await asyncio.to_thread(self._no_longer_trusted)}
-        if changed:
-            return f"the agent has changed {first_few(changed, 3)}", files.outside
+    async def _doubt(self, files: HookFiles, payload: dict[str, Any]) -> str:
+        """Says why a hook must not have the user's rights, if so."""
+        if files.runs_project:
+            return "it runs the project's code"
+        workspace, scripts = self._workspace, self._workspace.hook_scripts()
+        now = await asyncio.to_thread(lambda: {path: file_version(path) for path in scripts})
+        as_trusted = {workspace.label(path): now[path] == version for path, version in scripts.items()}
+        labels = (*(await changes_in(files, workspace)).labels, *as_trusted)
+        if changed := {label for label in labels if not as_trusted.get(label)}:
+            return f"the agent may have changed {first_few(changed, 3)}"
         name = str(payload.get("tool_input", {}).get("file_path", "")).removeprefix(str(workspace.root))
-        return "a shell could take the file's name for code" * bool(_NAME_AS_CODE.search(name)), files.outside
-
-    def _no_longer_trusted(self) -> list[str]:
-        scripts = self._workspace.hook_scripts()
-        return [self._workspace.label(path) for path, version in scripts.items() if file_version(path) != version]
+        return "a shell could take the file's name for code" * bool(_NAME_AS_CODE.search(name))
 
     async def _free(self, hook: UserHook, payload: dict[str, Any]) -> HookOutput:
         workspace = self._workspace
@@ -71,9 +88,11 @@ class HookProcesses:
             owner=workspace.owner,
             spawn=workspace.spawns.get("anywhere"),
         )
-        return await _exchange(child, hook, payload)
+        return await _exchange(child, hook, payload, asyncio.timeout(hook.timeout))
 
-    async def _confined(self, hook: UserHook, payload: dict[str, Any], scripts: list[Path]) -> HookOutput:
+    async def _confined(
+        self, hook: UserHook, payload: dict[str, Any], scripts: list[Path], gate: CallGate
+    ) -> HookOutput:
         workspace = self._workspace
         scope: WriteScope = "nowhere" if self._mode() == "read-only" else "workspace"
         if scope == "workspace":
@@ -82,9 +101,9 @@ class HookProcesses:
             if not workspace.guard.watching:
                 workspace.guard.watch()
         mounts = [Mount(path, path) for path in scripts if workspace.sandbox.can_mount]
-        job = await workspace.start_piped(hook.command, scope, mounts, self._variables())
+        job = await workspace.start_piped(hook.command, scope, mounts, gate.host, self._variables())
         try:
-            return await _exchange(job.child, hook, payload)
+            return await _exchange(job.child, hook, payload, workspace.runner.timeout(job, hook.timeout))
         finally:
             await job.stop()
 
@@ -92,12 +111,14 @@ class HookProcesses:
         return {"CLAUDE_PROJECT_DIR": str(self._workspace.root)}
 
 
-async def _exchange(child: ChildProcess, hook: UserHook, payload: dict[str, Any]) -> HookOutput:
+async def _exchange(
+    child: ChildProcess, hook: UserHook, payload: dict[str, Any], deadline: AbstractAsyncContextManager[object]
+) -> HookOutput:
     assert child.errors
     stdout, stderr, fault = OutputCapture(), OutputCapture(), ""
     feeding = asyncio.create_task(child.write(json.dumps(payload).encode() + b"\n", close=True))  # it may never read
     try:
-        async with asyncio.timeout(hook.timeout):
+        async with deadline:
             await asyncio.gather(_collect(child.output, stdout), _collect(child.errors, stderr))
     except TimeoutError:
         fault = f"did not finish within {hook.timeout:g} s, and was stopped"

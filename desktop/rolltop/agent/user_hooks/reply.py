@@ -12,14 +12,13 @@ NO_REASON = "It gave no reason."
 
 
 class HookOutput(Record, frozen=True):
-    """How a hook ended. It has no `code` if it did not, and `fault` then says why. `confined` says why it ran in the
-    sandbox, if it did."""
+    """How a hook ended. Without a `code`, `fault` says why. `doubt` is why it did not get the user's rights."""
 
     code: int | None
     stdout: str = ""
     stderr: str = ""
     fault: str = ""
-    confined: str = ""
+    doubt: str = ""
 
 
 class HookReply(Record, frozen=True):

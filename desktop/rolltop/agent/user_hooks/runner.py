@@ -12,7 +12,7 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.user_hooks.file_changes import FilesBeforeHooks
-from rolltop.agent.user_hooks.process import HookProcesses
+from rolltop.agent.user_hooks.process import GateFor, HookProcesses
 from rolltop.agent.user_hooks.reply import HookOutput, HookReply, read_reply
 from rolltop.core.entries import Notice
 from rolltop.core.events import Activity
@@ -27,9 +27,9 @@ _BLOCKED = {"PreToolUse": "blocked the call", "UserPromptSubmit": "blocked the m
 class HookRunner:
     """`notices` wait for the end of the step, since nothing may come between a reply and its results."""
 
-    def __init__(self, journal: Journal, host: SessionHost, checkpoints: CallCheckpoints) -> None:
+    def __init__(self, journal: Journal, host: SessionHost, checkpoints: CallCheckpoints, gate_for: GateFor) -> None:
         self._journal, self._host, self._workspace = journal, host, checkpoints.workspace
-        self._processes = HookProcesses(checkpoints, lambda: host.mode)
+        self._processes = HookProcesses(checkpoints, lambda: host.mode, gate_for)
         self.notices: list[Notice] = []
         self.halt = ""  # why a hook wants the turn to end
 
@@ -77,12 +77,14 @@ class HookRunner:
         outcome = _BLOCKED.get(hook.event, "sent the model back") if reply.block else reply.fault
         if hook.event == "SessionStart" and reply.block:  # nothing can block a start
             outcome, reply = "failed with exit code 2", replace(reply, block="", fault=reply.block)
+        if hook.event == "PreToolUse" and reply.fault and output.doubt:  # or the agent could get past a guard so
+            reply = replace(reply, ask=f"It could not check this call, as it {reply.fault}, and {output.doubt}.")
         said = [reply.block if hook.event not in ("PreToolUse", "UserPromptSubmit") else "", reply.context]
         text = "\n".join(filter(None, said))
-        confined = f"It ran in the sandbox, because {output.confined}." * bool(output.confined)
+        confined = f"It does not get your rights, because {output.doubt}." * bool(output.doubt)
         printed = "" if text else clean(f"{output.stdout.rstrip()}\n{output.stderr}")
         name, command = f"{hook.event} hook", self._workspace.masks.apply(hook.command)
-        title = " ".join(filter(None, [name, outcome, "(in the sandbox)" * bool(confined)]))
+        title = " ".join(filter(None, [name, outcome, "(in the sandbox)" * bool(confined and output.code is not None)]))
         return reply, Notice(
             text=text and f"[The user's {name}{f' on {about}' * bool(about)} says:]\n{text}",
             topic="warning" if reply.fault else "hook",

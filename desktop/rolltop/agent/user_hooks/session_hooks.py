@@ -12,13 +12,13 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.user_hooks.call_hooks import CallHooks, UsesOf
+from rolltop.agent.user_hooks.process import GateFor
 from rolltop.agent.user_hooks.reply import HookReply
 from rolltop.agent.user_hooks.runner import HookRunner
 from rolltop.core.entries import Assistant, Fold, Notice, ToolCall, ToolResult, User
-from rolltop.core.errors import HookStopError
+from rolltop.core.errors import BlockedError, HookStopError
 from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted
 from rolltop.core.text import one_line
-from rolltop.tools.tool import RefusedError
 
 MOST_SENT_BACK = 5  # in one turn
 _FOLD_SOURCES = {"window": "compact", "overflow": "compact", "asked": "compact", "clear": "clear"}
@@ -34,10 +34,11 @@ class UserHooks:
         checkpoints: CallCheckpoints,
         settings: FolderSettings,
         uses_of: UsesOf,
+        gate_for: GateFor,
         agent: str,
     ) -> None:
         self._journal, self._checkpoints, self._settings, self._agent = journal, checkpoints, settings, agent
-        self._runner = HookRunner(journal, host, checkpoints)
+        self._runner = HookRunner(journal, host, checkpoints, gate_for)
         self._calls = CallHooks(self._runner, host, checkpoints.workspace, uses_of)
         self.interrupted: dict[str, ToolResult] = {}  # the results of calls whose hooks have not ended
         self._reply: tuple[ToolCall, ...] = ()
@@ -74,7 +75,7 @@ class UserHooks:
 
     async def before_call(self, call: ToolCall) -> ToolCall:
         if self._runner.halt:
-            raise RefusedError("Refused: a hook has ended the turn.")
+            raise BlockedError("Refused: a hook has ended the turn.")
         return await self._calls.before(self._hooks, call) if self._has("PreToolUse") else call
 
     async def after_call(self, call: ToolCall, result: ToolResult) -> ToolResult:

@@ -1,0 +1,21 @@
+from PySide6.QtWidgets import QPlainTextEdit
+
+from rolltop.core.launch import Launch
+from tests.support.agent import until
+from tests.support.claude_settings import hooks, put_settings
+
+
+async def test_a_folders_hooks_are_pointed_out_shown_trusted_and_turned_off_again(open_window, project):
+    put_settings(project, hooks(Stop="echo <b>done</b>"))
+    window = await open_window(Launch(str(project)))
+    rules = window.open_sessions.services.store.rules
+    await until(lambda: "1 hook in .claude/settings.json" in window.notices)
+    window.click("Review…")
+    dialog = await window.dialog()
+    assert "Stop: echo <b>done</b>" in dialog.findChild(QPlainTextEdit).toPlainText()
+    window.click("Trust", dialog)
+    await until(rules.all)
+    await window.come_back()
+    window.press("Shift+F7")
+    window.click("Stop trusting", await window.dialog())
+    await until(lambda: not rules.all())
