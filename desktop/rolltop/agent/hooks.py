@@ -25,6 +25,9 @@ class TurnHooks:
     extra_tools: Callable[[Model], tuple[ToolSpec, ...]]
     before_request: Callable[[bool], Awaitable[None]]
 
+    # Once the step's messages of the user's are all in the log: appends what they name on MCP servers.
+    after_messages: Callable[[Model], Awaitable[None]]
+
     # After a fold: what the model must be told again.
     after_fold: Callable[[], list[Notice]]
 

@@ -84,6 +84,7 @@ class Turn:
         while deliver and (steering := self._inbox.steering):
             await self._inbox.deliver(steering[0], steering=True)
             await self._hooks.on_prompt(steering[0].text)
+        await self._hooks.after_messages(model)
         if reason := self._folding.due(model):
             await self._folding.fold(reason, self._request_setup.renew_setup if reason == "window" else None)
         return model, provider

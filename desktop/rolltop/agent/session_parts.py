@@ -59,6 +59,7 @@ class SessionParts:
             step_facts=self._step_facts,
             extra_tools=self._extra_tools,
             before_request=self._before_request,
+            after_messages=self._after_messages,
             after_fold=self._after_fold,
             before_call=self._before_call,
             before_change=self._before_change,
@@ -146,6 +147,10 @@ class SessionParts:
             await self.checks.before_request(after_prompt)
         if self.extensions:
             await self.extensions.warn()
+
+    async def _after_messages(self, model: Model) -> None:
+        if self.extensions and not self._parent:  # a sub-agent's prompt is a model's text, which must pass the gate
+            await self.extensions.servers.attach(self.journal, model)
 
     def _after_fold(self) -> list[Notice]:
         jobs = running_jobs(self.workspace.jobs) if self.workspace and not self._parent else None

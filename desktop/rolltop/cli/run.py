@@ -109,6 +109,8 @@ async def _answer(prompt: str, arguments: argparse.Namespace, app: AppProtocol) 
             session.checks.standing = arguments.goal
         elif arguments.goal.command:
             raise UsageError("This session has no folder, so --until has nowhere to run.")
+        if session.extensions and arguments.prompt:
+            session.extensions.servers.piped = prompt.removeprefix(arguments.prompt)
         printer = JsonTurnPrinter(session) if arguments.json else TextTurnPrinter(session)
         await _run_turn(session, prompt, printer)
         printer.show_meter(await session.context.meter())

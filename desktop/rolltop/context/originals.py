@@ -48,7 +48,7 @@ class Originals:
                 return self._add(Message(id, "user", body.shown, body.images), id)
             case Notice() if body.text.strip():
                 rank = prompt.position.rank + AHEAD - 0.1 / id if body.ahead and prompt else id
-                return self._add(Message(id, "notice", body.shown), rank)
+                return self._add(Message(id, "notice", body.shown, body.images), rank)
             case Assistant() if body.text.strip() or body.calls:
                 return self._reply(id, body)
             case ToolResult():
@@ -125,7 +125,7 @@ class Originals:
             case Fold():
                 return self.fold_slots(id, body)
             case Notice():
-                return [slot_for(Message(id, "notice", body.shown), self.positions[id])]
+                return [slot_for(Message(id, "notice", body.shown, body.images), self.positions[id])]
             case Assistant():
                 return self._step(id, body)
         return []

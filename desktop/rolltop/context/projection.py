@@ -39,7 +39,7 @@ class Projection:
         self.changed: dict[int, tuple[str, ...]] = {}  # the files that each call changed, by its result
         self.pins: set[int] = set()
         self.restored: set[int] = set()  # the user asked for these, so saving money is no reason to fold them
-        self.user_words: set[int] = set()  # results that can hold the user's own words: refusals and answers
+        self.user_words: set[int] = set()  # what can hold the user's own words: refusals, answers, MCP prompts
         self.folds: dict[int, int] = {}  # those that stand, each with the entry that it stands after
         self.lasting: dict[str, int] = {}  # the entry that outlives folds, by topic
         self.noticed: dict[str, str] = {}  # the digest of the latest notice, by topic
@@ -147,7 +147,7 @@ class Projection:
                 self.prompt = id
             case ToolResult(topic=topic) if topic:
                 self.lasting[topic] = id
-            case ToolResult(status="refused") | ToolResult(name="ask"):
+            case ToolResult(status="refused") | ToolResult(name="ask") | Notice(topic="prompt"):
                 self.user_words.add(id)
             case Notice(topic=topic):
                 self.noticed[topic] = body.digest

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any, Literal
 
 from rolltop.core.diffs import FileDiff
 from rolltop.core.record import Record
@@ -18,6 +18,13 @@ Choice = Literal["once", "always", "everywhere", "refuse"]
 RULE_KINDS = ("shell", "outside", "read", "write", "edit", "host", "port", "fetch", "lookup", "mcp")
 
 
+class Form(Record, frozen=True):
+    """What an MCP server wants of the user: the fields of a JSON `schema` filled in, or a page at `url` opened."""
+
+    schema: dict[str, Any] = {}
+    url: str = ""
+
+
 class Approval(Record, frozen=True):
     """A question about the tool call whose id is `call`.
 
@@ -25,6 +32,7 @@ class Approval(Record, frozen=True):
     `rules` are what "always" would allow in this workspace; with none, that answer is not offered.
     `everywhere` also offers to allow them in every workspace.
     With `choices` it is the model's own question, which `title` asks, and the decision's note is the answer.
+    With a `form` it is the question of the MCP server `subject`, and the decision's `values` are the answer.
     """
 
     call: str
@@ -35,6 +43,7 @@ class Approval(Record, frozen=True):
     rules: tuple[str, ...] = ()
     everywhere: bool = False
     choices: tuple[str, ...] = ()
+    form: Form | None = None
 
 
 class Decision(Record, frozen=True):
@@ -42,6 +51,7 @@ class Decision(Record, frozen=True):
 
     choice: Choice
     note: str = ""
+    values: dict[str, Any] = {}
 
 
 class FolderRules(Record, frozen=True):

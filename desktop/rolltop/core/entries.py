@@ -169,6 +169,7 @@ class Notice(EntryBody, frozen=True, tag="notice", kw_only=True):
     detail: str = ""  # for the user alone, such as what a hook printed
     spent: tuple[Usage, ...] = ()  # by the sub-agent that wrote a review
     spent_on: Model | None = None
+    images: tuple[Image, ...] = ()  # of an MCP resource or prompt
     ran: ShellRun | None = None  # the user's own command, whose output is in `text`
     shaped: str | None = None  # what the model is sent, if that is not `text`
 

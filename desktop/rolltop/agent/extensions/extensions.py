@@ -51,7 +51,7 @@ class Extensions:
         if agent:
             toolbox.offers = agent.offers
         self._journal, self._workspace, self._toolbox, self._services = journal, workspace, toolbox, services
-        self.servers = McpStatus(services, workspace.root)
+        self.servers = McpStatus(services, workspace)
         self._tools: list[Tool[Any]] = [lookup.tool(lambda: self._settings.doc_commands), fetch.tool(services.web)]
         self._tools += [plan.TOOL, task.tool(subagents.delegate)] if subagents else []
         self._tools += [ask.TOOL] if subagents and services.attended else []
@@ -66,8 +66,9 @@ class Extensions:
         journal.listeners.append(self._on_event)
 
     async def skills(self) -> list[Skill]:
-        """Skills and commands as they are on disk now, with those that are shadowed or faulty."""
-        return await asyncio.to_thread(find_skills, self._sources())
+        """Skills and commands as they are on disk now, with those that are shadowed or faulty, and MCP prompts."""
+        skills = await asyncio.to_thread(find_skills, self._sources())
+        return skills + await self.servers.prompts({skill.name.lower() for skill in skills})
 
     async def plan(self) -> tuple[plan.PlanStep, ...]:
         """The current plan. It can change with `HeadMoved`, a fold, or an entry for which `steps_of` gives steps."""

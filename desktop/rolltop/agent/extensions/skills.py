@@ -17,7 +17,7 @@ from rolltop.core.text import one_line, well_formed
 from rolltop.workspace.files.listing import SKIPPED_FOLDERS, entries_of
 from rolltop.workspace.files.read_write import FileError
 
-SkillKind = Literal["skill", "command"]
+SkillKind = Literal["skill", "command", "prompt"]
 
 MOST = 1000  # in one place
 DEEPEST = 3

@@ -18,7 +18,7 @@ def copy_session(store: Store, source: SessionRecord, head: int, workspace: str)
     try:
         for id in range(1, head + 1):
             entry = log.entry(id) or Entry(id, id - 1, source.created, Unreadable(fault=f"Entry {id} was lost."))
-            for image in entry.body.images if isinstance(entry.body, User | ToolResult) else ():
+            for image in entry.body.images if isinstance(entry.body, User | ToolResult | Notice) else ():
                 writer.blobs.put(writer.blobs.get(image.blob))
             writer.append(_relocated(entry, source.workspace, workspace))
         writer.finish(head, "")

@@ -36,12 +36,16 @@ class AcpAgent:
     def __init__(self, open_sessions: OpenSessions) -> None:
         self._open_sessions = open_sessions
         self._sessions: dict[str, AcpSession] = {}
+        self._forms: schema.ElicitationCapabilities | None = None
         self._announcing: set[asyncio.Task[None]] = set()
 
     def on_connect(self, conn: Client) -> None:
         self._client = conn
 
-    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        self._forms = client_capabilities.elicitation if client_capabilities else None
         sessions = schema.SessionCapabilities(
             list=schema.SessionListCapabilities(),
             resume=schema.SessionResumeCapabilities(),
@@ -138,7 +142,7 @@ class AcpAgent:
         services, folder = self._open_sessions.services, session.record.workspace
         services.servers.from_editor[Path(folder)] = {server_name(s.name): _config(s, folder) for s in servers or ()}
         if session.id not in self._sessions:
-            self._sessions[session.id] = AcpSession(session, self._client)
+            self._sessions[session.id] = AcpSession(session, self._client, self._forms)
             session.tell(SetModel(services.settings.current.choice.over(session.choice)))
         announcing = asyncio.create_task(self._sessions[session.id].send_commands())
         self._announcing.add(announcing)

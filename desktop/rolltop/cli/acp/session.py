@@ -7,8 +7,9 @@ from typing import Any
 
 from acp import Client, RequestError, schema
 
+from rolltop.agent.extensions.skills import Skill
 from rolltop.agent.session import Session
-from rolltop.cli.acp import tool_calls
+from rolltop.cli.acp import questions, tool_calls
 from rolltop.cli.acp.prompts import message_of
 from rolltop.cli.acp.updates import UpdateConverter
 from rolltop.core.approvals import Approval, Decision
@@ -23,8 +24,8 @@ REPLAY_PAGE = 64
 
 
 class AcpSession:
-    def __init__(self, session: Session, client: Client) -> None:
-        self.session, self._client = session, client
+    def __init__(self, session: Session, client: Client, forms: schema.ElicitationCapabilities | None) -> None:
+        self.session, self._client, self._forms = session, client, forms
         self._updates = UpdateConverter(session)
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._questions: dict[str, asyncio.Task[None]] = {}
@@ -71,12 +72,21 @@ class AcpSession:
             await self._send(*await asyncio.to_thread(page, start))
 
     async def send_commands(self) -> None:
-        skills = await self.session.extensions.skills() if self.session.extensions else []
-        usable = [skill for skill in skills if not (skill.fault or skill.shadowed)]
-        commands = [schema.AvailableCommand(name=skill.name, description=skill.description) for skill in usable]
-        kind: Any = "available_commands_update"
-        if commands:
-            await self._send(schema.AvailableCommandsUpdate(session_update=kind, available_commands=commands))
+        """Sends the commands that are known, and all of them again once new MCP servers have listed their prompts."""
+        if extensions := self.session.extensions:
+            await self._send_skills(known := await extensions.skills())
+            if await extensions.servers.list_offers() and (skills := await extensions.skills()) != known:
+                await self._send_skills(skills)
+
+    async def _send_skills(self, skills: list[Skill]) -> None:
+        listed = [
+            {"name": one.name, "description": one.description, "input": {"hint": one.hint} if one.hint else None}
+            for one in skills
+            if one.usable
+        ]
+        if listed:
+            update = {"sessionUpdate": "available_commands_update", "availableCommands": listed}
+            await self._send(schema.AvailableCommandsUpdate.model_validate(update))
 
     async def aclose(self) -> None:
         """Sends the remaining updates and stops. Call it after the session has closed."""
@@ -135,21 +145,28 @@ class AcpSession:
                 await self._send(*self._updates.of_event(event))
 
     async def _ask(self, approval: Approval) -> None:
-        """Asks the editor for permission. Anything but one of the offered approvals counts as a refusal."""
-        decision, options = Decision("refuse"), tool_calls.permission_options(approval)
+        """Asks the editor. Anything but one of the offered answers counts as a refusal."""
+        decision, card = Decision("refuse"), self._updates.question_id(approval.call)
         try:
-            card = tool_calls.permission_request(
-                self._updates.question_id(approval.call), approval, self._updates.workspace
-            )
             with suppress(RequestError, ConnectionError, ValueError):
-                reply = await self._client.request_permission(self.session.id, tool_call=card, options=options)
-                choice = reply.outcome.option_id if isinstance(reply.outcome, schema.AllowedOutcome) else ""
-                if any(option.option_id == choice for option in options):
-                    answers = {str(number): Decision("once", text) for number, text in enumerate(approval.choices, 1)}
-                    decision = (answers or DECISIONS).get(choice, decision)
+                if questions.has_form_for(approval, self._forms):
+                    decision = await questions.ask_in_form(self._client, self.session.id, card, approval)
+                else:
+                    decision = await self._ask_permission(card, approval)
         finally:
             if approval in self.session.approvals:
                 self.session.tell(Answer(approval.call, decision))
+
+    async def _ask_permission(self, card: str, approval: Approval) -> Decision:
+        answers = {str(number): one for number, (_, one) in enumerate(questions.answers_by_option(approval), 1)}
+        if approval.form and not answers:
+            return questions.NO_FORMS
+        options = tool_calls.permission_options(approval)
+        request = tool_calls.permission_request(card, approval, self._updates.workspace)
+        reply = await self._client.request_permission(self.session.id, tool_call=request, options=options)
+        choice = reply.outcome.option_id if isinstance(reply.outcome, schema.AllowedOutcome) else ""
+        is_offered = any(option.option_id == choice for option in options)
+        return (answers or DECISIONS).get(choice if is_offered else "", Decision("refuse"))
 
     async def _send_usage(self) -> None:
         meter = await self.session.context.meter()

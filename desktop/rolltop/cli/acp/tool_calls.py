@@ -7,6 +7,7 @@ from typing import Any
 
 from acp import schema
 
+from rolltop.cli.acp.questions import answers_by_option
 from rolltop.context.calls import arguments_of, paths_of
 from rolltop.core.approvals import Approval
 from rolltop.core.diffs import FileDiff
@@ -66,16 +67,17 @@ def finished(id: str, result: ToolResult, workspace: str) -> schema.ToolCallProg
 
 
 def permission_request(id: str, approval: Approval, workspace: str) -> schema.ToolCallUpdate:
-    asked = "\n\n".join(filter(None, [approval.title, approval.subject, approval.reason]))
+    page = approval.form.url if approval.form else ""
+    asked = "\n\n".join(filter(None, [approval.title, approval.subject, page, approval.reason]))
     whole = schema.ContentToolCallContent(type="content", content=text_block(fenced(asked)))
     return schema.ToolCallUpdate(tool_call_id=id, status="pending", content=[*_hunks(approval.diffs, workspace), whole])
 
 
 def permission_options(approval: Approval) -> list[schema.PermissionOption]:
     """Returns the permission options for an approval. Their ids are the choices of a `Decision`."""
-    if approval.choices:  # the model's own question, whose options are numbered
-        choices = [(str(number), text, "allow_once") for number, text in enumerate(approval.choices, 1)]
-        options: Any = [*choices, ("refuse", "None of these", "reject_once")]
+    if approval.choices or approval.form:  # a question, whose options are numbered
+        choices = [(str(number), text, "allow_once") for number, (text, _) in enumerate(answers_by_option(approval), 1)]
+        options: Any = [*choices, ("refuse", "Decline" if approval.form else "None of these", "reject_once")]
         return [schema.PermissionOption(option_id=id, name=name, kind=kind) for id, name, kind in options]
     always = f"Always allow {', '.join(approval.rules)}"
     everywhere = schema.PermissionOption(option_id="everywhere", name=f"{always} everywhere", kind="allow_always")

@@ -79,7 +79,7 @@ class UpdateConverter:
                 yield _message_chunk(f"\n\nRolltop's verdict:\n{fenced(evidence)}\n")
             case Notice(topic="review"):
                 yield _message_chunk(body.text.partition("\n")[2])
-            case Notice(topic="warning" | "sent back"):
+            case Notice(topic="warning" | "sent back" | "prompt" | "resource"):
                 yield _thought_chunk(f"{body.title}\n\n")
         if (steps := steps_of(body)) is not None:
             states = [PLAN_STATES.get(step.state, "in_progress") for step in steps]

@@ -7,15 +7,16 @@ from typing import Any
 
 from rolltop.core.entries import Image, ToolSpec
 from rolltop.core.errors import RolltopError
-from rolltop.core.images import ImageError, store_image
 from rolltop.core.text import counted
+from rolltop.tools.mcp.content import bounded, read_blocks
+from rolltop.tools.mcp.elicitation import Elicitation
 from rolltop.tools.mcp.listing import find_tools, schema
 from rolltop.tools.mcp.server import McpServer
 from rolltop.tools.tool import CallOutput, ToolContext, ToolError
-from rolltop.workspace.processes.capture import OutputCapture
 from rolltop.workspace.secrets.placeholder import PLACEHOLDER_REFUSAL, holds_placeholder
 
 UsableServers = Callable[[], Awaitable[list[McpServer]]]
+AFTER_PAGE = "[Call it again when the user says that they are done on that page.]"
 
 
 async def find_or_call(usable: UsableServers, tool: str, arguments: object, find: str, call: ToolContext) -> CallOutput:
@@ -25,7 +26,7 @@ async def find_or_call(usable: UsableServers, tool: str, arguments: object, find
     if not servers:
         raise ToolError("No MCP server is set up, or trusted. Use the other tools.")
     try:
-        if tool and (arguments or all(server.name != tool for server in servers)):
+        if _is_call(tool, arguments, servers):
             return await _call(usable, *await _locate(tool, servers), _given(arguments), call)
         words = tool or find
         faults = await _start([s for s in servers if s.name == words] or [s for s in servers if s.catalog is None])
@@ -33,6 +34,19 @@ async def find_or_call(usable: UsableServers, tool: str, arguments: object, find
     finally:
         for server in servers:
             call.workspace.masks.learn_environment(server.secrets)
+
+
+async def meant_call(usable: UsableServers, tool: str, arguments: object) -> tuple[str, str, dict[str, Any]] | None:
+    """Returns the server, the tool and the arguments that a call means, or None if it only lists tools."""
+    servers = await usable()
+    if not (servers and _is_call(tool, arguments, servers)):
+        return None
+    server, found = await _locate(tool, servers)
+    return server.name, found.name, _given(arguments)
+
+
+def _is_call(tool: str, arguments: object, servers: list[McpServer]) -> bool:
+    return bool(tool and (arguments or all(server.name != tool for server in servers)))
 
 
 async def _start(servers: list[McpServer]) -> list[str]:
@@ -81,15 +95,22 @@ async def _call(
         raise ToolError(f"The server {server.name} was changed meanwhile. Call it again.")
     await call.host.before_change()
 
-    def progress(text: str) -> None:
+    def mask(text: str) -> str:
         call.workspace.masks.learn_environment(server.secrets)
-        call.host.show(call.id, call.gate.mask(server.tokens.hide(text)) + "\n")
+        return call.gate.mask(server.tokens.hide(text))
 
-    result = await server.request(lambda connection: connection.call(tool.name, given, progress))
+    def progress(text: str) -> None:
+        call.host.show(call.id, mask(text) + "\n")
+
+    questions = Elicitation(server.name, call, mask)
+    result = await server.request(lambda connection: connection.call(tool.name, given, progress), questions.answer)
     text, images = await asyncio.to_thread(_contents, result, call)
     if result.get("isError"):
-        return CallOutput(f"{text}\n\n{schema(server, tool)}", f"{name} failed", "error")
-    return CallOutput(text, f"{name}: {counted(text.count(chr(10)) + 1, 'line')}", images=images)
+        opened = [(await questions.answer(page))["action"] == "accept" for page in result.get("pages", ())]
+        advice = AFTER_PAGE * all(opened) if opened else f"\n{schema(server, tool)}"
+        return CallOutput(text, f"{name} failed", "error").with_note(*questions.notes, advice)
+    summary = f"{name}: {counted(text.count(chr(10)) + 1, 'line')}"
+    return CallOutput(text, summary, images=images).with_note(*questions.notes)
 
 
 def _repeats(structured: Any, texts: list[str]) -> bool:
@@ -108,21 +129,7 @@ def _repeats(structured: Any, texts: list[str]) -> bool:
 
 
 def _contents(result: dict[str, Any], call: ToolContext) -> tuple[str, tuple[Image, ...]]:
-    texts, images = [], []
-    for block in result.get("content", ()):
-        inner = block.get("resource", block)
-        if "text" in inner:
-            texts.append(inner["text"])
-        elif call.host.model.vision and (block["type"] == "image" or inner.get("mimeType", "").startswith("image/")):
-            try:
-                images.append(store_image(call.blobs, inner.get("data") or inner.get("blob", "")))
-            except ImageError as error:
-                texts.append(f"[Not shown. {error}]")
-        else:
-            about = filter(None, (inner.get(key) for key in ("name", "uri", "mimeType")))
-            texts.append(f"[Not shown: {' '.join([block['type'], *about])}]")
+    texts, images = read_blocks(result.get("content", ()), call.blobs, call.host.model.vision)
     if "structuredContent" in result and not _repeats(result["structuredContent"], texts):
         texts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
-    bounded = OutputCapture()
-    bounded.add("\n".join(texts).encode(errors="replace"))
-    return bounded.text() or ("[An image]" if images else "[No output]"), tuple(images)
+    return bounded(texts) or ("[An image]" if images else "[No output]"), images

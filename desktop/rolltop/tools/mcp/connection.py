@@ -1,7 +1,7 @@
 """A connection to an MCP server through the SDK's client, with results and errors in Rolltop's own terms."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -17,6 +17,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.text import one_line
 from rolltop.tools.mcp.catalog import PromptArgument, PromptSpec, ResourceSpec
 from rolltop.tools.mcp.oauth import explain
+from rolltop.tools.mcp.open_requests import Elicit
 
 MOST_LISTED, MOST_PAGES = 5000, 200
 LIST_CHANGES = (
@@ -88,7 +89,7 @@ async def _pages(lister: Callable[..., Awaitable[Any]], field: str) -> list[Any]
 async def _result(request: Awaitable[BaseModel]) -> dict[str, Any]:
     """Awaits a request. The server's refusal comes back as a result with `isError`, as a tool's own failure does."""
     try:
-        return (await request).model_dump(mode="json", by_alias=True, exclude_none=True)
+        return _plain(await request)
     except AuthorizationRequiredError as error:
         raise PermissionError from error
     except OAuthError as error:
@@ -96,7 +97,19 @@ async def _result(request: Awaitable[BaseModel]) -> dict[str, Any]:
     except (MCPError, ValidationError) as error:
         if isinstance(error, ConnectionClosedError) or "session terminated" in str(error).lower():  # as by a restart
             raise ConnectionError(str(error)) from error
-        return {"isError": True, "content": [{"type": "text", "text": str(error)}]}
+        return {"isError": True, "content": [{"type": "text", "text": str(error)}], "pages": _pages_to_open(error)}
+
+
+def _pages_to_open(error: Exception) -> list[dict[str, Any]]:
+    """Returns the elicitation requests of a server that refuses until the user has been to its web page."""
+    if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
+        with suppress(ValidationError):
+            return list(map(_plain, types.ElicitationRequiredErrorData.model_validate(error.data).elicitations[:5]))
+    return []
+
+
+def _plain(model: BaseModel) -> dict[str, Any]:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -106,7 +119,7 @@ def is_refusal(error: BaseException) -> bool:
 
 @asynccontextmanager
 async def connected(
-    transport: Any, handshake: bool, log: Callable[[str], None], changed: Callable[[], None]
+    transport: Any, handshake: bool, log: Callable[[str], None], changed: Callable[[], None], elicit: Elicit
 ) -> AsyncIterator[McpConnection]:
     """Opens a connection over a transport. `changed` is called when one of the server's lists changes."""
 
@@ -115,6 +128,9 @@ async def connected(
             changed()
         elif isinstance(message, types.LoggingMessageNotification):
             log(f"{message.params.level}: {message.params.data}")
+
+    async def ask(context: object, params: types.ElicitRequestParams) -> types.ElicitResult:
+        return types.ElicitResult.model_validate(await elicit(_plain(params)))
 
     async def mend(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
         result = await send(message)
@@ -128,6 +144,7 @@ async def connected(
         transport,
         mode=mode,
         message_handler=hear,
+        elicitation_callback=ask,
         client_info=info,
         middleware=[mend],
         cache=None,

@@ -23,6 +23,7 @@ from rolltop.providers.saved_secrets import SavedSecrets
 from rolltop.tools.mcp.catalog import Catalog, read_catalog, write_catalog
 from rolltop.tools.mcp.config import ServerConfig
 from rolltop.tools.mcp.known_tokens import KnownTokens
+from rolltop.tools.mcp.open_requests import Elicit, OpenRequests
 from rolltop.workspace.processes.supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class McpServer:
         self._state: ServerState = "off" if config.disabled else "idle" if trusted else "untrusted"
         self._services = services
         self.tokens = KnownTokens()
+        self._requests = OpenRequests()
         self._cache_file = services.cache_folder / f"{config.digest}.json"
         self.catalog = read_catalog(self._cache_file)
         self._task: asyncio.Task[None] | None = None
@@ -125,13 +127,15 @@ class McpServer:
         assert self.catalog
         return self.catalog
 
-    async def request(self, send: Callable[[McpConnection], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
+    async def request(
+        self, send: Callable[[McpConnection], Awaitable[dict[str, Any]]], elicit: Elicit | None = None
+    ) -> dict[str, Any]:
         """Sends a request. One whose connection is lost is not retried, since it may have had its effect."""
         if self.resolved_url:  # refused any later, a call would end the connection for other sessions too
             self._services.web.check_allowed(self.resolved_url)
         connection, seconds = await self.ready(), self._services.settings().mcp_seconds
         try:
-            async with asyncio.timeout(seconds):
+            async with self._requests.within(seconds, elicit):
                 return await self.tokens.hide_in_result(await send(connection))
         except TimeoutError:
             raise RolltopError(f"{self.name} did not answer in {seconds:g} s (extensions.mcp_seconds).") from None
@@ -249,7 +253,9 @@ class McpServer:
             try:
                 async with (
                     self._transport(await self._resolved()) as transport,
-                    connected(transport, handshake, self._log_line, self._stale.set) as connection,
+                    connected(
+                        transport, handshake, self._log_line, self._stale.set, self._requests.elicit
+                    ) as connection,
                 ):
                     yield connection
                 return

@@ -1,13 +1,14 @@
-"""Completes `@` with the workspace's files, and a leading `/` with commands."""
+"""Completes `@` with the workspace's files and MCP resources, and a leading `/` with commands."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
 
+from rolltop.agent.extensions.mcp_status import McpStatus
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.widgets.choice_list import ChoiceList, ListChoice, best_matches
 from rolltop.ui.widgets.chooser import Popover
@@ -26,6 +27,17 @@ def mention(path: str) -> str:
     return f'@"{path}" ' if re.search(r"\s", path) else f"@{path} "
 
 
+def _file_choice(path: str) -> ListChoice:
+    folder, _, name = path.rpartition("/")
+    return ListChoice(name, mention(path), folder, icon="file")
+
+
+def _resource_choice(address: str, name: str) -> ListChoice:
+    """A template is inserted up to its first blank, for the user to go on."""
+    text = mention(address) if "{" not in address else f"@{address.partition('{')[0]}"
+    return ListChoice(name or address, text, address, icon="server")
+
+
 class CompletionPopup(Popover):
     """The list of completions, whose values are the text to insert. Enter also runs a command; Tab only inserts it."""
 
@@ -40,7 +52,9 @@ class CompletionPopup(Popover):
         self._word = ""
         self._skills: list[ListChoice] = []
         self.find_skills: Callable[[], Awaitable[list[ListChoice]]] | None = None
-        self._listing, self._matching = LatestTask(), LatestTask()
+        self.servers: McpStatus | None = None
+        self._resources: dict[str, str] = {}
+        self._listing, self._matching, self._asking = LatestTask(), LatestTask(), LatestTask()
         self.list = ChoiceList(theme, "Completions")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFocusProxy(self._editor)
@@ -53,7 +67,7 @@ class CompletionPopup(Popover):
     def set_root(self, root: Path | None) -> None:
         if root != self._root:
             self._listing.cancel()
-            self._root, self._files, self._skills = root, [], []
+            self._root, self._files, self._skills, self._resources = root, [], [], {}
             self._tree = CachedListing(root) if root else None
         self._dismiss()
 
@@ -97,6 +111,8 @@ class CompletionPopup(Popover):
         if self._word.startswith("@") and self._tree:
             if not before.startswith("@"):
                 self._listing.start(self._list_files(self._tree))
+            if not before.startswith("@") or (":" in self._word) > (":" in before):
+                self._asking.start(self._list_resources())
             self._matching.start(self._match_files())
         elif self._word:
             if not before.startswith("/"):
@@ -112,9 +128,22 @@ class CompletionPopup(Popover):
         self._offer([commands[place] for place in places])
 
     async def _list_skills(self) -> None:
-        self._skills = await self.find_skills() if self.find_skills else []
-        if self._word.startswith("/"):
-            self._match_commands()
+        async for _ in self._as_servers_answer():
+            self._skills = await self.find_skills() if self.find_skills else []
+            if self._word.startswith("/"):
+                self._match_commands()
+
+    async def _list_resources(self) -> None:
+        async for _ in self._as_servers_answer():
+            self._resources = await self.servers.resources() if self.servers else {}
+            if self._word.startswith("@"):
+                self._matching.start(self._match_files())
+
+    async def _as_servers_answer(self) -> AsyncIterator[None]:
+        """Yields at once, for what is known, and again if MCP servers had to be asked for more."""
+        yield
+        if self.servers and await self.servers.list_offers(self._word):
+            yield
 
     async def _list_files(self, tree: CachedListing) -> None:
         """Lists the workspace's files in a thread. The previous list is used until then."""
@@ -123,10 +152,9 @@ class CompletionPopup(Popover):
             self._matching.start(self._match_files())
 
     async def _match_files(self) -> None:
-        files = self._files
-        places = await asyncio.to_thread(best_matches, self._word[1:], files, MOST_CHOICES)
-        parts = [(files[place], *files[place].rpartition("/")) for place in places]
-        self._offer([ListChoice(name, mention(path), folder, icon="file") for path, folder, _, name in parts])
+        resources, names = self._resources, [*self._files, *self._resources]
+        found = [names[place] for place in await asyncio.to_thread(best_matches, self._word[1:], names, MOST_CHOICES)]
+        self._offer([_resource_choice(one, resources[one]) if one in resources else _file_choice(one) for one in found])
 
     def _offer(self, choices: list[ListChoice]) -> None:
         if choices != self.list.choices or self.isHidden():
@@ -148,4 +176,5 @@ class CompletionPopup(Popover):
     def _dismiss(self) -> None:
         self._listing.cancel()
         self._matching.cancel()
+        self._asking.cancel()
         self.hide()

@@ -17,6 +17,7 @@ from rolltop.ui.composer.draft import Draft
 from rolltop.ui.composer.pending import PendingList
 from rolltop.ui.composer.sender import DraftSender
 from rolltop.ui.conversation.approval_card import ApprovalCard
+from rolltop.ui.conversation.form_card import FormCard
 from rolltop.ui.conversation.pane import ConversationPane
 from rolltop.ui.conversation.question_card import QuestionCard
 from rolltop.ui.state.navigator import folder_of, is_blank
@@ -44,6 +45,7 @@ class ConversationView(QObject):
         self.pane, self._blank_page = pane, blank_page
         self.transcript = TranscriptView(theme)
         self.approval, self.question, self.pending = ApprovalCard(theme), QuestionCard(theme), PendingList(theme)
+        self.form = FormCard(theme)
         self.completion = CompletionPopup(theme, pane.composer, commands)
         self.autosave, self.draft_sender = DraftAutosave(pane.composer), DraftSender(pane.composer)
         self._cover: QWidget | None = None
@@ -51,7 +53,7 @@ class ConversationView(QObject):
         self._last_event: type[events.Event] | None = None
         pane.pages.addWidget(blank_page)
         pane.pages.addWidget(self.transcript)
-        pane.stack_cards(self.pending, self.question, self.approval)
+        pane.stack_cards(self.pending, self.form, self.question, self.approval)
         self._connect()
 
     def show_session(self, session: Session) -> None:
@@ -61,6 +63,7 @@ class ConversationView(QObject):
         self.transcript.show_session(session)
         self.autosave.switch(session)
         self.completion.set_root(folder_of(session))
+        self.completion.servers = session.extensions.servers if session.extensions else None
         self.draft_sender.load_history(session)
         self._show_state()
         self.changed.emit()
@@ -112,13 +115,14 @@ class ConversationView(QObject):
         self.completion.completed_command.connect(self.pane.composer.submit)
         self.approval.answered.connect(self._answer)
         self.question.answered.connect(self._answer)
+        self.form.answered.connect(self._answer)
         self.pending.edit_requested.connect(lambda message: self.draft_sender.take_back(self.session, message))
         self.pending.withdrawn.connect(lambda id: self.session.tell(EditPending(id, None)))
 
     def _escape(self) -> None:
         if self._cover:
             self.cover_escaped.emit()
-        elif self.approval.note.hasFocus() or not self.session.running:
+        elif self.approval.note.hasFocus() or self.form.has_focus or not self.session.running:
             self.pane.composer.setFocus()
         else:
             self.stop()
@@ -139,7 +143,10 @@ class ConversationView(QObject):
 
     def _show_state(self, event: events.Event | None = None) -> None:
         self._show_page()
-        self.approval.show_first([one for one in self.session.approvals if not one.choices])
+        approvals = self.session.approvals
+        self.approval.show_first([one for one in approvals if not (one.choices or one.form)])
+        # A form shares its keys with the other two cards, so it waits for them.
+        self.form.show_question(approvals[0] if approvals and all(one.form for one in approvals) else None)
         self.question.show_question(self.session.question)
         if self.pending.messages or not isinstance(event, events.TurnStarted | events.Appended):
             # The prompt that opens a turn is pending for an instant, which is not worth showing.
@@ -156,7 +163,7 @@ class ConversationView(QObject):
         if not self.session.running:
             return "Running in another Rolltop" if self.session.record.outcome == "running" else "", None
         if self.session.approvals:
-            return f"Waiting for your {'answer' if self.session.question else 'approval'}", None
+            return f"Waiting for your {'answer' if self.session.question or self.form.question else 'approval'}", None
         match live.activity:
             case events.Activity(text, progress):
                 return text, progress

@@ -108,4 +108,4 @@ class BackgroundMode(QObject):
 
 
 def _need(approval: Approval) -> str:
-    return f"Asks: {approval.title}" if approval.choices else f"Needs approval: {approval.subject}"
+    return f"Asks: {approval.title}" if approval.choices or approval.form else f"Needs approval: {approval.subject}"

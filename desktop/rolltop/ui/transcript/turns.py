@@ -60,7 +60,7 @@ class TurnSpan:
             self.kept.pop()  # it was not accepted, so it is one of the steps
             self.answered = False
         answer = isinstance(body, Assistant) and self.answered
-        answer |= isinstance(body, Notice) and (body.topic == "review" or body.ran is not None)
+        answer |= isinstance(body, Notice) and (body.topic in ("review", "prompt", "resource") or body.ran is not None)
         if self.stop == self.start or self.outcome or answer or isinstance(body, User | Rewound | Unreadable):
             self.kept.append(self.stop)
         self.sizes.append(lines_in(body.text) if isinstance(body, User | Assistant) else 1.0)

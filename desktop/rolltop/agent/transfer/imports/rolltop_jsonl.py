@@ -63,7 +63,7 @@ class RolltopReader:
 
     def _with_known_images(self, entry: Entry) -> Entry:
         """Drops the images that the file lacks, since a missing one would fail every later request."""
-        if not isinstance(entry.body, User | ToolResult):
+        if not isinstance(entry.body, User | ToolResult | Notice):
             return entry
         images = tuple(image for image in entry.body.images if image.blob in self._blobs)
         return replace(entry, body=replace(entry.body, images=images))
