@@ -31,6 +31,7 @@ async def test_a_command_needs_no_model_shows_live_and_has_its_own_stop(open_win
     await row_with(transcript, "139\n140")
     assert not window.composer.property("command") and "Working" not in shown(transcript)
     window.click("Stop", transcript)
+    await until(lambda: not window.session.running)
     await row_with(transcript, "Show all 42 lines")
     assert "101" not in shown(transcript) and bodies(window.session, Notice)[0].ran.status == "stopped"
 

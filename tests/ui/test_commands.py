@@ -103,13 +103,16 @@ async def test_all_that_takes_the_focus_has_an_accessible_name(window):
 
 
 async def test_a_path_opens_at_its_line_in_the_users_editor(window, project, tmp_path):
-    (project / "a b.py").touch()
+    (project / "a b.py").write_text("pass\n" * 20)
     record, script = tmp_path / "opened", tmp_path / "editor.py"
     script.write_text(f"import pathlib, sys\npathlib.Path({str(record)!r}).write_text(sys.argv[1])")
     await window.preferences.save({"window.editor": f'"{sys.executable}" "{script}" {{path}}:{{line}}'})
     window.conversation.transcript.open_path.emit("a b.py", 12)
+    await until(lambda: window.dock.panel and window.dock.panel.viewer.code.marked)
+    window.click("Open in your editor (Alt+O)")
     await until(lambda: record.exists() and record.read_text() == f"{project / 'a b.py'}:12")
-    window.conversation.transcript.open_path.emit("gone.py", 1)
+    (project / "a b.py").unlink()
+    window.press("Alt+O")
     await until(lambda: "does not exist" in window.notices)
 
 

@@ -91,6 +91,7 @@ class WindowSettings(Record, frozen=True):
     theme: Annotated[Literal["system", "light", "dark"], Meta(description="System follows the desktop")] = "system"
     text_size: Annotated[int, Meta(ge=SMALLEST_TEXT, le=LARGEST_TEXT, description="In pixels")] = 14
     editor: Annotated[str, Meta(description="Opens files, as in: code -g {path}:{line}. Empty looks for one")] = ""
+    terminal: Annotated[str, Meta(description="As in: konsole --workdir {folder}. Empty looks for one")] = ""
     hotkey: Annotated[str, Meta(description="Opens the quick prompt from anywhere; empty for none")] = "Ctrl+Alt+Space"
     notifications: Annotated[bool, Meta(description="Tell me when a run out of view ends or needs approval")] = True
     model_titles: Annotated[bool, Meta(description="Let a hosted model title sessions, in one small request")] = True

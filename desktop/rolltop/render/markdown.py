@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -37,12 +37,12 @@ def markdown_html(text: str, palette: Palette) -> str:
     return "\n".join(pieces)
 
 
-def prose_html(text: str, links: Links = ()) -> str:
-    """Renders one block of Markdown that holds no fenced code."""
+def prose_html(text: str, links: Links = (), vet: Callable[[str], str] = link_target) -> str:
+    """Renders one block of Markdown that holds no fenced code. `vet` gives a link's `href`, or "" for no link."""
     from markdown_it.common.utils import normalizeReference
 
     references = {normalizeReference(label): {"href": address, "title": ""} for label, address in reversed(links)}
-    markup = "".join(_tags(_parser().parse(text, {"references": references})))
+    markup = "".join(_tags(_parser().parse(text, {"references": references}), vet))
     return TASK.sub(lambda task: task[1] + (TO_DO if task[2] == " " else DONE), markup)
 
 
@@ -60,20 +60,22 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
     parser.inline.ruler.before("escape", "literal_marks", literal_marks)
     parser.inline.ruler.at("emphasis", emphasis_beside_cjk)
+    usual = parser.validateLink
+    parser.validateLink = lambda url: url.startswith("file:///") or usual(url)  # type: ignore[method-assign]
     return parser
 
 
-def _tags(tokens: Sequence[Token]) -> Iterator[str]:
+def _tags(tokens: Sequence[Token], vet: Callable[[str], str]) -> Iterator[str]:
     for token in tokens:
         if token.type == "inline":
-            yield from _inline(token.children or ())
+            yield from _inline(token.children or (), vet)
         elif token.type in ("fence", "code_block"):
             yield f"<pre>{escape(token.content.rstrip())}</pre>"
         elif not token.hidden:
             yield _tag(token)
 
 
-def _inline(tokens: Sequence[Token]) -> Iterator[str]:
+def _inline(tokens: Sequence[Token], vet: Callable[[str], str]) -> Iterator[str]:
     target = ""
     for token in tokens:
         match token.type:
@@ -82,21 +84,21 @@ def _inline(tokens: Sequence[Token]) -> Iterator[str]:
             case "code_inline":
                 yield f"<code>{escape(token.content) if target else linked(token.content, prose=False)}</code>"
             case "link_open":
-                target = _target(token, "href")
+                target = vet(_address(token, "href"))
                 yield f'<a href="{escape(target)}">' if target else ""
             case "link_close":
                 yield "</a>" if target else ""
                 target = ""
             case "image":
-                label, source = escape(token.content or "image"), _target(token, "src")
+                label, source = escape(token.content or "image"), vet(_address(token, "src"))
                 yield f'<a href="{escape(source)}">{label}</a>' if source and not target else label
             case _:
                 yield _tag(token)
 
 
-def _target(token: Token, attribute: str) -> str:
+def _address(token: Token, attribute: str) -> str:
     address = str(token.attrs[attribute])
-    return link_target(address if is_web(address) else unquote(address))
+    return address if is_web(address) else unquote(address)
 
 
 def _tag(token: Token) -> str:

@@ -103,9 +103,12 @@ def _conversation(bench: Workbench) -> None:
 def _messages(bench: Workbench, view: ConversationView) -> None:
     """Connects the actions on messages, for the main window's conversation and the quick prompt's alike."""
 
-    def run_row_command(name: str, about: int | str) -> None:
+    def leave_quick_prompt() -> None:
         if bench.quick and view is bench.quick.conversation:
             bench.quick.move_to_main()  # only the main window has room for a panel or a preview
+
+    def run_row_command(name: str, about: int | str) -> None:
+        leave_quick_prompt()
         if name in ROW_COMMANDS:
             bench.commands.run(name)
         elif name == "parallel":
@@ -118,7 +121,11 @@ def _messages(bench: Workbench, view: ConversationView) -> None:
             bench.dock.panel.point_at(about)
 
     MessageActions(bench.theme, view)
-    view.transcript.open_path.connect(lambda path, line: spawn(bench.open_path(path, line, view.session)))
+    for signal in (view.transcript.open_path, view.transcript.images_opened, view.pane.composer.image_opened):
+        signal.connect(lambda *_: leave_quick_prompt())
+    view.transcript.open_path.connect(lambda path, line: spawn(bench.viewer_commands.open_path(path, line)))
+    view.transcript.images_opened.connect(bench.viewer_commands.show_images)
+    view.pane.composer.image_opened.connect(bench.viewer_commands.show_attached_image)
     view.transcript.asked.connect(run_row_command)
     view.approval.diffs.open_path.connect(view.transcript.open_path)
     view.completion.find_skills = lambda: bench.commands.skill_completions(view.session)
@@ -170,7 +177,7 @@ def _panels(bench: Workbench) -> None:
     dock.entry_requested.connect(bench.conversation.transcript.jump_to)
     dock.skill_chosen.connect(use_skill)
     dock.text_offered.connect(lambda text: composer.set_draft(composer.draft + Draft(text)))
-    dock.open_path.connect(lambda path, line: spawn(bench.open_path(path, line)))
+    dock.open_path.connect(lambda path, line: spawn(bench.viewer_commands.open_path(path, line)))
 
 
 def _progress(bench: Workbench) -> None:

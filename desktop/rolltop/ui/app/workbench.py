@@ -29,6 +29,7 @@ from rolltop.ui.commands.settings import SettingsCommands
 from rolltop.ui.commands.submit import SubmitRouter
 from rolltop.ui.commands.transfer import TransferCommands
 from rolltop.ui.commands.view import ViewCommands, transcript_commands
+from rolltop.ui.commands.viewer import ViewerCommands
 from rolltop.ui.composer.draft import Draft
 from rolltop.ui.conversation.gauges import Gauges
 from rolltop.ui.conversation.pickers import Pickers
@@ -36,7 +37,6 @@ from rolltop.ui.conversation.progress import ProgressPresenter
 from rolltop.ui.conversation.view import ConversationView
 from rolltop.ui.conversation.welcome import Welcome
 from rolltop.ui.desktop.background_mode import BackgroundMode
-from rolltop.ui.desktop.external_editor import open_in_editor
 from rolltop.ui.desktop.single_instance import LaunchRequest
 from rolltop.ui.desktop.tray import Tray
 from rolltop.ui.git.status_pill import GitStatusPill
@@ -110,6 +110,7 @@ class Workbench(QObject):
         preferences, can_run = self.preferences, self.submit_router.can_run
         common = (self.theme, self.frame, self.conversation, self.chooser, self.navigator)
         self.file_commands = FileCommands(*common, self.catalog, sessions.create)
+        self.viewer_commands = ViewerCommands(*common, preferences, self.dock)
         self.settings_commands = SettingsCommands(
             *common,
             preferences,
@@ -118,7 +119,7 @@ class Workbench(QObject):
             self.settings_applier.hotkey,
             lambda: self.model_commands.dialog,
             self.banners,
-            self.open_path,
+            self.viewer_commands.edit_path,
         )
         self.session_commands = SessionCommands(
             *common, self.sidebar, self.catalog, sessions.open, self.delete_session, self.commands
@@ -130,6 +131,7 @@ class Workbench(QObject):
         self.git_commands = GitCommands(*common, sessions, self.catalog, self.banners, self.commands, self.git_status)
         self.commands.add(
             *self.file_commands.commands(),
+            *self.viewer_commands.commands(),
             UiCommand("quick", "Quick prompt", self.show_quick_prompt, "File", "Ctrl+Shift+Space"),
             *self.settings_commands.commands(),
             UiCommand("close", "Close the window", self.frame.close, "File", "Ctrl+W"),
@@ -211,10 +213,6 @@ class Workbench(QObject):
             self.model_commands.dialog.add(models)
         elif paths:
             self.conversation.attach(paths)
-
-    async def open_path(self, path: str, line: int, session: Session | None = None) -> None:
-        file = (folder_of(session or self.session) or Path.home()) / Path(path).expanduser()
-        await open_in_editor(self.open_sessions.services.supervisor, self.preferences.current.window.editor, file, line)
 
     def show_quick_prompt(self) -> None:
         if self.quick is None:

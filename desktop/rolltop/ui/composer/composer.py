@@ -12,6 +12,7 @@ from rolltop.ui.widgets.layouts import clear_layout, column, row
 from rolltop.ui.widgets.theme import Theme
 
 CHIPS_IN_A_ROW = 3
+ROOM_FOR_HINT = 580
 
 
 class Composer(QFrame):
@@ -109,6 +110,7 @@ class Composer(QFrame):
         clear_layout(self._chips)
         for place, attachment in enumerate(attachments):
             self._chips.addWidget(chip := self._chip(attachment), *divmod(place, CHIPS_IN_A_ROW))
+            chip.show()
             self.setTabOrder(self.editor, chip)
             self.setTabOrder(chip, self.editor)  # the two have changed places
         self.edited.emit()
@@ -136,9 +138,10 @@ class Composer(QFrame):
             restyle(self, "command", typing)
             self.editor.document().setDefaultFont(self._theme.mono if typing else self.editor.font())
             self._shell_label.setVisible(typing)
+            self.mode_picker.setMaximumWidth(0 if typing else Pill.WIDEST)  # the mode has no say in a command
         if typing:
             self.editor.takes_tab = False
-            self._hint.show_text("A space before the ! makes it a message")
+            self._hint.show_text("A space before the ! makes it a message" * (self.width() > ROOM_FOR_HINT))
             self.send_button.setEnabled(bool(command))
             self.send_button.show_icon("terminal", "Run", "on_accent" if command else "dim")
 

@@ -31,12 +31,13 @@ PANELS = {
     "jobs": PanelInfo("Jobs", "terminal", "Ctrl+J", width=WIDE),
     "skills": PanelInfo("Skills", "tool", "Ctrl+/"),
     "subagents": PanelInfo("Sub-agents", "agent", "Ctrl+Alt+G", width=WIDE),
+    "file": PanelInfo("File", "file", "Ctrl+Alt+E", width=WIDE + 80),
     "drawer": PanelInfo("Drawer", "pin", "Ctrl+D", in_header=True),
 }
 
 
 def create_panel(theme: Theme, open_sessions: OpenSessions, name: str) -> Panel:
-    """Creates a panel with what it needs. Three are imported only here, since they would add 60 ms to the launch."""
+    """Creates a panel with what it needs. The large ones are imported only here, since they would slow the launch."""
     services = open_sessions.services
     match name:
         case "changes":
@@ -53,6 +54,10 @@ def create_panel(theme: Theme, open_sessions: OpenSessions, name: str) -> Panel:
 
             embedder = Embedder(services.home, services.supervisor)
             return MemoryPanel(theme, services.store.memories, embedder, services.web)
+        case "file":
+            from rolltop.ui.panels.file import FilePanel
+
+            return FilePanel(theme)
         case "subagents":
             return SubagentsPanel(theme, services.store.sessions.owned_by, open_sessions.open)
     simple: dict[str, Callable[[Theme], Panel]] = {

@@ -13,19 +13,30 @@ from rolltop.core.commands import BringBack, Continue, Drop, SetPin, StopShell, 
 from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResult, TurnEnd, User
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.ui.transcript.empty_state import FILTERED, NO_ROWS, EmptyState
+from rolltop.ui.transcript.file_links import FileLinks, LinkedTextWidget
 from rolltop.ui.transcript.find_bar import FindBar
 from rolltop.ui.transcript.finder import EntryFilter, TranscriptFinder
+from rolltop.ui.transcript.images import ImagesWidget
 from rolltop.ui.transcript.pin_badges import PinBadges
 from rolltop.ui.transcript.rows.entries import REASONING
 from rolltop.ui.transcript.rows.expansion import Expansion
 from rolltop.ui.transcript.rows.folds import read_folds
-from rolltop.ui.transcript.rows.row import ContinueTurn, CopyText, ImagesRow, LineRow, RowAction, RunCommand, UndoFold
+from rolltop.ui.transcript.rows.row import (
+    ContinueTurn,
+    CopyText,
+    ImagesRow,
+    LineRow,
+    OpenImages,
+    RowAction,
+    RunCommand,
+    TextRow,
+    UndoFold,
+)
 from rolltop.ui.transcript.rows.tool_calls import card_name
 from rolltop.ui.transcript.rows.user_shell import STOP_SHELL
 from rolltop.ui.transcript.session_rows import SessionRows
 from rolltop.ui.transcript.virtual_list.layout import Anchor
 from rolltop.ui.transcript.virtual_list.row_view import RowView
-from rolltop.ui.transcript.virtual_list.row_widget import ImagesWidget
 from rolltop.ui.transcript.virtual_list.source import RowIndex, RowSource
 from rolltop.ui.transcript.virtual_list.style import RowStyle
 from rolltop.ui.widgets import icons
@@ -56,6 +67,7 @@ class _ShownSession:
 
 class TranscriptView(QWidget):
     open_path = Signal(str, int)
+    images_opened = Signal(object, int)  # a message's images, and which to show first
     menu_requested = Signal(int, QPoint)  # an entry's id, and where on the screen
     asked = Signal(str, object)  # an `Ask`'s name, and what it is about
     active_message_changed = Signal(object, QPoint)  # as the badges say
@@ -71,6 +83,8 @@ class TranscriptView(QWidget):
         self.row_view.setAccessibleName("Transcript")
         self.row_view.canvas.setAutoFillBackground(True)  # only an opaque widget scrolls without repainting
         self.row_view.widget_types[ImagesRow] = partial(ImagesWidget, read=self._read_blob)
+        self._links = FileLinks(self, self.row_view.request)
+        self.row_view.widget_types[TextRow] = partial(LinkedTextWidget, links=self._links)
         self.row_view.open_path.connect(self.open_path)
         self.row_view.action_triggered.connect(self._act)
         self.row_view.arranged.connect(self._arranged)
@@ -96,6 +110,7 @@ class TranscriptView(QWidget):
         if session is None:
             self.row_view.show_source(RowSource(), None)
         else:
+            self._links.show_workspace(session.workspace)
             self._enter(session)
 
     def jump_to(self, entry_id: int, sought: str = "") -> None:
@@ -161,6 +176,9 @@ class TranscriptView(QWidget):
 
     def has_selection(self) -> bool:
         return self.row_view.has_selection()
+
+    def files_in_sight(self) -> list[str]:
+        return self._links.in_sight()
 
     def current_entry(self) -> Entry | None:
         """Returns the focused message, else the one under the mouse, else the last in view."""
@@ -247,6 +265,8 @@ class TranscriptView(QWidget):
                 self._leave()
                 self._enter(session)
                 self._search()
+        if isinstance(event, Appended | Idle | HeadMoved):
+            self._links.check_again(thorough=not isinstance(event, Appended))
         self.row_view.request()
 
     def _appended(self, shown: _ShownSession, entry: Entry) -> None:
@@ -325,6 +345,8 @@ class TranscriptView(QWidget):
             self._shown.session.tell(SetPin(entry, pinned))
 
     def _act(self, action: RowAction) -> None:
+        if isinstance(action, OpenImages):
+            self.images_opened.emit(action.images, action.number)
         if isinstance(action, UndoFold):
             self.propose(Unfold(action.fold))
         if isinstance(action, RunCommand) and action.name == STOP_SHELL and self._shown:

@@ -63,7 +63,7 @@ class Chooser(Popover):
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFocusProxy(self.field)
         self.list.chosen.connect(self._close)
-        self.field.textChanged.connect(self._narrow)
+        self.field.textChanged.connect(lambda: self.narrow())
         self.field.installEventFilter(self)
 
     def ask(self, prompt: str, choices: Sequence[ListChoice], anchor: QWidget | None = None) -> asyncio.Future[Any]:
@@ -82,7 +82,7 @@ class Chooser(Popover):
     def set_choices(self, choices: Sequence[ListChoice]) -> None:
         """Replaces the choices of the question that is open."""
         self._choices = choices
-        self._narrow()
+        self.narrow()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QFocusEvent) and event.lostFocus():
@@ -95,12 +95,17 @@ class Chooser(Popover):
             return True
         return False
 
-    def _narrow(self) -> None:
+    def narrow(self) -> None:
+        query = self.field.text()
+        names = (f"{choice.title} {choice.detail}".replace("/", " ") for choice in self._choices)
+        places = best_matches(query.replace("/", " "), names, MOST_CHOICES)
+        self.show_choices([self._choices[place] for place in places])
+
+    def show_choices(self, shown: Sequence[ListChoice]) -> None:
+        """Shows what is left of the choices after narrowing."""
         if self._answer is None:
             return
         query = self.field.text()
-        names = (f"{choice.title} {choice.detail}".replace("/", " ") for choice in self._choices)
-        shown = [self._choices[place] for place in best_matches(query.replace("/", " "), names, MOST_CHOICES)]
         self.list.set_choices(shown, 0 if query else next((at for at, one in enumerate(shown) if one.current), 0))
         self.list.fit(min(MOST_ROWS, (self.window().height() - 140) // self.list.row_height))
         self.list.setVisible(bool(shown))

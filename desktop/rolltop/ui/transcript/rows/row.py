@@ -111,6 +111,11 @@ class OpenFile(Record, frozen=True):
     line: int
 
 
+class OpenImages(Record, frozen=True):
+    images: tuple[Image, ...]
+    number: int
+
+
 class ContinueTurn(Record, frozen=True):
     pass
 
@@ -135,7 +140,7 @@ class Toggle(Record, frozen=True):
     open: bool
 
 
-RowAction = RunCommand | CopyText | OpenFile | ContinueTurn | Toggle | UndoFold
+RowAction = RunCommand | CopyText | OpenFile | OpenImages | ContinueTurn | Toggle | UndoFold
 
 
 class LineRow(TranscriptRow, frozen=True, kw_only=True):

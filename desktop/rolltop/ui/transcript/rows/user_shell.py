@@ -1,10 +1,10 @@
 """Builds the rows of a command that the user ran with `!`. Its output is in sight, since the user asked for it."""
 
-from rolltop.agent.user_commands import UserCommand
+from rolltop.agent.user_commands import SHOWN_OUTPUT, UserCommand
 from rolltop.core.entries import Notice, ShellRun
 from rolltop.core.text import counted, duration, one_line
 from rolltop.ui.transcript.rows.expansion import EntryExpansion
-from rolltop.ui.transcript.rows.row import CopyText, LineRow, Rows, RunCommand
+from rolltop.ui.transcript.rows.row import CopyText, LineRow, Rows, RunCommand, Toggle
 from rolltop.ui.transcript.rows.tool_calls import SHORT_SUBJECT, SUBJECT_WIDTH, box_rows
 from rolltop.ui.widgets.formatting import join_facts
 
@@ -26,7 +26,8 @@ def shell_rows(notice: Notice, run: ShellRun, parts: EntryExpansion, ts: float) 
         ts=ts,
         gap=GAP,
     )
-    return _with_output(line, run.command, output, parts, "output")
+    count = output.count("\n") + (not output.endswith("\n"))
+    return _with_output(line, run.command, output, parts.toggle("output"), f"Show all {counted(count, 'line')}")
 
 
 def unlogged_rows(one: UserCommand, parts: EntryExpansion) -> Rows:
@@ -35,16 +36,17 @@ def unlogged_rows(one: UserCommand, parts: EntryExpansion) -> Rows:
         icon="terminal",
         title="You ran" if one.result else "Running",
         text=one_line(one.command, SUBJECT_WIDTH),
-        detail=join_facts(one.result.summary, "the model sees it next") if one.result else "",
+        detail=join_facts(one.result.summary, "the model sees it next") if one.result else "your command",
         tone="calm" if one.result else "busy",
         button=None if one.result else RunCommand("Stop", STOP_SHELL, one.id),
         gap=GAP,
     )
-    return _with_output(line, one.command, one.result.text if one.result else one.output, parts, f"output {one.id}")
+    output = one.result.text[-SHOWN_OUTPUT:] if one.result else one.output
+    return _with_output(line, one.command, output, parts.toggle(f"output {one.id}"), "Show more")
 
 
-def _with_output(line: LineRow, command: str, output: str, parts: EntryExpansion, name: str) -> Rows:
-    rows, more = Rows(line), parts.toggle(name)
+def _with_output(line: LineRow, command: str, output: str, more: Toggle, offer: str) -> Rows:
+    rows = Rows(line)
     if len(command) > SHORT_SUBJECT or "\n" in command:
         rows.extend(box_rows(command, "bash"))
     end = output[-TAIL_CHARACTERS:].rstrip().split("\n")
@@ -52,7 +54,5 @@ def _with_output(line: LineRow, command: str, output: str, parts: EntryExpansion
     if len(end) <= TAIL_LINES and not cut:
         return rows.extend(box_rows(output.rstrip(), None))
     tail = "\n".join((end[cut:] or end)[-TAIL_LINES:])
-    count = output.count("\n") + (not output.endswith("\n"))
-    title = ("Show all" if line.tone == "busy" else f"Show all {counted(count, 'line')}") if more.open else "Show less"
-    rows.add(LineRow(title=title, click=more, look="box", bottom=False, gap=4))
+    rows.add(LineRow(title=offer if more.open else "Show less", click=more, look="box", bottom=False, gap=4))
     return rows.extend(box_rows(tail if more.open else output, None, top=False))
