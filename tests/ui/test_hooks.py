@@ -9,10 +9,11 @@ async def test_a_folders_hooks_are_pointed_out_shown_trusted_and_turned_off_agai
     put_settings(project, hooks(Stop="echo <b>done</b>"))
     window = await open_window(Launch(str(project)))
     rules = window.open_sessions.services.store.rules
-    await until(lambda: "1 hook in .claude/settings.json" in window.notices)
+    await until(lambda: "This folder has hooks" in window.notices)
     window.click("Review…")
     dialog = await window.dialog()
     assert "Stop: echo <b>done</b>" in dialog.findChild(QPlainTextEdit).toPlainText()
+    assert dialog.findChild(QPlainTextEdit).width() < dialog.width()
     window.click("Trust", dialog)
     await until(rules.all)
     await window.come_back()

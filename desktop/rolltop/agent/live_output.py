@@ -63,8 +63,8 @@ class LiveOutput:
                 self._streams[output_of(call)].append(text)
             case ToolStarted(call):
                 self.calls[call.id] = call
-            case Activity():
-                self.activity = event
+            case Activity(text):
+                self.activity = event if text else None
             case Retrying():
                 self._drop(TEXT, REASONING)
                 self.activity = event

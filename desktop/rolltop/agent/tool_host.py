@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from rolltop.agent.journal import Journal
 from rolltop.context.projection import result_limit
 from rolltop.core.approvals import Approval, Decision, Mode
-from rolltop.core.entries import Entry
+from rolltop.core.entries import Entry, User
 from rolltop.core.events import ApprovalAsked, ApprovalSettled, ToolOutput
 from rolltop.core.models import Model
 from rolltop.core.tools import ChangeTarget, RecallHit, Recording
@@ -43,7 +43,9 @@ class SessionHost:
         return [approval for approval, _ in self._open.values()]
 
     def entry(self, id: int) -> Entry | None:
-        return self._journal.log.entry(id)
+        """A message on another branch may be one that a hook has kept from the model."""
+        entry = self._journal.log.entry(id)
+        return None if entry and isinstance(entry.body, User) and id not in self._journal.log.branch() else entry
 
     async def search(self, query: str) -> list[RecallHit]:
         return await self._search(query)

@@ -43,7 +43,7 @@ def _confirm(lineup: FolderServers, settings: ClaudeSettings, root: Path, yes: b
         if server.origin == "project":
             print_row(server.name, server.config.details)
     for grant in settings.grants:
-        print(grant.title, *grant.shown, sep="\n")
+        print(grant.title, *grant.shown, sep="\n  ")
     question = "These run with all of your rights, outside the sandbox. Trust them? [y/N] "
     if not yes and not (sys.stdin.isatty() and input(question).strip().lower() in ("y", "yes")):
         raise RolltopError("Nothing was trusted. Answer y on a terminal, or pass --yes.")

@@ -93,7 +93,7 @@ class TextTurnPrinter(TurnPrinter):
             case TextDelta(text) if self._streams:
                 print(strip_controls(text), end="", flush=True)
                 self._mid_line = True
-            case Activity(text) if text != self._activity:
+            case Activity(text) if text and text != self._activity:
                 self._activity = text
                 self._line(f"{text}…", sys.stderr)
             case Retrying(reason, attempt, attempts, delay):

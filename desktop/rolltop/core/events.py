@@ -32,7 +32,10 @@ class ReasoningDelta(Event, frozen=True, tag="reasoning"):
 
 
 class Activity(Event, frozen=True, tag="activity"):
-    """What the turn is waiting for ("Loading the model"), and how far along that is, from 0 to 1."""
+    """What the turn is waiting for ("Loading the model"), and how far along that is, from 0 to 1.
+
+    One with no text ends the last.
+    """
 
     text: str
     progress: float | None = None

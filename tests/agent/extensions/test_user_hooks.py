@@ -49,7 +49,8 @@ async def test_each_event_gets_claude_codes_fields_and_shows_but_sends_nothing(s
     assert (before["tool_name"], before["tool_input"]) == ("Bash", {"command": "echo hi", "timeout": 5000})
     assert after["tool_response"]["stdout"] == "hi\n"
     assert (stop["stop_hook_active"], stop["last_assistant_message"]) == (False, "Done.")
-    assert [title.partition(":")[0] for title in titles(session)] == [f"{event} hook" for event in events]
+    together = ["2 hooks ran: SessionStart, UserPromptSubmit", "2 hooks ran: PreToolUse, PostToolUse"]
+    assert (titles(session)[:2], titles(session)[2].startswith("Stop hook: cat")) == (together, True)
     assert "hook" not in everything(last["messages"][1:]).lower().replace(project.name.lower(), "")
 
 
@@ -130,8 +131,16 @@ async def test_a_blocked_message_is_kept_but_never_sent(session, server, home):
     end = await ask(session, "log in with hunter2")
     assert (end.outcome, end.text) == ("failed", "A hook blocked your message, so it was not sent: A password")
     assert "log in with hunter2" in [notice.detail for notice in bodies(session, Notice)]
-    sent = everything(await turn(session, server, prompt="the next"))
+    sent = everything(await turn(session, server, call("recall", id=1), prompt="the next"))
     assert ("hunter2" in sent, sent.index("On branch main") < sent.index("the next")) == (False, True)
+
+
+async def test_a_message_whose_check_is_stopped_is_not_sent_later(session, server, home, log):
+    put_hooks(home, UserPromptSubmit=f"grep -q hunter2 && touch {log} && sleep 60; true")
+    session.tell(Send("log in with hunter2"))
+    await until(log.exists)
+    await do(session, Stop())
+    assert "hunter2" not in everything(await turn(session, server))
 
 
 async def test_a_start_hook_speaks_once_and_again_after_a_clear(session, server, home):
@@ -275,4 +284,4 @@ async def test_the_command_line_shows_what_it_trusts_and_each_hook_that_runs(rol
     trusted = await asyncio.to_thread(rolltop, "trust", "--yes")
     assert "PreToolUse Bash: echo No >&2\\x1b[2K; exit 2\n1 allow rule in .claude/settings.json" in trusted.stdout
     server.script(call("shell", command="ls"), say("Done."))
-    assert "· PreToolUse hook blocked the call: echo No" in (await asyncio.to_thread(rolltop.run, "go")).stderr
+    assert "· PreToolUse hook blocked Bash ls: echo No" in (await asyncio.to_thread(rolltop.run, "go")).stderr

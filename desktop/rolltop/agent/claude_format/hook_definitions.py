@@ -54,8 +54,9 @@ def parse_hooks(table: object) -> tuple[list[UserHook], list[str]]:
     unknown = {one_line(name, 40) for name, groups in table.items() if name not in EVENTS and groups}
     for event in EVENTS:
         for matcher, fields in _entries(table.get(event)):
-            if isinstance(fields, dict) and (kind := fields.get("type", "command")) != "command":
-                unknown.add(f"type {one_line(str(kind), 40)}")
+            kind = one_line(str(fields.get("type") or "command"), 40) if isinstance(fields, dict) else "command"
+            if kind.lower() != "command":
+                unknown.add(f"type {kind}")
                 continue
             try:
                 hooks.append(_hook(event, matcher, fields))
@@ -79,7 +80,8 @@ def _listed(value: object) -> list[Any]:
 
 
 def _hook(event: HookEvent, matcher: object, fields: object) -> UserHook:
-    entry = msgspec.convert({"command": fields} if isinstance(fields, str) else fields, _Entry, strict=False)
+    given = fields if isinstance(fields, dict) else {"command": fields}
+    entry = msgspec.convert({key: value for key, value in given.items() if value is not None}, _Entry, strict=False)
     pattern = msgspec.convert(matcher, str).strip()
     if pattern != "*":
         re.compile(pattern)

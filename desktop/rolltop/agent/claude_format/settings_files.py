@@ -37,7 +37,7 @@ class Grant(Record, frozen=True):
     @property
     def shown(self) -> list[str]:
         """The lines, with whatever could hide part of a command written out."""
-        return ["  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in self.lines]
+        return ["".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in self.lines]
 
 
 @dataclass

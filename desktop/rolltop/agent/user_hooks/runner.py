@@ -20,8 +20,10 @@ from rolltop.core.text import on_screen, one_line
 from rolltop.workspace.secrets.file_kinds import COMMAND
 
 LONGEST = 10_000  # characters of one hook's output
+_ANNOUNCE_AFTER = 0.3
+_QUIET = "quiet hook"  # the topic of one that had nothing to say
 _MODES = {"read-only": "plan", "ask": "default", "auto": "acceptEdits", "full": "bypassPermissions"}
-_BLOCKED = {"PreToolUse": "blocked the call", "UserPromptSubmit": "blocked the message", "PostToolUse": "objected"}
+_BLOCKED = {"PreToolUse": "blocked {}", "UserPromptSubmit": "blocked the message", "PostToolUse": "objected"}
 
 
 class HookRunner:
@@ -35,7 +37,6 @@ class HookRunner:
 
     async def run(self, hook: UserHook, fields: dict[str, Any], about: str = "") -> HookReply:
         """Returns the reply with its texts masked and bounded. `about` tells the model which call it concerns."""
-        self._journal.emit(Activity(one_line(hook.status, 80) or f"Running a {hook.event} hook"))
         payload = {
             "session_id": self._journal.sender.session,
             "transcript_path": os.devnull,
@@ -43,7 +44,17 @@ class HookRunner:
             "permission_mode": _MODES[self._host.mode],
             "hook_event_name": hook.event,
         }
-        output = await self._processes.run(hook, payload | fields)
+        loop, activity = (
+            asyncio.get_running_loop(),
+            Activity(one_line(hook.status, 80) or f"Running a {hook.event} hook"),
+        )
+        announcing = loop.call_later(_ANNOUNCE_AFTER, self._journal.emit, activity)
+        try:
+            output = await self._processes.run(hook, payload | fields)
+        finally:
+            announcing.cancel()
+        if self._journal.live.activity is activity:
+            self._journal.emit(Activity(""))
         reply, notice = await asyncio.to_thread(self._read, hook, output, about)
         self.notices.append(notice)
         self.halt = self.halt or reply.halt
@@ -67,14 +78,21 @@ class HookRunner:
         return replies
 
     async def tell(self, ahead: bool = False) -> None:
+        """Hooks that had nothing to say share one line."""
+        if len(quiet := [notice for notice in self.notices if notice.topic == _QUIET]) > 1:
+            kinds = ", ".join(dict.fromkeys(notice.title.partition(" ")[0] for notice in quiet))
+            detail = "\n".join(notice.detail for notice in quiet)
+            together = Notice(topic=_QUIET, title=f"{len(quiet)} hooks ran: {kinds}", detail=detail)
+            self.notices = [together, *(notice for notice in self.notices if notice.topic != _QUIET)]
         while self.notices:
             await self._journal.append(replace(self.notices.pop(0), ahead=ahead))
 
     def _read(self, hook: UserHook, output: HookOutput, about: str) -> tuple[HookReply, Notice]:
         clean, reply = self._cleaner(hook, output), read_reply(hook.event, output)
+        about = self._workspace.masks.apply(about)
         texts = {name: clean(getattr(reply, name)) for name in ("block", "ask", "halt", "context", "message")}
         reply = replace(reply, **texts)
-        outcome = _BLOCKED.get(hook.event, "sent the model back") if reply.block else reply.fault
+        outcome = _BLOCKED.get(hook.event, "sent the model back").format(about) if reply.block else reply.fault
         if hook.event == "SessionStart" and reply.block:  # nothing can block a start
             outcome, reply = "failed with exit code 2", replace(reply, block="", fault=reply.block)
         if hook.event == "PreToolUse" and reply.fault and output.doubt:  # or the agent could get past a guard so
@@ -87,7 +105,7 @@ class HookRunner:
         title = " ".join(filter(None, [name, outcome, "(in the sandbox)" * bool(confined and output.code is not None)]))
         return reply, Notice(
             text=text and f"[The user's {name}{f' on {about}' * bool(about)} says:]\n{text}",
-            topic="warning" if reply.fault else "hook",
+            topic="warning" if reply.fault else "hook" if text or outcome or reply.message else _QUIET,
             title=f"{title}: {one_line(reply.message or command, 200 if reply.message else 80)}",
             detail="\n".join(filter(None, [f"$ {command}", confined, printed])),
         )

@@ -1,5 +1,6 @@
 """Says which of the user's hooks run at each point of a session's turns, and what becomes of their replies."""
 
+import asyncio
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +16,11 @@ from rolltop.agent.user_hooks.call_hooks import CallHooks, UsesOf
 from rolltop.agent.user_hooks.process import GateFor
 from rolltop.agent.user_hooks.reply import HookReply
 from rolltop.agent.user_hooks.runner import HookRunner
-from rolltop.core.entries import Assistant, Fold, Notice, ToolCall, ToolResult, User
+from rolltop.core.entries import Assistant, Entry, Fold, Notice, ToolCall, ToolResult, User
 from rolltop.core.errors import BlockedError, HookStopError
 from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted
-from rolltop.core.text import one_line
+from rolltop.core.tasks import uninterruptible
+from rolltop.core.text import first_line, one_line
 
 MOST_SENT_BACK = 5  # in one turn
 _FOLD_SOURCES = {"window": "compact", "overflow": "compact", "asked": "compact", "clear": "clear"}
@@ -54,15 +56,17 @@ class UserHooks:
             return
         is_first = not any(message.role == "assistant" for message in self._journal.projection.messages)
         hooks = [hook for hook in self._hooks if is_first or hook not in self._started]
-        await self._start(hooks, "startup" if is_first else "resume")
-        self._started.update(hooks)
-        replies = await self._run(self._hooks, "UserPromptSubmit", {"prompt": entry.body.text})
+        try:
+            await self._start(hooks, "startup" if is_first else "resume")
+            replies = await self._run(self._hooks, "UserPromptSubmit", {"prompt": entry.body.text})
+        except asyncio.CancelledError:
+            if self._has("UserPromptSubmit"):  # or it would go unchecked with the next message
+                await uninterruptible(self._withdraw(entry))
+            raise
         if reason := next((reply.block or reply.halt for reply in replies if reply.block or reply.halt), ""):
-            notices = list(self._runner.notices)
-            await self._journal.move_head(entry.parent)
-            self._runner.notices = [*notices, Notice(topic="hook", title="Your message", detail=entry.body.text)]
-            await self._runner.tell()
+            await uninterruptible(self._withdraw(entry))
             raise HookStopError(f"A hook blocked your message, so it was not sent: {reason}")
+        self._started.update(hooks)
         await self._runner.tell(ahead=not entry.body.steering)
 
     async def before_request(self, after_prompt: bool) -> None:
@@ -113,6 +117,14 @@ class UserHooks:
 
     def _has(self, event: HookEvent) -> bool:
         return any(hook.event == event for hook in self._hooks)
+
+    async def _withdraw(self, prompt: Entry) -> None:
+        """The user can still read the message, and what its hooks said. The model is sent neither."""
+        notices = [replace(notice, text="", lasting=False) for notice in self._runner.notices]
+        title = f"Not sent: {first_line(prompt.body.text, 80)}"
+        await self._journal.move_head(prompt.parent)
+        self._runner.notices = [Notice(topic="hook", title=title, detail=prompt.body.text), *notices]
+        await self._runner.tell()
 
     async def _start(self, hooks: Sequence[UserHook], source: str) -> None:
         """What a SessionStart hook says outlives folds, until it says something else."""

@@ -57,7 +57,7 @@ class UpdateConverter:
                 yield _thought_chunk(text)
             case ToolStarted(call):
                 yield tool_calls.running(self.tool_call_id(call.id))
-            case Activity(text) if text != self._activity:
+            case Activity(text) if text and text != self._activity:
                 self._activity = text
                 yield _thought_chunk(f"{text}…\n\n")
             case Retrying(reason):  # the protocol cannot take back what has streamed

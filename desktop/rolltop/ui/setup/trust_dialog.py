@@ -11,6 +11,7 @@ from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
 from rolltop.ui.widgets.layouts import column, framed
 from rolltop.ui.widgets.theme import Theme
 
+WIDTH = 680
 STAKES = (
     "Hooks run with all of your rights, outside the sandbox, and allow rules let the model act unasked. "
     "The trust ends when they change."
@@ -25,9 +26,11 @@ async def confirm_listing(theme: Theme, parent: QWidget, title: str, stakes: str
     listing.setProperty("look", "log")
     listing.setFont(theme.mono)
     listing.document().setDocumentMargin(8)
-    listing.setFixedSize(520, 130 if len(text) < 200 else 240)
+    listing.setMinimumHeight(130 if len(text) < 200 else 240)
     body = framed(column(label(stakes, "dim", wrap=True), listing, gap=10))
-    return await accepted(ConfirmDialog(parent, title, body, verb, loses=True))
+    dialog = ConfirmDialog(parent, title, body, verb, loses=True)
+    dialog.resize(WIDTH, dialog.heightForWidth(WIDTH))
+    return await accepted(dialog)
 
 
 async def ask_hook_trust(theme: Theme, parent: QWidget, book: RuleStore, root: Path, may_revoke: bool) -> bool:
@@ -35,7 +38,10 @@ async def ask_hook_trust(theme: Theme, parent: QWidget, book: RuleStore, root: P
     from rolltop.agent.claude_format.settings_files import read_settings, set_trust
 
     settings = await asyncio.to_thread(read_settings, root, book)
-    text = "\n\n".join("\n".join([grant.title, *grant.shown]) for grant in settings.untrusted or settings.grants)
+    text = "\n\n".join(
+        "\n".join([grant.title, *(f"• {line}" for line in grant.shown)])
+        for grant in settings.untrusted or settings.grants
+    )
     if settings.untrusted:
         if await confirm_listing(theme, parent, f"Trust the settings in “{root.name}”?", STAKES, text, "Trust"):
             await asyncio.to_thread(set_trust, book, root, settings.grants)

@@ -125,7 +125,7 @@ class Banners:
         waiting = (await asyncio.to_thread(read_settings, root, self._open_sessions.services.store.rules)).untrusted
         if (fingerprints := {grant.fingerprint for grant in waiting}) - self._untrusted:
             self._untrusted |= fingerprints
-            text = f"Off until you trust this folder: {', '.join(grant.title for grant in waiting)}."
+            text = "This folder has hooks or allow rules. They stay off until you trust them."
             self.show(text, ("Review…", partial(self._run, "trust")))
 
     def _count_others(self) -> None:
