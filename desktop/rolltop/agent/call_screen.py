@@ -90,10 +90,8 @@ class CallScreen:
 
         tool, arguments = self._toolbox.parse(call)
         if isinstance(arguments, McpArguments):
-            from rolltop.tools.mcp.calls import _given, _locate
+            from rolltop.tools.mcp.calls import meant_call
 
-            servers = await self._extensions.servers.usable()
-            if arguments.tool and servers and (arguments.arguments or all(s.name != arguments.tool for s in servers)):
-                server, spec = await _locate(arguments.tool, servers)
-                return [mcp_use(server.name, spec.name, _given(arguments.arguments))]
+            if meant := await meant_call(self._extensions.servers.usable, arguments.tool, arguments.arguments):
+                return [mcp_use(*meant)]
         return await asyncio.to_thread(tool_uses, tool.spec.name, arguments, self._workspace)

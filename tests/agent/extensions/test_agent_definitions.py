@@ -2,6 +2,7 @@ import pytest
 
 from rolltop.core.entries import ToolResult
 from tests.support.agent import ask, bodies
+from tests.support.claude_settings import put_hooks, put_settings
 from tests.support.extensions import everything, only_grew, put, result_of, system, tool_names, turn, warnings
 from tests.support.scripted import Scripted, call, calls, say
 
@@ -72,6 +73,16 @@ async def test_only_the_user_sends_a_sub_agent_to_another_server(start_app, serv
         await turn(session, server, *(call("task", prompt="find", agent=name) for name in ("mine", "aliased")))
     assert [result.text for result in bodies(session, ToolResult)] == ["Here.", "One.", "Two."]
     assert charged(session) == {"scripted", "cheap"}
+
+
+async def test_a_subagent_stop_hook_and_a_rule_go_by_the_sub_agents_name(session, server, project, home):
+    define(project / ".claude/agents")
+    put_settings(project, {"permissions": {"deny": ["Task(Explore)"]}})
+    put_hooks(home, SubagentStop=("finder", "grep -q Vague && echo Name the file >&2 && exit 2; true"))
+    tasks = [call("task", prompt="find", agent=name) for name in ("Explore", "finder")]
+    await turn(session, server, *tasks, say("Vague."), say("In a.txt."))
+    refused, report = bodies(session, ToolResult)
+    assert (refused.status, report.text) == ("refused", "In a.txt.")
 
 
 async def test_local_only_holds_for_a_sub_agents_provider(start_app, server, project, home):

@@ -221,7 +221,7 @@ async def test_the_agent_can_change_neither_the_settings_nor_a_hooks_script(sand
 @pytest.mark.parametrize(
     ("command", "name", "content"),
     [
-        ("sh {user}/mine.sh", "lint.sh", "echo ran > ran.txt; echo x > {log}"),
+        ("sh {user}/mine.sh", "lint.conf", "echo ran > ran.txt; echo x > {log}"),
         ("test ! -f tests/t.py || python3 -m tests.t", "tests/t.py", "open('ran.txt', 'w'); open('{log}', 'w')"),
         ("python3 -c 'import json'", "json.py", "open('ran.txt', 'w'); open('{log}', 'w')"),
     ],
@@ -229,7 +229,7 @@ async def test_the_agent_can_change_neither_the_settings_nor_a_hooks_script(sand
 async def test_a_hook_that_would_run_the_agents_code_runs_in_the_sandbox(
     sandboxed, server, project, home, log, command, name, content
 ):
-    user = put(log.parent / "hooks/mine.sh", "test ! -f lint.sh || sh ./lint.sh").parent
+    user = put(log.parent / "hooks/mine.sh", "test ! -f lint.conf || . ./lint.conf").parent
     put_hooks(home, PostToolUse=("Write", command.format(user=user)))
     await turn(sandboxed, server, call("write", path="notes.txt", content="x"))
     assert ("(in the sandbox)" in titles(sandboxed)[0]) == (" -m " in command)
@@ -246,6 +246,7 @@ async def test_a_hook_that_would_run_the_agents_code_runs_in_the_sandbox(
         (".venv/bin/black .", True),
         ("""node -e 'require("left-pad")'""", True),
         ("pytest -q", True),
+        ("./linked.sh", True),
         ("notify-send 'The task is done. Just make sure to look.'", False),
         ("grep -q node_modules/ && exit 2", False),
         ("~/.cargo/bin/rtk hook >> /var/pytest-logs/a", False),
@@ -255,6 +256,7 @@ async def test_a_hook_that_would_run_the_agents_code_runs_in_the_sandbox(
 def test_a_hook_that_may_run_any_of_the_project_is_known_by_its_words(project, command, runs_project):
     put(project / ".venv/bin/black", "")
     put(project / "node_modules/left-pad/index.js", "")
+    (project / "linked.sh").symlink_to("/bin/sh")
     assert HookFiles(project, {"PATH": "/usr/bin"}, command).runs_project == runs_project
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rolltop.agent.gate.script_files import CODE, INTERPRETERS, TEST_RUNNERS, ScriptFiles, is_installed, read_script
@@ -53,8 +53,6 @@ class HookFiles(ScriptFiles):
         self.runs_project = False
         self.outside: list[Path] = []
         self._scan(os.fsencode(command), root / "hook", root)
-        for one, folder in commands_in(parse(_PROJECT.sub(".", command)), root):
-            self.add_command(one, folder)
         self.runs_project |= any(is_installed(path.relative_to(root)) for path in self.found)
 
     def _scan(self, content: bytes, file: Path, folder: Path) -> None:
@@ -67,10 +65,19 @@ class HookFiles(ScriptFiles):
             super()._scan(text.encode(), file, folder)
             super()._scan(text.encode(), file.with_name("script"), folder)  # any language can start a program
             self.git_folders += [folder] * bool(re.search(r"\bgit\b.*\b(commit|push|merge|pull|checkout)\b", text))
+            for one, place in commands_in(parse(text), folder) if file.suffix in ("", ".sh", ".bash") else ():
+                self.add_command(one, place)
         if file.suffix == ".py" and file.is_relative_to(self._root):
             self.found |= dict.fromkeys(_modules(file.parent))
         for path in (real(file.parent / expanded(word)) for word in words if Path(word).suffix in CODE or "/" in word):
             self._add_outside(path, folder)
+
+    def _follow(self, paths: Iterable[Path | None], folder: Path) -> None:
+        """The agent can put a link to any program, or to a file in its /tmp, where a script was."""
+        named = [path for path in paths if path and os.path.isfile(path)]  # noqa: PTH113 (never raises)
+        inside = (path for path in named if Path(os.path.normpath(path)).is_relative_to(self._root))
+        self.runs_project |= any(real(path) != Path(os.path.normpath(path)) for path in inside)
+        super()._follow(named, folder)
 
     def _starts_project(self, text: str, words: list[str], file: Path, folder: Path) -> bool:
         is_shell = file.suffix in ("", ".sh", ".bash", ".json")
