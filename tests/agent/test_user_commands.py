@@ -11,6 +11,7 @@ from rolltop.agent.transfer.exports import html, jsonl, markdown
 from rolltop.core.commands import Rewind, RunShell, Send, Stop, StopShell
 from rolltop.core.entries import Notice, ToolResult, TurnEnd
 from rolltop.core.events import Trouble
+from rolltop.workspace.checkpoints import leases
 from tests.support.agent import ask, bodies, do, record_events, roles, until
 from tests.support.scripted import call, hold, say
 
@@ -139,6 +140,23 @@ async def test_its_changes_are_the_users_own_to_a_rewind_and_to_the_verdict(star
     assert bodies(session, TurnEnd)[0].verdict.files == 1
     await do(session, Rewind(1))
     assert sorted(path.name for path in project.iterdir()) == ["after", "during"]
+
+
+async def test_where_scans_find_changes_a_brief_call_is_not_credited_with_the_users(
+    session, server, project, monkeypatch
+):
+    def busy():
+        raise OSError(16, "Device or resource busy")
+
+    if sys.platform == "linux":
+        monkeypatch.setattr("rolltop.workspace.write_log.client.install_filter", busy)
+    monkeypatch.setattr(leases, "BRIEF_NS", 10**15)
+    server.script(call("shell", command=f"touch began; {WAIT.format('mine')}"), say("Done."))
+    session.tell(Send("Go"))
+    await until((project / "began").exists)
+    await do(session, RunShell("touch mine"))
+    await do(session, Rewind(1))
+    assert (project / "mine").exists()
 
 
 async def test_a_crash_keeps_what_it_had_printed(start_app, server, project):

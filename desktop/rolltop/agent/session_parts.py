@@ -92,7 +92,9 @@ class SessionParts:
         self.request_setup = RequestSetup(
             self.journal, services.providers, self.host, self.workspace, self._toolbox, hooks
         )
-        self.user_commands = UserCommands(self.journal, services, self.workspace, self.folding, lambda: self.host.mode)
+        self.user_commands = UserCommands(
+            self.journal, services, self.checkpoints, self.folding, lambda: self.host.mode
+        )
         self.prefiller = Prefiller(self.journal, self.request_setup, services.providers)
         self.readiness = Readiness(self.journal, self.folding, services)
 

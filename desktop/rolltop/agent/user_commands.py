@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ import msgspec
 from rolltop.agent.context.policy import ContextPolicy
 from rolltop.agent.journal import SAVE_SECONDS, Journal
 from rolltop.agent.live_output import KEPT_OUTPUT
+from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.services import Services
 from rolltop.agent.user_command_notices import command_stream, output_stream, shell_notice
 from rolltop.context.projection import Projection
@@ -56,19 +57,20 @@ class UserCommand:
 class UserCommands:
     """A command starts at once, also during a turn. `deliver` logs those that have ended, where no call is open.
 
-    A plain chat has no `workspace`, and runs its commands in the home folder.
+    A plain chat has no `checkpoints`, and runs its commands in the home folder.
     """
 
     def __init__(
         self,
         journal: Journal,
         services: Services,
-        workspace: Workspace | None,
+        checkpoints: CallCheckpoints | None,
         folding: ContextPolicy,
         mode: Callable[[], Mode],
     ) -> None:
         self._journal, self._services, self._folding, self._mode = journal, services, folding, mode
-        self._workspace, self._in_chat = workspace, workspace is None
+        self._workspace, self._in_chat = checkpoints.workspace if checkpoints else None, checkpoints is None
+        self._around = checkpoints.around_user_command if checkpoints else nullcontext
         self.unlogged: dict[UserCommand, asyncio.Task[None]] = {}
         self._ended = asyncio.Event()
 
@@ -112,7 +114,8 @@ class UserCommands:
             async with self._journal.locked():
                 workspace, revealed = self._place(), self._mode() == "full"
                 try:
-                    output = await self._execute(one, command, workspace, revealed)
+                    async with self._around():
+                        output = await self._execute(one, command, workspace, revealed)
                 except (RolltopError, OSError) as error:
                     output = CallOutput(str(error), "failed", "error")
                 one.result = await masked_output(output, _as_call(command), workspace, revealed)

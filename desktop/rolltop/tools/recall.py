@@ -44,7 +44,7 @@ async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
     if entry and (position := _position(text := recall_text(entry.body), query)) >= 0:
         page = _page(entry.id, text, arguments.page, position, call.host.room)
-        if isinstance(entry.body, User | ToolResult) and arguments.page <= 1 and call.host.model.vision:
+        if isinstance(entry.body, User | ToolResult | Notice) and arguments.page <= 1 and call.host.model.vision:
             return replace(page, images=entry.body.images)
         return page
     if not query:

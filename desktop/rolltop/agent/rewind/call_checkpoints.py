@@ -55,6 +55,7 @@ class CallCheckpoints:
         self._commanding = self._scanning = False  # the call may be running a command, and one that scans follow
         self._changed = False  # a command or a job may have changed something since the last result
         self._recovered = False
+        self._user_commands = 0  # that are running
         self._running: set[Job] = set()
         self._scanned_jobs: set[Job] = set()
         self._notes: list[str] = []
@@ -111,6 +112,18 @@ class CallCheckpoints:
                     self._record()
                     await self._recorded(_STOP_PATIENCE if _stopping() else None)
 
+    @asynccontextmanager
+    async def around_user_command(self) -> AsyncIterator[None]:
+        """What scans find of this time may be the user's work, so no command of the model's is credited with it."""
+        self._user_commands += 1
+        try:
+            await self._recorded()
+            if self._checkpointer and (span := self._checkpointer.lease.span):
+                self._checkpointer.lease.publish(replace(span, doubtful=True))
+            yield
+        finally:
+            self._user_commands -= 1
+
     async def before_change(self, target: ChangeTarget) -> Recording:
         """Readies the checkpoints for a change to these files, or for a command that may write there."""
         if not self._recovered:  # or this turn's changes would hide what a crashed one had left
@@ -130,7 +143,7 @@ class CallCheckpoints:
                 self.workspace.unsaved = await asyncio.to_thread(checkpointer.unsaved)
             elif not logged:
                 await asyncio.to_thread(checkpointer.open_files.open)
-            checkpointer.open_span(self.moment(), doubtful=logged)
+            checkpointer.open_span(self.moment(), doubtful=logged or self._user_commands > 0)
             self._scanning = True
             self._heart = self._heart or asyncio.get_running_loop().call_later(_BEAT, self._beat, checkpointer)
         if log := self.workspace.write_log:
