@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit
 
 from rolltop.core.errors import RolltopError
@@ -35,7 +36,7 @@ async def test_every_setting_is_on_a_page_in_plain_words_and_tab_reaches_all_in_
     for name in PAGES:
         page = await open_page(window, name)
         await until(lambda page=page: "Looking…" not in words(page))
-        keys |= {one.key for one in page.findChildren(Row) if isinstance(getattr(one, "key", None), str)}
+        keys |= {one.key for one in page.findChildren(Row) if one.key}
         assert not re.search(r"unset|\b[a-z]+_[a-z]+\b|when-it-pays", words(page))
         assert page.area.widget().minimumSizeHint().width() <= page.area.viewport().width()
         reached = []
@@ -54,7 +55,7 @@ async def test_a_change_holds_at_once_and_keeps_comments(open_window, home):
     await pick(await open_page(window, "Appearance"), "Text size", "18 px")
     await until(lambda: window.theme.text_size == 18)
     await fill(window, await open_page(window, "Models"), "Step limit", "")
-    await fill(window, await open_page(window, "Context"), "Limit", "65 %", then="Esc")
+    await fill(window, await open_page(window, "Context"), "Fold limit", "65 %", then="Esc")
     await until(lambda: window.preferences.current.context.threshold == 0.65)
     assert home.settings.read_text().startswith("# mine\n# enough\n")
     assert tomllib.loads(home.settings.read_text()) == {"window": {"text_size": 18}, "context": {"threshold": 0.65}}
@@ -100,6 +101,31 @@ async def test_the_hotkey_is_recorded_refused_and_cleared(window):
     await until(lambda: window.preferences.current.window.hotkey == "Ctrl+3")
     await click(window, page, "Use no hotkey")
     await until(lambda: recorder.text() == "None")
+
+
+async def test_a_program_s_command_is_checked(window):
+    page = await open_page(window, "Appearance")
+    await fill(window, page, "Editor", "vi {file}")
+    await says(page, "{file} stands for nothing. Use {path} and {line}.")
+    await fill(window, page, "Terminal", "no-such-terminal {folder}")
+    await says(page, "No program called “no-such-terminal” was found.")
+    assert window.preferences.current.window.editor == ""
+
+
+async def test_a_setting_is_found_by_its_words_or_its_key(window):
+    dialog = (await open_page(window, "Accounts")).window()
+    for typed, name in (("safety.legacy_encoding", "Encoding"), ("login", "Start at login")):
+        window.press("Ctrl+F")
+        window.type(typed)
+        await until(lambda: dialog.search.hits.choices)
+        window.press("Return")
+        found = await control(dialog, name)
+        await until(lambda found=found: found.hasFocus() and not found.visibleRegion().isEmpty())
+    window.press("Ctrl+F")
+    window.type("zebra")
+    await says(dialog, "Nothing found")
+    window.press("Esc")
+    assert dialog.contents.isVisible()
 
 
 async def test_the_local_models_open_from_their_page_and_lead_back(window):
@@ -176,10 +202,12 @@ async def test_a_hotkey_that_is_no_key_says_so(window):
     assert "Ctrl+Banana does not work" in window.notices
 
 
-async def test_scrolling_over_a_setting_does_not_change_it(window):
+async def test_neither_scrolling_nor_an_arrow_key_changes_a_setting(window):
     mode = await control(await open_page(window, "Permissions"), "New sessions start in")
     turn = QWheelEvent(
         QPointF(), QPointF(), QPoint(), QPoint(0, -120), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase, False
     )
     QApplication.sendEvent(mode, turn)
+    QTest.keyClick(mode, Qt.Key_Down)
+    mode.hidePopup()
     assert mode.currentText() == "Ask"

@@ -1,32 +1,16 @@
 import json
 
 import keyring
-from keyring.backend import KeyringBackend
 from PySide6.QtTest import QTest
 
 from rolltop.core.launch import Launch
 from rolltop.core.models import ModelChoice
+from tests.agent.extensions.test_mcp_sign_in import DeletingRing
 from tests.support.agent import until
 from tests.support.scripted import Scripted, fail, say
 from tests.support.scripted_wires import ScriptedMessages
 from tests.support.settings import agree, click, control, fill, open_page, pick, says, words
 from tests.support.window import NO_MODEL
-
-
-class Ring(KeyringBackend):
-    priority = 0
-
-    def __init__(self):
-        self.passwords = {}
-
-    def get_password(self, service, name):
-        return self.passwords.get(name)
-
-    def set_password(self, service, name, password):
-        self.passwords[name] = password
-
-    def delete_password(self, service, name):
-        del self.passwords[name]
 
 
 async def add(window, page, provider, address, key="", name=""):
@@ -38,7 +22,7 @@ async def add(window, page, provider, address, key="", name=""):
 
 
 async def test_accounts_are_added_used_renamed_and_removed_with_their_keys(open_window, project, home, monkeypatch):
-    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := Ring())
+    monkeypatch.setattr(keyring.core, "_keyring_backend", ring := DeletingRing())
     window = await open_window(Launch(str(project)), **NO_MODEL)
     page = await open_page(window, "Accounts")
     await says(page, "No accounts yet")
@@ -65,7 +49,7 @@ async def test_accounts_are_added_used_renamed_and_removed_with_their_keys(open_
         await fill(window, page, "Name", "job")
         await until(lambda: not page.form and window.session.choice.provider == "anthropic:job")
         origin = far.url.removesuffix("/v1")
-        assert ring.passwords == {origin: "sk-home", f"{origin} job": "sk-work"}
+        assert ring.passwords == {("Rolltop", origin): "sk-home", ("Rolltop", f"{origin} job"): "sk-work"}
         assert "sk-" not in words(page) + "".join(file.read_text() for file in home.config.glob("*.json"))
         window.press("Esc")
         await window.come_back()
@@ -76,7 +60,7 @@ async def test_accounts_are_added_used_renamed_and_removed_with_their_keys(open_
     await click(window, page, "Remove Anthropic (job)")
     assert "Its saved key is deleted. New sessions will need another model." in await agree(page)
     await until(lambda: "job" not in words(page))
-    assert (ring.passwords, window.preferences.current.provider) == ({origin: "sk-home"}, "")
+    assert (ring.passwords, window.preferences.current.provider) == ({("Rolltop", origin): "sk-home"}, "")
 
 
 async def test_a_key_stays_at_its_origin_and_a_server_that_is_down_can_be_saved(window, home):
@@ -91,6 +75,17 @@ async def test_a_key_stays_at_its_origin_and_a_server_that_is_down_can_be_saved(
     await until(lambda: not page.form)
     assert json.loads((home.config / "keys.json").read_text()) == {}
     assert [one["base_url"] for one in json.loads((home.config / "accounts.json").read_text())] == [second.url]
+
+
+async def test_a_session_follows_its_account_to_a_new_address(window, server):
+    server.script(say("Hi"))
+    await window.ask("Hello")
+    page = await open_page(window, "Accounts")
+    with Scripted() as moved:
+        await click(window, page, f"Edit 127.0.0.1:{server.port}")
+        await fill(window, page, "Address", moved.url)
+        await until(lambda: window.session.choice.base_url == moved.url and str(server.port) not in words(page))
+    assert (window.session.choice.name, window.preferences.file.stored.base_url) == ("scripted", moved.url)
 
 
 async def test_a_key_in_a_variable_is_named_and_never_shown(window, monkeypatch):

@@ -8,7 +8,7 @@ from rolltop.ui.settings.pages.server_form import nameless_entry
 from tests.support import mcp_server
 from tests.support.agent import until
 from tests.support.oauth_servers import Guarded, Issuer, browse
-from tests.support.settings import agree, click, control, fill, open_page, says, words
+from tests.support.settings import agree, click, control, open_page, says, words
 
 
 async def paste(window, page, text):
@@ -53,7 +53,10 @@ async def test_an_address_is_named_signed_in_to_and_signed_out_of(window, monkey
     with Issuer() as issuer, Guarded(issuer) as guarded:
         await paste(window, page, guarded.address())
         await click(window, page, "Add")
-        await fill(window, page, "Name", "far")
+        await says(page, "Give it a name")
+        page.form.setFocus()
+        window.press("Tab")
+        window.send("far")
         await says(page, "Sign-in needed")
         for give_up in (True, False):
             await until(lambda: "Sign-in needed" in words(page))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 
 from rolltop.agent.services import Services
@@ -22,6 +23,7 @@ from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.window.banners import Banners
 
 if TYPE_CHECKING:
+    from rolltop.providers.account_list import Account
     from rolltop.ui.settings.dialog import SettingsDialog
 
 
@@ -55,7 +57,15 @@ class SettingsCommands(CommandGroup):
 
         editor, notices = SettingsEditor(self.preferences, self._follow_model), NoticeList(self.theme)
         parts = PageParts(
-            self.theme, editor, self.services, self.recent, self.hotkey, notices, self._workspace, self._show_models
+            self.theme,
+            editor,
+            self.services,
+            self.recent,
+            self.hotkey,
+            notices,
+            self._workspace,
+            self._show_models,
+            self._follow_account,
         )
         dialog = SettingsDialog(parts, self.frame)
         dialog.file_requested.connect(dialog.accept)
@@ -72,6 +82,12 @@ class SettingsCommands(CommandGroup):
         """Gives a new default model to the session in view, if that has not begun."""
         if saved.intersection(MODEL_FLAGS) and is_blank(self.session):
             self.session.tell(SetModel(self.preferences.current.choice))
+            self.preferences.changed.emit()
+
+    def _follow_account(self, earlier: "Account", account: "Account") -> None:
+        """Keeps the session in view on an account that has got another name or address."""
+        if earlier.serves(choice := self.session.choice):
+            self.session.tell(SetModel(replace(choice, provider=account.provider, base_url=account.base_url)))
             self.preferences.changed.emit()
 
     def _show_models(self) -> None:

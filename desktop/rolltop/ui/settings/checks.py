@@ -2,8 +2,7 @@
 
 import math
 import re
-import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,13 +14,13 @@ from rolltop.core.approvals import RULE_KINDS
 from rolltop.core.errors import RolltopError
 from rolltop.core.settings import SafetySettings, Settings
 from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS, Preset
-from rolltop.ui.desktop.external_editor import editor_command
 
 PROVIDERS = {
     "Another server" if preset.name == COMPATIBLE else preset.title: preset
     for preset in sorted(PRESETS.values(), key=lambda preset: (not preset.hosted, preset.name == COMPATIBLE))
     if preset.name != LOCAL
 }
+CommandWords = Callable[[str, Mapping[str, str]], list[str]]  # of a command line, given the environment
 LARGEST = 10**12
 
 
@@ -132,10 +131,11 @@ def encoding(typed: str) -> str:
         raise RolltopError(f"There is no encoding called “{typed}”.{suggestion(typed, common)}") from None
 
 
-def editor(typed: str) -> str:
-    editor_command(typed, Path(), 1)
-    if wrong := next((name for name in re.findall(r"\{\w*\}", typed) if name not in ("{path}", "{line}")), ""):
-        raise RolltopError(f"{wrong} stands for nothing. Use {{path}} and {{line}}.")
+def command_line(marks: Sequence[str], words: CommandWords, typed: str) -> str:
+    """Checks a command in which `marks`, such as {path}, are filled in."""
+    words(typed, {})
+    if wrong := next((name for name in re.findall(r"\{\w*\}", typed) if name not in marks), ""):
+        raise RolltopError(f"{wrong} stands for nothing. Use {' and '.join(marks)}.")
     return typed
 
 
@@ -147,9 +147,3 @@ def llama_server(typed: str) -> str:
     except (RolltopError, OSError, RuntimeError, ValueError):
         raise RolltopError("There is no such program. Give the path of llama-server, or of its folder.") from None
     return typed
-
-
-def missing_program(command: str, folders: str | None) -> str:
-    """Remarks on an editor's command whose program is not in `folders`, which is a PATH."""
-    program = editor_command(command, Path(), 1)[0]
-    return "" if shutil.which(program, path=folders) else f"No program called “{program}” was found."

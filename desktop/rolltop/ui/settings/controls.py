@@ -2,15 +2,26 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QLineEdit,
+    QPushButton,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
 
+from rolltop.ui.widgets.choice_list import Index
 from rolltop.ui.widgets.controls import Dropdown, IconButton, field, key_name, label
 from rolltop.ui.widgets.layouts import row
 from rolltop.ui.widgets.theme import Theme
 
 MODIFIERS = (Qt.Key.Key_Control, Qt.Key.Key_Shift, Qt.Key.Key_Alt, Qt.Key.Key_Meta, Qt.Key.Key_AltGr)
+STEPS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+ENDS = (Qt.Key.Key_Home, Qt.Key.Key_End)
 SUPER = (Qt.Key.Key_Super_L, Qt.Key.Key_Super_R)
 
 
@@ -61,7 +72,35 @@ def unit_field(name: str, unit: str) -> QLineEdit:
     return line
 
 
-class ComboField(Dropdown):
+class _RoomyDelegate(QStyledItemDelegate):
+    """Gives items room. With padding from the style sheet, a list is measured too short when it first opens."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(super().sizeHint(option, index).width(), option.fontMetrics.height() + 12)
+
+
+class ChoiceMenu(Dropdown):
+    """A dropdown in which a key opens the list. Otherwise each value on the way, Full access too, would be saved."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.setItemDelegate(_RoomyDelegate(self))
+        self.setMaxVisibleItems(16)
+
+    def showPopup(self) -> None:
+        # Qt made the list before the style sheet applied, with margins that would cut off its last item.
+        QApplication.sendEvent(self, QEvent(QEvent.Type.StyleChange))
+        super().showPopup()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        picks = not self.isEditable() and (event.key() in ENDS or (event.text() and event.text().isprintable()))
+        if picks or event.key() in STEPS:
+            self.showPopup()
+        else:
+            super().keyPressEvent(event)
+
+
+class ComboField(ChoiceMenu):
     """A field whose list offers values. Typing completes one, or with `narrows` lists those that hold the text."""
 
     def __init__(self, name: str, narrows: bool = False) -> None:
@@ -73,6 +112,9 @@ class ComboField(Dropdown):
         if narrows and (completer := self.completer()):
             completer.setCompletionMode(completer.CompletionMode.PopupCompletion)
             completer.setFilterMode(Qt.MatchFlag.MatchContains)
+            if popup := completer.popup():
+                popup.setObjectName("completions")
+                popup.setItemDelegate(_RoomyDelegate(popup))
 
     def offer(self, values: list[str]) -> None:
         """Replaces the list, and leaves what is typed as it is."""

@@ -1,15 +1,16 @@
 """The settings dialog: a list of pages, each made when it is first shown. A change is saved as soon as it is made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QDialog, QLayout, QScrollArea, QStackedWidget, QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.settings.page import Page
 from rolltop.ui.settings.parts import PageParts
+from rolltop.ui.settings.search import SettingsSearch
 from rolltop.ui.widgets.choice_list import ChoiceList, ListChoice
 from rolltop.ui.widgets.controls import Pill
 from rolltop.ui.widgets.dialogs import show_dialog
@@ -40,6 +41,10 @@ class SettingsDialog(QDialog):
         self.contents = ChoiceList(parts.theme, "Pages of settings")
         self.contents.set_choices([ListChoice(name, icon=icon) for name, (icon, _) in PAGES.items()])
         self.contents.currentRowChanged.connect(self._show_page)
+        self.search = SettingsSearch(parts.theme, list(PAGES), self._page_named)
+        self.search.found.connect(self._reveal)
+        self.search.toggled.connect(self.contents.setHidden)
+        QShortcut(QKeySequence.StandardKey.Find, self).activated.connect(self.search.field.setFocus)
         self._lay_out()
         self.setWindowTitle("Settings — Rolltop")
         self.resize(min(900, parent.width() - 40), min(700, parent.height() - 40))
@@ -49,12 +54,7 @@ class SettingsDialog(QDialog):
 
     @property
     def page(self) -> Page:
-        """The page in view, which is made on first use."""
-        name = list(PAGES)[self.contents.currentRow()]
-        if name not in self._pages:
-            self._pages[name] = import_module(f"{__package__}.pages.{PAGES[name][1]}").create_page(self._parts)
-            self._stack.addWidget(self._pages[name])
-        return self._pages[name]
+        return self._page_named(list(PAGES)[self.contents.currentRow()])
 
     def enter(self, page: str = "") -> None:
         """Opens the dialog at the page whose name starts with `page`, or else where it was left."""
@@ -68,6 +68,7 @@ class SettingsDialog(QDialog):
         show_dialog(self)
 
     def turn_to(self, name: str) -> None:
+        self.search.field.clear()
         self.contents.setFocus()
         self.contents.setCurrentRow(list(PAGES).index(name))
         self._show_page()
@@ -81,22 +82,36 @@ class SettingsDialog(QDialog):
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Moves the focus in the order on the screen. Qt's is that of creation, and rows come and go."""
-        within = (self.contents, *_widgets(self.faults), *_widgets(self.page), *_widgets(self._parts.notices))
-        order, now = [*within, self._file], self.focusWidget()
-        place = next((at for at, one in enumerate(order) if now in (one, one.focusProxy())), 0)
-        order = order[place + 1 :] + order[:place]
-        stops = [one for one in order if one.focusPolicy() & Qt.FocusPolicy.TabFocus and one.isVisible()]
-        if stops := [one for one in stops if one.isEnabled()]:
-            stop = stops[0 if forward else -1]
-            stop.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
-            self.page.area.ensureWidgetVisible(stop, 0, 70)
-        return bool(stops)
+        parts = (self.search, self.contents, self.faults, self.page, self._parts.notices, self._file)
+        order, now = [one for part in parts for one in _widgets(part)], self.focusWidget()
+        place = order.index(now) if now and now in order else order.index(self.contents)
+        return self._focus_first((order[place + 1 :] + order[:place])[:: 1 if forward else -1])
+
+    def _page_named(self, name: str) -> Page:
+        """Returns a page, which is made on first use."""
+        if name not in self._pages:
+            self._pages[name] = import_module(f"{__package__}.pages.{PAGES[name][1]}").create_page(self._parts)
+            self._stack.addWidget(self._pages[name])
+        return self._pages[name]
+
+    def _reveal(self, found: tuple[str, QWidget]) -> None:
+        """Turns to what a search found, and gives its control the focus."""
+        name, target = found
+        self.turn_to(name)
+        QTimer.singleShot(30, target, lambda: self._focus_first(_widgets(target), 150))  # once it is laid out
+
+    def _focus_first(self, widgets: Iterable[QWidget], margin: int = 70) -> bool:
+        stops = (one for one in widgets if one.focusPolicy() & Qt.FocusPolicy.TabFocus and one.isVisible())
+        if stop := next((one for one in stops if one.isEnabled()), None):
+            stop.setFocus(Qt.FocusReason.TabFocusReason)
+            self.page.area.ensureWidgetVisible(stop, 0, margin)
+        return stop is not None
 
     def _lay_out(self) -> None:
         theme, notices = self._parts.theme, self._parts.notices
         self._file = Pill(theme, "file", "Open config.toml", opens=False)
         self._file.clicked.connect(self.file_requested)
-        self._side = framed(column(self.contents, self._file, margins=(8, 20, 8, 8)), "side")
+        self._side = framed(column(self.search, self.contents, self._file, gap=8, margins=(8, 20, 8, 8)), "side")
         self._fit_side()
         theme.changed.connect(self._fit_side)
         self.faults.setContentsMargins(26, 12, 26, 0)
@@ -104,7 +119,7 @@ class SettingsDialog(QDialog):
         self.setLayout(row(self._side, column(self.faults, self._stack, notices, gap=0), gap=0))
 
     def _fit_side(self) -> None:
-        self._side.setFixedWidth(self._parts.theme.text_size * 8 + 62)
+        self._side.setFixedWidth(self._parts.theme.text_size * 8 + 78)
 
     def _show_page(self) -> None:
         if self._stack.currentWidget() is not self.page:

@@ -50,8 +50,8 @@ class ItemList(QWidget, Generic[Item]):
         shown = list(dict.fromkeys(self._items))[: self._most]
         for item in self.rows.keys() - shown:
             gone = self.rows.pop(item)
+            discard(gone)  # while it has its place, from which the focus moves on
             self._list.removeWidget(gone)
-            discard(gone)
         self._more.setText(f"Show {len(self._items) - self._most} more")
         self._more.setVisible(len(self._items) > self._most)
         for place, item in enumerate(shown):
@@ -91,6 +91,7 @@ class TextList(Row):
         super().__init__()
         self._theme, self._editor, self._notices, self.key, self._check = theme, editor, notices, key, check
         title, about, example = words
+        self.setAccessibleDescription(f"{title}\n{about}")
         self.items, self.line = ItemList(self._item_row), field(title, f"Such as {example}")
         add = button("Add", self._add)
         add.setAccessibleName(f"Add to {title}")

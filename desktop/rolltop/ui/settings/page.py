@@ -15,11 +15,14 @@ from rolltop.ui.widgets.layouts import LayoutItem, column, framed, row, scrollin
 from rolltop.ui.widgets.tasks import spawn
 
 CONTROL_WIDTH = 220
+SECTION = "section"
 PAUSE_MS = 350  # after a key, so that a value is not called wrong while it is half typed
 
 
 class Row(QFrame):
     """A row of a section, with a line at its foot for what is wrong or worth knowing."""
+
+    key = ""  # of its setting, if it has one
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,6 +34,7 @@ class Row(QFrame):
         self._latest: asyncio.Task[object] | None = None
 
     def lay_out(self, title: str, about: str, *controls: LayoutItem) -> None:
+        self.setAccessibleDescription(f"{title}\n{about}")
         self.title, self.about = label(title, wrap=True), label(about, "small", wrap=True)
         words = column(None, self.title, self.about, None, gap=2)
         self.fill(row(words, 10, *controls, grow=words))
@@ -133,7 +137,11 @@ def group(*rows: QWidget) -> QFrame:
 
 def section(title: str, *rows: QWidget, about: str = "") -> QFrame:
     heading = [label(title, "strong"), *([label(about, "small", wrap=True)] if about else [])]
-    return framed(column(column(*heading, gap=2, margins=(2, 0, 0, 0)), group(*rows), gap=8))
+    made = framed(column(column(*heading, gap=2, margins=(2, 0, 0, 0)), group(*rows), gap=8))
+    made.setObjectName(SECTION)
+    made.setAccessibleName(title)
+    made.setAccessibleDescription(about)
+    return made
 
 
 class Page(QWidget):
@@ -142,6 +150,7 @@ class Page(QWidget):
     def __init__(self, title: str, about: str, sections: Iterable[QWidget] = (), *actions: QWidget) -> None:
         super().__init__()
         self.setAccessibleName(title)
+        self.setAccessibleDescription(about)
         self.complete = False
         self._pending = iter(sections)
         words = column(label(title, "large"), label(about, "small", wrap=True), gap=4)
@@ -167,7 +176,7 @@ class Page(QWidget):
     def _add_section(self) -> None:
         if made := next(self._pending, None):
             self.sections.addWidget(made)
-            for one in made.findChildren(Row):
+            for one in made.findChildren(Row) if self.isVisible() else ():
                 one.refresh()
         else:
             self._building.stop()

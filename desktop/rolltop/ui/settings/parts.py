@@ -28,6 +28,7 @@ class PageParts:
     notices: NoticeList
     workspace: Callable[[], str]
     show_local_models: Callable[[], None]
+    account_moved: Callable[[Account, Account], None]
 
     @cached_property
     def account_list(self) -> AccountList:

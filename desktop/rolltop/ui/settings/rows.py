@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.settings.checks import Number
-from rolltop.ui.settings.controls import Switch, unit_field
+from rolltop.ui.settings.controls import ChoiceMenu, Switch, unit_field
 from rolltop.ui.settings.editor import SettingsEditor, default_of
 from rolltop.ui.settings.page import CONTROL_WIDTH, Row
-from rolltop.ui.widgets.controls import Dropdown, show_if_text
+from rolltop.ui.widgets.controls import show_if_text
 from rolltop.ui.widgets.theme import Theme
 
 
@@ -51,7 +51,7 @@ class ChoiceRow(SettingRow):
     def __init__(
         self, editor: SettingsEditor, key: str, title: str, about: str, choices: Mapping[Any, tuple[str, str]]
     ) -> None:
-        self.menu, self._choices, self._usual = Dropdown(title), choices, about
+        self.menu, self._choices, self._usual = ChoiceMenu(title), choices, about
         self.menu.setFixedWidth(CONTROL_WIDTH)
         self.menu.addItems([name for name, _ in choices.values()])
         super().__init__(editor, key, title, about, self.menu)

@@ -46,7 +46,7 @@ class AccountForm(Form):
         super().__init__()
         self._parts, self._editing, self._save = parts, editing, save
         self._preset: Preset | None = None
-        self.provider, self.key = ComboField("Provider"), secret_field("API key")
+        self.provider, self.secret = ComboField("Provider"), secret_field("API key")
         self.address, self.name = field("Address"), field("Name", "Optional, for a second account, such as work")
         self.provider.offer(list(checks.PROVIDERS))
         self.provider.line.setPlaceholderText("Choose or type one")
@@ -55,20 +55,20 @@ class AccountForm(Form):
         self._lay_out()
         self.provider.currentTextChanged.connect(self._follow_provider)
         typed = (self.provider.line, checks.provider), (self.address, base_url), (self.name, _name)
-        for line, check in (*typed, (self.key, clean_key)):
+        for line, check in (*typed, (self.secret, clean_key)):
             self.check_while_typing(line, check)
             line.textEdited.connect(self._start_over)
-        for line in (self.address, self.name, self.key):
+        for line in (self.address, self.name, self.secret):
             line.returnPressed.connect(self._submit)
-        self.provider.line.returnPressed.connect(self.key.setFocus)
+        self.provider.line.returnPressed.connect(self.secret.setFocus)
         if editing:
             self._show_account(editing)
         self._follow_provider()
-        self.setFocusProxy(self.key if editing else self.provider)
+        self.setFocusProxy(self.secret if editing else self.provider)
 
     def dismiss(self) -> None:
         self.cancel()
-        self.key.clear()
+        self.secret.clear()
         super().dismiss()
 
     def _lay_out(self) -> None:
@@ -77,7 +77,7 @@ class AccountForm(Form):
         form.setVerticalSpacing(8)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         form.addRow(label("Provider", "dim"), self.provider)
-        form.addRow(label("API key", "dim"), row(self.key, self._key_page))
+        form.addRow(label("API key", "dim"), row(self.secret, self._key_page))
         form.addRow(label("Name", "dim"), self.name)
         form.addRow(label("Address", "dim"), self.address)
         title = f"Edit {source_name(self._editing.choice())}" if self._editing else "Add an account"
@@ -98,7 +98,7 @@ class AccountForm(Form):
             self._key_page.hide()
             return
         if self._preset and preset != self._preset:  # one provider's key must not be sent to another
-            self.key.clear()
+            self.secret.clear()
             self.address.clear()
         self._preset = preset
         self._start_over()
@@ -106,7 +106,7 @@ class AccountForm(Form):
         self._key_page.setVisible(bool(preset.key_page))
         self.address.setPlaceholderText(preset.base_url or preset.address_form or "Such as localhost:8080")
         wanted = "Paste a key" if preset.hosted else "Only if the server wants one"
-        self.key.setPlaceholderText("Paste a new key, or leave it as it is" if self._editing else wanted)
+        self.secret.setPlaceholderText("Paste a new key, or leave it as it is" if self._editing else wanted)
 
     def _open_key_page(self) -> None:
         if self._preset:
@@ -120,7 +120,7 @@ class AccountForm(Form):
         self.restart(self._connect(test))
 
     async def _connect(self, test: bool) -> None:
-        account, key, outcome = await self._typed_account(), clean_key(self.key.text()), ""
+        account, key, outcome = await self._typed_account(), clean_key(self.secret.text()), ""
         key = key or await self._parts.account_list.inherited_key(account, self._editing)
         if test:
             account, outcome = await self._tested(account, key)
@@ -137,14 +137,14 @@ class AccountForm(Form):
     async def _refuse_double(self, account: Account) -> None:
         """Refuses an account that would hide another, or take the place of its key."""
         for other, source in (await self._parts.accounts()).items():
-            overwrites = source.saved and self.key.text() and other.key_place == account.key_place
+            overwrites = source.saved and self.secret.text() and other.key_place == account.key_place
             if other != self._editing and (overwrites or (other == account and source.place != "none")):
                 self._ask_for(self.name, "You have an account there already. Give this one a name, such as work.")
 
     async def _tested(self, account: Account, key: str) -> tuple[Account, str]:
         accounts = self._parts.services.providers.accounts
         if not key and account.preset.owns(account.url) and not await accounts.has_key(account.provider, account.url):
-            self._ask_for(self.key, "Paste a key first.")
+            self._ask_for(self.secret, "Paste a key first.")
         self.say("Testing…")
         try:
             account, outcome = await try_connection(self._parts, account, key)

@@ -20,12 +20,12 @@ from rolltop.ui.widgets.formatting import join_facts
 from rolltop.ui.widgets.layouts import column, row
 from rolltop.ui.widgets.tasks import LatestTask
 
-ABOUT = "Where models come from. A key goes only to its own address."
+ABOUT = "Where models come from. An API key goes only to its own address."
 NONE_YET = "No accounts yet. Add a provider's API key, or a server of yours such as Ollama."
 PLACES = {
     "none": "No key",
     "keyring": "Key in the system's keyring",
-    "file": "Key in keys.json, which only you can read",
+    "file": "Key in keys.json (private)",
     "environment": "Key from {}",
     "login shell": "Key from {} in your shell",
 }
@@ -98,7 +98,7 @@ class AccountsPage(ListPage):
             "New sessions will need another model." * account.serves(parts.default),
             "There will be no fallback." * account.serves(parts.fallback),
             f"{source.variable} stays set." * bool(source.variable),
-            "Its sessions are kept.",
+            "Past sessions are kept.",
         ]
         if await confirm(self, f"Remove {source_name(account.choice())}?", " ".join(filter(None, losses)), "Remove"):
             await self._replace(account, None)
@@ -135,6 +135,7 @@ class AccountsPage(ListPage):
             self._parts.recent.remember(account.choice())  # so that the picker offers it
         if earlier and earlier != account:
             await self._replace(earlier, account)
+            self._parts.account_moved(earlier, account)
         elif not (self._parts.default.provider or self._parts.editor.preferences.fault):
             await self._parts.make_default(account)
         self.refresh()

@@ -1,23 +1,27 @@
-"""The page for the theme and the text size, and for the hotkey, the tray, notifications and the editor."""
+"""The page for the theme and the text size, and for the hotkey, the tray, notifications and programs."""
 
 import asyncio
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.settings import LARGEST_TEXT, SMALLEST_TEXT
-from rolltop.ui.desktop.external_editor import usual_editor
+from rolltop.ui.desktop.external_editor import editor_command, usual_editor
+from rolltop.ui.desktop.terminal import terminal_command
 from rolltop.ui.settings import checks
+from rolltop.ui.settings.checks import CommandWords
 from rolltop.ui.settings.controls import KeyRecorder
 from rolltop.ui.settings.editor import default_of
 from rolltop.ui.settings.page import CONTROL_WIDTH, Page, section
 from rolltop.ui.settings.parts import PageParts
 from rolltop.ui.settings.rows import ChoiceRow, SettingRow, SwitchRow, TextRow
 from rolltop.ui.widgets.controls import IconButton
-from rolltop.ui.widgets.tasks import LatestTask
 
 THEMES = {"system": ("Same as the system", ""), "light": ("Light", ""), "dark": ("Dark", "")}
 SWITCHES = {
@@ -40,7 +44,13 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
         ChoiceRow(editor, "window.text_size", "Text size", "", sizes),
     )
     switches = (SwitchRow(parts.theme, editor, key, *words) for key, words in SWITCHES.items())
-    yield section("Desktop", HotkeyRow(parts), *switches, EditorRow(parts))
+    yield section("Desktop", HotkeyRow(parts), *switches)
+    editing, opening = "Opens files, as in code -g {path}:{line}", "Opens in a folder, as in konsole --workdir {folder}"
+    yield section(
+        "Programs",
+        ProgramRow(parts, "window.editor", "Editor", editing, _editor_words, "{path}", "{line}"),
+        ProgramRow(parts, "window.terminal", "Terminal", opening, _terminal_words, "{folder}"),
+    )
 
 
 class HotkeyRow(SettingRow):
@@ -69,22 +79,34 @@ class HotkeyRow(SettingRow):
             self.save(keys)
 
 
-class EditorRow(TextRow):
-    def __init__(self, parts: PageParts) -> None:
-        about = "The command that opens a file, as in code -g {path}:{line}"
-        super().__init__(parts.editor, "window.editor", "Editor", about, "Automatic", checks.editor)
-        self._supervisor, self._looking = parts.services.supervisor, LatestTask()
+class ProgramRow(TextRow):
+    """A program's command line. `words` splits one, and gives that of the usual program for an empty one."""
+
+    def __init__(self, parts: PageParts, key: str, title: str, about: str, words: CommandWords, *marks: str) -> None:
+        super().__init__(parts.editor, key, title, about, "Automatic", partial(checks.command_line, marks, words))
+        self._supervisor, self._words = parts.services.supervisor, words
 
     def show_value(self, value: Any) -> None:
         super().show_value(value)
-        self._looking.start(self._look(value.strip()))
+        self.restart(self._look(value.strip()))
 
     async def _look(self, command: str) -> None:
-        folders = (await self._supervisor.environment()).get("PATH")
-        usual = await asyncio.to_thread(usual_editor, folders)
-        self.line.setPlaceholderText(f"Automatic: {usual.split()[0]}" if usual else "None was found")
+        env = await self._supervisor.environment()
         try:
-            if command and (missing := await asyncio.to_thread(checks.missing_program, command, folders)):
-                self.say(missing, failed=True)
-        except RolltopError as error:
-            self.say(str(error), failed=True)
+            usual = f"Automatic: {(await asyncio.to_thread(self._words, '', env))[0]}"
+        except RolltopError:
+            usual = "None was found"
+        self.line.setPlaceholderText(usual)
+        program = self._words(command, env)[0] if command else None
+        if program is not None and not await asyncio.to_thread(shutil.which, program, path=env.get("PATH")):
+            raise RolltopError(f"No program called “{program}” was found.")
+
+
+def _editor_words(typed: str, env: Mapping[str, str]) -> list[str]:
+    if command := typed or usual_editor(env.get("PATH")):
+        return editor_command(command, Path(), 1)
+    raise RolltopError("No editor was found.")
+
+
+def _terminal_words(typed: str, env: Mapping[str, str]) -> list[str]:
+    return terminal_command(typed, Path(), env)

@@ -33,7 +33,7 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
     yield section(
         "Folding",
         ChoiceRow(editor, "context.fold", "Fold old steps", "", FOLDS),
-        number_row(editor, "context.threshold", "Limit", "How full the window may get before a fold.", "%"),
+        number_row(editor, "context.threshold", "Fold limit", "How full the window may get before a fold.", "%"),
         number_row(editor, "context.keep_steps", "Keep whole", "The latest steps, which a fold leaves alone.", "steps"),
         ChoiceRow(editor, "context.strategy", "Ask the model for notes", "", NOTES),
         about="A fold replaces old steps with a short account. Pins and your instructions stay word for word.",

@@ -13,14 +13,14 @@ from rolltop.core.models import ModelChoice
 from rolltop.providers.account_list import Account, accounts_of
 from rolltop.providers.presets import LOCAL, PRESETS
 from rolltop.ui.settings import checks
-from rolltop.ui.settings.controls import ComboField
+from rolltop.ui.settings.controls import ChoiceMenu, ComboField
 from rolltop.ui.settings.lists import TextList
 from rolltop.ui.settings.page import CONTROL_WIDTH, Page, Row, section
 from rolltop.ui.settings.pages.account_form import without_advice
 from rolltop.ui.settings.parts import PageParts, account_keys
 from rolltop.ui.settings.rows import ChoiceRow, SettingRow, SwitchRow, TextRow, number_row
 from rolltop.ui.state.recent_models import source_name
-from rolltop.ui.widgets.controls import Dropdown, button
+from rolltop.ui.widgets.controls import button
 from rolltop.ui.widgets.tasks import LatestTask
 
 LEVELS = {None: "The model decides", "off": "Off", "low": "Low", "high": "High", "max": "Maximum"}
@@ -75,10 +75,12 @@ class AccountChoice(SettingRow):
     def __init__(self, parts: PageParts, table: str) -> None:
         self._parts, self._table, self._loading = parts, table, LatestTask()
         self._accounts: list[Account | None] = []
-        self.menu = Dropdown("Fallback account" if table else "Account")
+        self.menu = ChoiceMenu("Fallback account" if table else "Account")
         self.menu.setFixedWidth(CONTROL_WIDTH)
         self.menu.setPlaceholderText("Choose an account")
-        super().__init__(parts.editor, f"{table}provider", "Account", "", self.menu)
+        super().__init__(
+            parts.editor, f"{table}provider", "Account", "" if table else "Add more under Accounts.", self.menu
+        )
         self.menu.activated.connect(lambda place: self.attempt(self._pick(self._accounts[place]), saves=True))
 
     @property
@@ -142,7 +144,7 @@ class ModelRow(SettingRow):
         self.field = ComboField("Fallback model" if table else "Model", narrows=True)
         self.field.setFixedWidth(CONTROL_WIDTH)
         super().__init__(parts.editor, f"{table}model", "Model", "", self.field)
-        self.check_while_typing(self.field.line, self._check)
+        self.check_while_typing(self.field.line, self._check_start)
         self.field.line.editingFinished.connect(lambda: self._take() if self.field.line.isModified() else None)
         self.field.activated.connect(self._take)
 
@@ -175,6 +177,10 @@ class ModelRow(SettingRow):
         except RolltopError as error:
             return self.say(str(error), failed=True)
         return self.say(self._fault, failed=True) if self._fault else None
+
+    def _check_start(self, typed: str) -> None:
+        if not any(typed.lower() in name.lower() for name in self._names):  # else the list is open, and offers it
+            self._check(typed)
 
     def _check(self, typed: str) -> None:
         """Objects to a name that is not listed. It can still be saved, since a server may have more than it lists."""

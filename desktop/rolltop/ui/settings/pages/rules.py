@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QWidget
 from rolltop.core.approvals import EVERY_WORKSPACE, RULE_KINDS
 from rolltop.core.errors import RolltopError
 from rolltop.ui.settings import checks
-from rolltop.ui.settings.controls import RemoveButton
+from rolltop.ui.settings.controls import ChoiceMenu, RemoveButton
 from rolltop.ui.settings.lists import ItemList, offer_undo
 from rolltop.ui.settings.page import Row
 from rolltop.ui.settings.parts import PageParts
-from rolltop.ui.widgets.controls import Dropdown, ElidedLabel, button, field
+from rolltop.ui.widgets.controls import ElidedLabel, button, field
 from rolltop.ui.widgets.formatting import short_path, workspace_name
 from rolltop.ui.widgets.layouts import column, row
 from rolltop.ui.widgets.tasks import LatestTask
@@ -34,7 +34,7 @@ KINDS = {
 }
 DENIED = {"shell": "git push *", "read": "*.pem", "write": "migrations/*"}
 NETWORK = ("host", "fetch", "port")
-KIND_EMS = 11
+KIND_WIDTH = 160
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,15 @@ class RuleList(Row):
         self._parts, self.key, self._kinds, self._loading = parts, key, kinds, LatestTask()
         self._editor, self._store = parts.editor, parts.services.store.rules
         self.items = ItemList(self._rule_row, first=True)
-        self.kind, self.scope, self.line = Dropdown(f"Kind of {name}"), Dropdown(f"Where the {name} holds"), field(name)
+        self.kind, self.scope, self.line = (
+            ChoiceMenu(f"Kind of {name}"),
+            ChoiceMenu(f"Where the {name} holds"),
+            field(name),
+        )
         self.kind.addItems([KINDS[kind][0] for kind in kinds])
-        self.kind.setFixedWidth(parts.theme.text_size * KIND_EMS)
+        self.kind.setFixedWidth(KIND_WIDTH)
         self.scope.addItems(["This folder", "Everywhere"])
-        self.scope.setSizeAdjustPolicy(Dropdown.SizeAdjustPolicy.AdjustToContents)
+        self.scope.setSizeAdjustPolicy(ChoiceMenu.SizeAdjustPolicy.AdjustToContents)
         add = button("Add", self._add)
         add.setAccessibleName(f"Add the {name}")
         adding = column(row(self.kind, self.line, self.scope, add, grow=self.line), self.remark, margins=(8, 8, 8, 8))
@@ -107,7 +111,7 @@ class RuleList(Row):
     def _rule_row(self, rule: ListedRule) -> QWidget:
         theme, made = self._parts.theme, Row()
         kind = ElidedLabel(KINDS[rule.kind][0] if rule.kind in KINDS else "Not a rule", "dim")
-        kind.setFixedWidth(theme.text_size * KIND_EMS - 6)
+        kind.setFixedWidth(KIND_WIDTH - 6)
         line, scope = field(f"Rule {rule.text}"), ElidedLabel(look="small")
         line.setText(rule.pattern)
         line.setCursorPosition(0)
