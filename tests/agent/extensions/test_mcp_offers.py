@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rolltop.agent.mcp.references import mentions, prompt_arguments, resource_address
 from rolltop.core.commands import Continue, Send, Stop
-from rolltop.core.entries import Notice, TurnEnd
+from rolltop.core.entries import Fold, Notice, TurnEnd
 from rolltop.core.errors import RolltopError
 from rolltop.tools.mcp.catalog import PromptArgument, PromptSpec, ResourceSpec
 from tests.agent.extensions.test_mcp import listed
@@ -108,3 +108,10 @@ def test_any_text_gives_what_it_holds_or_a_clear_error(text):
         with suppress(RolltopError):
             assert address.startswith(resource_address(address, [ResourceSpec("x://y")]))
     assert mentions(f"Read this\n\nlog:\n````\n{text} @s:a\n````", ["s"]) == []
+
+
+async def test_a_prompts_text_outlives_folds(start_app, project, server):
+    session = start_app(context_window=8000).create(project)
+    reads = [call("read", paths=[put(project / f"{n}.txt", f"text of file {n}\n" * 300).name]) for n in range(8)]
+    last = await turn(session, server, *reads, prompt="/notes:review-code a.py")
+    assert bodies(session, Fold) and "user's:]\\nReview a.py" in everything(last)

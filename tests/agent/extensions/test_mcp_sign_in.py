@@ -1,5 +1,6 @@
 import asyncio
 import json
+from dataclasses import replace
 
 import keyring
 import pytest
@@ -10,9 +11,9 @@ from rolltop.tools.mcp.config import OAuthConfig, parse_servers
 from tests.agent.extensions.test_mcp import listed, use
 from tests.providers.test_accounts import Ring
 from tests.support.extensions import everything, only_grew, put, result_of, turn, warnings
-from tests.support.oauth_servers import Guarded, Issuer, browse
-from tests.support.remote_servers import afar
-from tests.support.scripted import call, say
+from tests.support.oauth_servers import Guarded, Issuer, as_json, browse
+from tests.support.remote_servers import afar, answer_as_mcp
+from tests.support.scripted import Scripted, call, say
 
 
 class DeletingRing(Ring):
@@ -61,7 +62,7 @@ async def test_a_sign_in_from_its_request_to_its_end(start_app, server, project,
 
     guarded.wanted = "write"
     assert "more rights (write)" in (await result_of(session, server, use("far/ping"))).text
-    await far.sign_in(browse)
+    await (await later.services.servers.for_folder(None)).servers[0].sign_in(browse)
     assert (await result_of(session, server, use("far/ping"))).status == "ok"
 
     await far.sign_out()
@@ -152,7 +153,28 @@ async def test_what_is_turned_off_is_gone_at_the_next_step(open_sessions, sessio
     assert "MCP servers: removed" in everything(await turn(session, server))
     assert (near.state, only_grew(server.requests)) == ("off", True)
 
+    await servers.remove("near")
+    assert not await near.signed_in()
     await servers.add(listed(near={"url": "u", "Enabled": False}))
     await servers.set_enabled((await servers.for_folder(None)).servers[0], True)
     assert json.loads(await servers.entry("near")) == {"near": {"url": "u"}}
     assert (await servers.for_folder(None)).usable
+
+
+async def test_a_session_that_the_server_has_dropped_is_opened_again(open_sessions, session, server):
+    sessions = []
+
+    def answer(path, headers, body):
+        if b'"initialize"' in body:
+            sessions.append(str(len(sessions)))
+        elif headers.get("mcp-session-id") != sessions[-1]:
+            return as_json({"jsonrpc": "2.0", "id": None, "error": {"code": -32001, "message": "No session"}}, 404)
+        reply = answer_as_mcp(path, headers, body)
+        return replace(reply, headers={**(reply.headers or {}), "Mcp-Session-Id": sessions[-1]})
+
+    with Scripted() as far:
+        far.answer = answer
+        await open_sessions.services.servers.add(listed(far={"url": far.url}))
+        for _ in range(2):
+            assert (await result_of(session, server, use("far/ping"))).text == "pong"
+            sessions.append("dropped")

@@ -102,7 +102,8 @@ async def _prompt(server: McpServer, command: str, typed: str, servers: Collecti
 
 
 async def _resource(server: McpServer, typed: str) -> Blocks:
-    address = references.resource_address(typed, (await server.listed()).resources)
+    catalog = server.catalog if "://" in typed else await server.listed()  # only a name waits for the list
+    address = references.resource_address(typed, catalog.resources if catalog else ())
     contents = _accepted(await server.request(lambda connection: connection.read(address)))["contents"]
     blocks: Blocks = []
     for part in contents:  # a folder comes as its files

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ from rolltop.core.tools import RuleStore
 from rolltop.providers.saved_secrets import SavedSecrets
 from rolltop.store.settings_file import SettingsFile
 from rolltop.tools.mcp.config import ServerConfig, ServerFile, loose_json, parse_servers, server_name, table_of
-from rolltop.tools.mcp.server import McpServer, McpServices, ServerOrigin
+from rolltop.tools.mcp.connector import McpServices, ServerOrigin
+from rolltop.tools.mcp.server import McpServer
 from rolltop.tools.mcp.tool import PROJECT_FILE
 from rolltop.workspace.files import read_write
 from rolltop.workspace.files.read_write import read_user_text
@@ -100,7 +102,14 @@ class McpRegistry:
         return list(declared.servers)
 
     async def remove(self, name: str) -> None:
+        """Removes one of the user's own servers, and its sign-in unless another entry has the same address."""
+        removed = [server for server in (await self.for_folder(None)).servers if server.name == name]
         await self._rewrite({name: None})
+        for server in removed:
+            if all(one.config.url != server.config.url for one in self._servers.values()):
+                with suppress(RolltopError):  # the entry is gone, whatever the keyring says
+                    if await server.signed_in():
+                        await server.sign_out()
 
     async def entry(self, name: str) -> str:
         """Returns one of the user's own servers as JSON to edit, with its variables not filled in."""

@@ -146,7 +146,8 @@ class AcpSession:
 
     async def _ask(self, approval: Approval) -> None:
         """Asks the editor. Anything but one of the offered answers counts as a refusal."""
-        decision, card = Decision("refuse"), self._updates.question_id(approval.call)
+        decision = questions.NO_FORMS if approval.form else Decision("refuse")
+        card = self._updates.question_id(approval.call)
         try:
             with suppress(RequestError, ConnectionError, ValueError):
                 if questions.has_form_for(approval, self._forms):

@@ -9,7 +9,7 @@ import mcp_types as types
 from mcp.client import MCPMessage, SendNext
 from mcp.client.client import Client
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from pydantic import BaseModel, ValidationError
 
 from rolltop.core.entries import ToolSpec
@@ -87,16 +87,21 @@ async def _pages(lister: Callable[..., Awaitable[Any]], field: str) -> list[Any]
 
 
 async def _result(request: Awaitable[BaseModel]) -> dict[str, Any]:
-    """Awaits a request. The server's refusal comes back as a result with `isError`, as a tool's own failure does."""
+    """Awaits a request. The server's refusal comes back as a result with `isError`, as a tool's own failure does.
+
+    Raises PermissionError for want of a sign-in, and ConnectionRefusedError if the server has dropped the session.
+    """
     try:
         return _plain(await request)
     except AuthorizationRequiredError as error:
         raise PermissionError from error
     except OAuthError as error:
         raise RolltopError(explain(error)) from None
+    except SessionNotFoundError as error:
+        raise ConnectionRefusedError from error
+    except ConnectionClosedError as error:
+        raise ConnectionError(str(error)) from error
     except (MCPError, ValidationError) as error:
-        if isinstance(error, ConnectionClosedError) or "session terminated" in str(error).lower():  # as by a restart
-            raise ConnectionError(str(error)) from error
         return {"isError": True, "content": [{"type": "text", "text": str(error)}], "pages": _pages_to_open(error)}
 
 

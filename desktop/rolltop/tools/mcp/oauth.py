@@ -1,12 +1,16 @@
 """OAuth for one remote MCP server. Requests use and refresh the saved tokens; only `sign_in` involves the user."""
 
+import asyncio
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import httpx2
 from mcp.client import oauth
 
+from rolltop.core.atomic_write import write_private
 from rolltop.core.egress import Web
 from rolltop.core.errors import RolltopError
 from rolltop.core.text import one_line
@@ -18,6 +22,7 @@ from rolltop.tools.mcp.transports import RoutedTransport
 
 USER = "user"
 SIGN_IN_SECONDS = 300
+CHALLENGE_PARTS = ("error", "scope", "resource_metadata")
 NO_CLIENT = (
     "{} does not let new programs register. Register Rolltop there with the redirect address "
     'http://localhost:PORT/callback, and add "oauth": {{"clientId": "…", "callbackPort": PORT}} to the server\'s entry.'
@@ -27,8 +32,11 @@ NO_CLIENT = (
 class ServerSignIn:
     """The user's sign-in to a server. `auth` goes on the HTTP client, and `known` is told of each token."""
 
-    def __init__(self, config: ServerConfig, web: Web, saved: SavedSecrets, known: KnownTokens) -> None:
+    def __init__(
+        self, config: ServerConfig, web: Web, saved: SavedSecrets, known: KnownTokens, challenge_file: Path
+    ) -> None:
         self._options, self._known = config.oauth or OAuthConfig(), known
+        self._challenge_file = challenge_file
         self._issuer = ""  # the authorisation server that the user signed in at, which alone gets the client's secret
         self._store = TokenStore(saved, self._learn)
         app = oauth.OAuthApp(
@@ -40,17 +48,18 @@ class ServerSignIn:
         with _explained():
             self.auth = app.auth(config.url, user_id=USER)
 
-    async def sign_in(self, open_url: Callable[[str], object], refusal: BaseException | None) -> None:
-        """Sends the user to the browser, and waits. `refusal` is the server's last, which may ask for more rights."""
+    async def sign_in(self, open_url: Callable[[str], object]) -> None:
+        """Sends the user to the browser, and waits. It asks for the rights that the server last wanted."""
 
         async def show(url: str) -> None:
             open_url(url)
 
-        challenge = refusal.challenge if isinstance(refusal, oauth.AuthorizationRequiredError) else None
+        challenge = await asyncio.to_thread(self._last_challenge)
         with _explained():
             if self._options.client_id:
                 self._issuer = (await self.auth.discover()).authorization_server.issuer
             await oauth.authorize_in_browser(self.auth, challenge, open_url=show, timeout=SIGN_IN_SECONDS)
+        await asyncio.to_thread(self._challenge_file.unlink, missing_ok=True)
 
     async def sign_out(self) -> None:
         """Forgets the tokens, and asks the authorisation server to revoke them if it can be reached."""
@@ -77,11 +86,26 @@ class ServerSignIn:
         )
         return replace(settings, client=client)
 
+    def _last_challenge(self) -> oauth.Challenge | None:
+        with suppress(OSError, ValueError):
+            return oauth.Challenge(
+                server_url=self.auth.server_url, params=json.loads(self._challenge_file.read_bytes())
+            )
+        return None
+
     def _learn(self, stored: str) -> None:
         with suppress(ValueError):
             if tokens := oauth.StoredTokens.model_validate_json(stored).tokens:
                 self._issuer = self._issuer or tokens.authorization_server.issuer
                 self._known.add(tokens.access_token, tokens.refresh_token)
+
+
+def keep_challenge(error: BaseException, file: Path) -> None:
+    """Saves what a server asked for when it refused, since the sign-in may come from another process. It blocks."""
+    if isinstance(error, oauth.AuthorizationRequiredError) and error.challenge:
+        asked = {name: text for name, text in error.challenge.params.items() if name in CHALLENGE_PARTS}
+        with suppress(OSError):
+            write_private(file, json.dumps(asked).encode())
 
 
 def sign_in_advice(error: BaseException, server: str) -> str:

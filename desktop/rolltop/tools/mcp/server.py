@@ -3,50 +3,26 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
 from rolltop.core.approvals import matches
-from rolltop.core.egress import Sender, Web, current_sender, sending_for
+from rolltop.core.egress import Sender, current_sender, sending_for
 from rolltop.core.entries import ToolSpec
 from rolltop.core.errors import RolltopError
-from rolltop.core.settings import ExtensionSettings
-from rolltop.core.text import one_line
-from rolltop.providers.saved_secrets import SavedSecrets
 from rolltop.tools.mcp.catalog import Catalog, read_catalog, write_catalog
 from rolltop.tools.mcp.config import ServerConfig
-from rolltop.tools.mcp.known_tokens import KnownTokens
+from rolltop.tools.mcp.connector import Connector, McpServices, ServerOrigin
 from rolltop.tools.mcp.open_requests import Elicit, OpenRequests
-from rolltop.workspace.processes.supervisor import Supervisor
+from rolltop.tools.mcp.server_log import ServerLog
 
 if TYPE_CHECKING:
     from rolltop.tools.mcp.connection import McpConnection
-    from rolltop.tools.mcp.oauth import ServerSignIn
 
 ServerState = Literal["untrusted", "off", "idle", "starting", "ready", "failed", "signed-out"]
-ServerOrigin = Literal["project", "personal"]
-
-LOG_LINES = 500
-
-
-@dataclass(frozen=True)
-class McpServices:
-    """The services that all MCP servers share. `variables` returns the environment that a config may refer to."""
-
-    supervisor: Supervisor
-    web: Web
-    cache_folder: Path
-    tokens: SavedSecrets
-    variables: Callable[[ServerOrigin], Awaitable[dict[str, str]]]
-    settings: Callable[[], ExtensionSettings]
-    changed: Callable[[], None]
 
 
 class McpServer:
@@ -57,18 +33,16 @@ class McpServer:
     ) -> None:
         self.name, self.config, self.origin = name, config, origin
         self.fault = ""
-        self.log: deque[str] = deque(maxlen=LOG_LINES)
-        self.secrets: dict[str, str] = {}  # its own variables and headers, as it was given them
-        self.resolved_url = ""  # its address, with the variables filled in
+        self.log = ServerLog()
+        self._connector = Connector(config, origin, services, self.log)
+        self.tokens, self.secrets = self.log.tokens, self._connector.secrets
         self._state: ServerState = "off" if config.disabled else "idle" if trusted else "untrusted"
         self._services = services
-        self.tokens = KnownTokens()
         self._requests = OpenRequests()
         self._cache_file = services.cache_folder / f"{config.digest}.json"
         self.catalog = read_catalog(self._cache_file)
         self._task: asyncio.Task[None] | None = None
         self._connection: McpConnection | None = None
-        self._refusal: BaseException | None = None  # the last one for want of a sign-in
         self._settled, self._listed, self._stale = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     @property
@@ -128,11 +102,14 @@ class McpServer:
         return self.catalog
 
     async def request(
-        self, send: Callable[[McpConnection], Awaitable[dict[str, Any]]], elicit: Elicit | None = None
+        self,
+        send: Callable[[McpConnection], Awaitable[dict[str, Any]]],
+        elicit: Elicit | None = None,
+        again: bool = False,
     ) -> dict[str, Any]:
         """Sends a request. One whose connection is lost is not retried, since it may have had its effect."""
-        if self.resolved_url:  # refused any later, a call would end the connection for other sessions too
-            self._services.web.check_allowed(self.resolved_url)
+        if self._connector.url:  # refused any later, a call would end the connection for other sessions too
+            self._services.web.check_allowed(self._connector.url)
         connection, seconds = await self.ready(), self._services.settings().mcp_seconds
         try:
             async with self._requests.within(seconds, elicit):
@@ -140,11 +117,13 @@ class McpServer:
         except TimeoutError:
             raise RolltopError(f"{self.name} did not answer in {seconds:g} s (extensions.mcp_seconds).") from None
         except PermissionError as error:
-            await self._end(*self._failure(error.__cause__ or error))
+            await self._end(*await self._connector.failure(error.__cause__ or error, self.name))
             raise RolltopError(self.trouble) from None
-        except ConnectionError:
+        except ConnectionError as error:
             if self._connection is connection:
-                await self._end("failed", f"The connection was lost. {self._log_tail()}".strip())
+                await self._end("failed", f"The connection was lost. {self.log.tail()}".strip())
+            if isinstance(error, ConnectionRefusedError) and not again:  # its session had expired, so it did nothing
+                return await self.request(send, elicit, again=True)
             lost = f"{self.name} went away during the call, which may have had its effect. {self.fault}"
             raise RolltopError(f"{lost} The next call starts it again.") from None
 
@@ -154,18 +133,20 @@ class McpServer:
             own = f"{self.name} takes no sign-in: its entry has a command, or credentials of its own."
             raise RolltopError(own if self.usable else self.trouble)
         with sending_for(self._sender):
-            await (await self._sign_in()).sign_in(open_url, self._refusal)
-        self._refusal = None
+            await (await self._connector.sign_in()).sign_in(open_url)
         await self.restart()
 
     async def sign_out(self) -> None:
         await self.stop()
         with sending_for(self._sender):
-            await (await self._sign_in()).sign_out()
+            await (await self._connector.sign_in()).sign_out()
+        if self.catalog:  # they were the account's
+            await self._keep(replace(self.catalog, prompts=(), resources=(), complete=False))
         self._services.changed()
 
     async def signed_in(self) -> bool:
-        return self.config.uses_oauth and await (await self._sign_in()).signed_in()
+        may_be = self.config.uses_oauth and self._services.tokens.file.exists()
+        return may_be and await (await self._connector.sign_in()).signed_in()
 
     async def retire(self) -> None:
         """Stops the server for good, even for a session that still holds it."""
@@ -196,7 +177,8 @@ class McpServer:
         seconds = self._services.settings().mcp_seconds
         try:
             await asyncio.to_thread(import_module, "rolltop.tools.mcp.connection")
-            async with asyncio.timeout(seconds) as deadline, self._connected() as connection:
+            connecting = self._connector.connected(self._stale.set, self._requests.elicit)
+            async with asyncio.timeout(seconds) as deadline, connecting as connection:
                 while True:
                     self._stale.clear()
                     tools, instructions = await connection.tools(), connection.instructions
@@ -207,8 +189,9 @@ class McpServer:
                     await self._list_the_rest(connection, seconds)
                     await self._stale.wait()
         except Exception as error:
+            failure = await self._connector.failure(error, self.name)
             if self._task is asyncio.current_task():  # else it was being ended, and another may have its place
-                self._set_state(*self._failure(_first(error)))
+                self._set_state(*failure)
 
     async def _list_the_rest(self, connection: McpConnection, seconds: float) -> None:
         """Lists the prompts and resources, which can be slow, while the tools are in use already."""
@@ -218,61 +201,9 @@ class McpServer:
                 await self._keep(replace(self.catalog, prompts=await connection.prompts()))
                 await self._keep(replace(self.catalog, resources=await connection.resources(), complete=True))
         except TimeoutError:
-            self._log_line(f"It did not list its prompts and resources within {seconds:g} s.")
+            self.log.add(f"It did not list its prompts and resources within {seconds:g} s.")
         self._listed.set()
         self._services.changed()
-
-    def _failure(self, error: BaseException) -> tuple[ServerState, str]:
-        from rolltop.tools.mcp.oauth import explain, sign_in_advice
-
-        if advice := sign_in_advice(error, self.name):
-            self._refusal = error
-            return "signed-out", advice
-        late = f"It did not start within {self._services.settings().mcp_seconds:g} s."
-        return "failed", f"{late if isinstance(error, TimeoutError) else explain(error)} {self._log_tail()}".strip()
-
-    async def _resolved(self) -> ServerConfig:
-        config = self.config.expanded(await self._services.variables(self.origin), strict_variables=True)
-        self.secrets |= config.env | {f"{name}_token": text.split(" ")[-1] for name, text in config.headers.items()}
-        self.resolved_url = config.url
-        return config
-
-    async def _sign_in(self) -> ServerSignIn:
-        await asyncio.to_thread(import_module, "rolltop.tools.mcp.oauth")
-        from rolltop.tools.mcp.oauth import ServerSignIn
-
-        return ServerSignIn(await self._resolved(), self._services.web, self._services.tokens, self.tokens)
-
-    @asynccontextmanager
-    async def _connected(self) -> AsyncIterator[McpConnection]:
-        from rolltop.tools.mcp.connection import connected, is_refusal
-
-        # The handshake comes first, because servers on early SDKs crash when probed for the protocol that has none.
-        for handshake in (True, False):
-            connection = None
-            try:
-                async with (
-                    self._transport(await self._resolved()) as transport,
-                    connected(
-                        transport, handshake, self._log_line, self._stale.set, self._requests.elicit
-                    ) as connection,
-                ):
-                    yield connection
-                return
-            except Exception as error:
-                if connection or not handshake or not is_refusal(_first(error)):
-                    raise
-
-    @asynccontextmanager
-    async def _transport(self, config: ServerConfig) -> AsyncIterator[object]:
-        from rolltop.tools.mcp.transports import launched, over_http, over_stdio
-
-        if config.url:
-            self._services.web.check_allowed(config.url)
-            yield over_http(config, self._services.web, (await self._sign_in()).auth if config.uses_oauth else None)
-        else:
-            async with launched(config, self._services.supervisor) as child:
-                yield over_stdio(child, self._log_line)
 
     async def _keep(self, catalog: Catalog) -> None:
         if catalog != self.catalog:
@@ -288,14 +219,3 @@ class McpServer:
         if state not in ("starting", "ready"):
             self._listed.set()
         self._services.changed()
-
-    def _log_line(self, line: str) -> None:
-        if line.strip():
-            self.log.append(self.tokens.hide(line).rstrip()[:1000])
-
-    def _log_tail(self) -> str:
-        return f"Its log ends: {one_line(' | '.join(list(self.log)[-3:]), 500)}" if self.log else ""
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -39,9 +39,9 @@ class LiveRows:
             resumable = outcome in UNFINISHED and not session.record.owner  # a sub-agent runs only for its parent
             return Rows(ButtonRow(text="Continue", action=ContinueTurn(), gap=10)) if resumable else Rows()
         rows = self._reply_rows(live.reasoning, live.text)
-        asked = {approval.call for approval in session.approvals}
+        asked = {approval.call: approval for approval in session.approvals}
         for call in live.calls.values():
-            rows.extend(running_rows(call, live.output(call.id), self._parts, call.id in asked))
+            rows.extend(running_rows(call, live.output(call.id), self._parts, asked.get(call.id)))
         in_turn = outcome == "running" or not session.user_commands
         if not rows and (live.activity is not None or (in_turn and not answered)):
             rows.add(_waiting(live.activity))

@@ -1,5 +1,6 @@
 """Builds the rows of a tool call: one line, which expands to show its input and output."""
 
+from rolltop.core.approvals import Approval
 from rolltop.core.entries import ToolCall, ToolResult
 from rolltop.core.text import duration, one_line
 from rolltop.render.chunks import TextChunks
@@ -68,14 +69,14 @@ def _card(result: ToolResult, head: Headline, parts: EntryExpansion, ts: float) 
     return rows.add(ImagesRow(images=result.images, gap=6)) if result.images else rows
 
 
-def running_rows(call: ToolCall, output: str, parts: EntryExpansion, waiting: bool) -> Rows:
+def running_rows(call: ToolCall, output: str, parts: EntryExpansion, waiting: Approval | None) -> Rows:
     """Builds the rows of a running call. Until it is expanded, it shows only the end of its output."""
     head, toggle = headline(call), parts.toggle(card_name(call.id))
     line = LineRow(
         icon=head.icon,
         title=head.done if waiting else head.doing,
         text=one_line(head.subject, SUBJECT_WIDTH),
-        detail=f"Waiting for your {'answer' if call.name == 'ask' else 'approval'}" if waiting else "",
+        detail=f"Waiting for your {'answer' if waiting.choices or waiting.form else 'approval'}" if waiting else "",
         tone="busy",
         button=_subagent(call.id if call.name == "task" else ""),
         click=toggle,
