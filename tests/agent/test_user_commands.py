@@ -38,8 +38,10 @@ async def test_it_runs_unasked_starts_no_turn_and_is_seen_with_the_next_prompt(s
     (notice,) = ran(session)
     assert (notice.ran.status, notice.ran.summary) == ("error", "exit 3")
     assert (project.parent / "beside").exists() and roles(session) == ["notice"] and not server.requests
+    assert session.record.name.startswith("!touch")
     server.script(say("Seen."))
     await ask(session, "Why?")
+    assert session.record.name == "Why?"
     assert sent(server).index("exit 3\\n42\\n[Exit code 3]") < sent(server).index("Why?")
 
 

@@ -134,6 +134,7 @@ class UserCommands:
         if not revealed:
             await asyncio.to_thread(workspace.scan_secrets)
             one.command = workspace.masks.apply(command)
+        await self._journal.in_order(lambda: self._journal.log.name_by_command(one.command))
         await self._save(command_stream(one.id), one.command)
         if one.stopping.is_set():
             return CallOutput("[The user stopped it before it started.]", "stopped", "stopped")

@@ -13,6 +13,8 @@ from rolltop.store.entry_rows import COLUMNS, INSERT, decode_entry, encode_body
 PROMPT_WIDTH = 200
 TEXT, REASONING = "text", "reasoning"
 USER_SHELL = "user"  # starts the names of the streams of the user's own commands, which outlast a turn
+NAME_BY_FIRST_PROMPT = """UPDATE sessions SET prompt = ?1 WHERE id = ?2 AND (prompt = '' OR prompt GLOB '!*'
+    AND NOT EXISTS (SELECT 1 FROM entries WHERE session = ?2 AND role = 'user' AND id < ?3))"""
 
 
 def output_of(call: str) -> str:
@@ -76,6 +78,11 @@ class SessionLog:
         """Makes `id` the head. Later entries stay, as a branch of their own."""
         self._database.change("UPDATE sessions SET head = ?, outcome = '' WHERE id = ?", [id, self._session])
 
+    def name_by_command(self, command: str) -> None:
+        """Lists a session that has no prompt yet by the user's command, until its first prompt comes."""
+        name = first_line(f"!{command}", PROMPT_WIDTH)
+        self._database.change("UPDATE sessions SET prompt = ? WHERE id = ? AND prompt = ''", [name, self._session])
+
     def save_in_flight(self, pieces: Iterable[tuple[str, str]]) -> None:
         with self._database.transaction() as connection:
             connection.executemany(
@@ -104,7 +111,7 @@ class SessionLog:
         match entry.body:
             case User():
                 prompt = prompt_line(entry.body)
-                change("UPDATE sessions SET prompt = ? WHERE id = ? AND prompt = ''", [prompt, session])
+                change(NAME_BY_FIRST_PROMPT, [prompt, session, entry.id])
             case Assistant():
                 self.drop_in_flight(TEXT, REASONING)
             case ToolResult(call=call):
