@@ -309,3 +309,31 @@ async def test_folded_requests_are_valid_with_signed_reasoning(start_app, projec
         session = start_app(provider=provider, base_url=server.url, context_window=8000).create(project)
         assert (await ask(session, "Read.")).outcome == "finished"
     assert len(bodies(session, Fold)) > 1
+
+
+@pytest.mark.parametrize(
+    ("view", "named"),
+    [
+        (call("read", paths=["src/cart.py"], offset=10, limit=50), True),
+        (call("shell", command="sed -n 10,59p cart.py", cwd="src"), True),
+        (call("shell", command="cd src && sed -n 10,59p cart.py"), True),
+        (call("shell", command="cd s?c && sed -n 10,59p cart.py"), False),
+        (call("shell", command="cd src; cat -n cart.py | sed -n 10,59p"), False),
+    ],
+)
+async def test_the_outline_of_a_range_names_the_definition_around_it(start_app, server, project, view, named):
+    body = "".join(f"        local_{n} = weigh(items, {n})\n" for n in range(50))
+    (project / "src").mkdir()
+    (project / "src/cart.py").write_text(
+        f"class Cart:\n    def total(self):\n{body}\n    def clear(self):\n        ...\n"
+    )
+    (project / "cart.py").write_text("def another():\n" + "    pass\n" * 70)
+    session = start_app().create(project)
+    server.script(view, say("Read."), say("Yes."), say("Done."))
+    await ask(session, "Read it.")
+    await ask(session, "Sure?")
+    await do(session, Compact())
+    await ask(session, "Go on.")
+    assert ("lines 10-55, which start inside Cart > total (line 2);" in sent(server)) == named
+    assert "54: def clear(self):" in sent(server)
+    assert "local_30" not in sent(server) and "another" not in sent(server)

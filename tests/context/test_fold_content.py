@@ -369,3 +369,71 @@ def test_a_part_of_a_document_that_starts_in_a_code_block_keeps_its_headings():
     work(log, 4)
     log.fold("asked")
     assert "\n163: ## Part 0\n" in log.sent(id) and "## Part 3" in log.sent(id) and "a comment" not in log.sent(id)
+
+
+def order_of_folding(log, ids):
+    order = []
+    for limit in range(log.state.size * 2, 0, -200):
+        fold = plan_window_fold(log.state, "window", limit, log.state.size * 2, keep=3)
+        touched = [*fold.gone, *(stub.entry for stub in fold.stubs)] if fold else []
+        order += [id for id in ids if id in touched and id not in order]
+    return order
+
+
+@pytest.mark.parametrize("later_steps", [0, 5])
+def test_a_test_run_from_before_an_edit_goes_before_the_code_being_edited(later_steps):
+    log = Log(fold="off")
+    work(log, 1)
+    view = log.read("a.py", source("a", 30))
+    run = log.step(prose(1, 60) + "\n48 passed in 2.10s", command="pytest")
+    log.edit("a.py", "def a_3(total, weight):", "def a_3(total):")
+    for n in range(later_steps + 1):
+        log.step("ok", command=f"./check {n}")
+    assert order_of_folding(log, [view, run])[0] == run
+
+
+def test_lines_that_no_edit_has_touched_stay_in_use_while_their_file_is():
+    log = Log()
+    pending = log.read("a.py", source("second"), offset=400)
+    both = log.step(f"==> b.py <==\n{source('b')}\n==> c.py <==\n{source('c')}", name="read", paths=["b.py", "c.py"])
+    work(log, 8)
+    log.edit("a.py", "def first_3(total, weight):\n", "def first_3(total):\n")
+    log.edit("b.py", "def b_3(total, weight):\n", "def b_3(total):\n")
+    assert [needs_of(log.state, keep=3)[id] for id in (pending, both)] == [Need.IN_USE] * 2
+
+
+def test_a_cost_fold_leaves_the_view_of_a_file_until_its_edits_have_ended():
+    log = Log(fold="off")
+    view = log.read("a.py", source("a", 60))
+    work(log, 28)
+    log.edit("a.py", "def a_3(total, weight):", "def a_3(total):")
+    assert log.fold("expiry") and not log.sent(view).startswith("[Folded")
+    work(log, 8)
+    assert log.fold("expiry") and log.sent(view).startswith("[Folded to an outline")
+
+
+def test_a_cost_fold_leaves_the_latest_long_command_of_its_kind():
+    log = Log(fold="off")
+    earlier, latest = (log.step("Done.", command=f"git commit -m '{prose(n, 20)}'") for n in range(2))
+    work(log, 28)
+    log.fold("expiry")
+    assert ("command" in arguments(log, earlier), "command" in arguments(log, latest)) == (False, True)
+
+
+def test_old_edits_keep_their_diffs_while_other_steps_leave():
+    log = Log(window=16_000, fold="off")
+    edits = [log.edit("a.py", f"limit_{n} = 1", f"limit_{n} = 2\n{prose(n, 5)}") for n in range(4)]
+    work(log, 150)
+    assert sum(bool(fold.gone) for fold in log.folds) > 3
+    for n, id in enumerate(edits):
+        assert f"limit_{n} = 2" in str(arguments(log, id))
+
+
+def test_a_log_far_beyond_the_window_is_folded_without_outlining_what_leaves():
+    log = Log(window=10_000_000, fold="off")
+    views = [log.read(f"f{n}.py", source(f"f{n}")) for n in range(300)]
+    fold = plan_window_fold(log.state, "window", 16_000, 32_000, keep=3)
+    assert len(log.state.drafts) < 150
+    log.add(fold)
+    assert log.state.size <= 32_000 and "def f290_7(total, weight):" in log.sent(views[290])
+    log.check()

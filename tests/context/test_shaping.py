@@ -1,6 +1,6 @@
 import json
 import re
-from itertools import product
+from itertools import permutations, product
 
 import pytest
 from hypothesis import given
@@ -17,7 +17,7 @@ from rolltop.context.cost.reopen_gate import (
 )
 from rolltop.context.projection import result_limit
 from rolltop.context.shaping.excerpts import Excerpt, beginning, essentials
-from rolltop.context.shaping.output_kinds import kind_of
+from rolltop.context.shaping.output_kinds import kind_of, reports_failure
 from rolltop.core.entries import ToolCall
 from rolltop.core.errors import RolltopError
 from tests.context.logs import Log, failing_run, prose
@@ -237,3 +237,37 @@ def test_a_long_run_of_a_few_words_does_not_fill_its_room_and_keeps_the_odd_line
     sent = log.sent(log.step("\n".join([*lines, "1 difference"]), command="node fuzz.js"))
     assert lines[2000] in sent and sent.endswith("\n1 difference")
     assert len(sent) < 5000
+
+
+@pytest.mark.parametrize("prefix", ["@shop/core test: ", "core:test: ", "[core] ", "core-1  | "])
+def test_passing_tests_are_bulk_behind_the_name_of_their_package(prefix):
+    names = (" ".join(words) for words in permutations(["adds", "an", "error", "to", "carts", "twice"]))
+    lines = [*(f"(pass) {name}" for name in names), "720 pass"]
+    lines.insert(300, "(fail) rounds half up")
+    log = Log()
+    sent = log.sent(log.step("\n".join(prefix + line for line in lines), job=1))
+    assert len(sent) < 4000 and f"{prefix}(fail) rounds half up" in sent and sent.endswith("720 pass")
+
+
+@pytest.mark.parametrize(
+    ("ending", "failed"),
+    [
+        ("error: as the test expects\n 12 pass\n 0 fail", False),
+        (" 12 pass\n 0 fail\nerror: script lint failed", True),
+        ("a.ts(1,1): error TS2304: no such name\n 12 pass\n 0 fail", True),
+        (" 3 fail\n 12 pass\n 0 fail", True),
+    ],
+)
+def test_an_error_that_a_passing_test_logs_is_no_failed_run(ending, failed):
+    call = ToolCall("c", "shell", '{"command": "bun test | tail -40"}')
+    assert reports_failure(call, f"{prose(1, 9)}\n{ending}\n{'Ran 12 tests across 3 files. ' * 4}") == failed
+
+
+def test_the_test_run_of_a_commit_hook_is_bulk():
+    chatter = "\n".join(
+        " ".join(words) for words in permutations(["saved", "one", "cart", "to", "the store of orders"])
+    )
+    text, log = f"{chatter}\n48 passed\n[main 1a2b3c4] Round half up", Log()
+    sent = log.sent(log.step(text, command="git commit -m 'Round half up'"))
+    assert sent.startswith("[Shortened") and sent.endswith("48 passed\n[main 1a2b3c4] Round half up")
+    assert log.sent(log.step(text, command="git log")) == text

@@ -162,6 +162,9 @@ class SessionParts:
         return await self._screen.before_call(call) if self._screen else call
 
     async def _after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        from rolltop.agent.context.enclosing import with_enclosing
+
+        result = await with_enclosing(result, call, self.workspace) if self.workspace else result
         return await hooks.after_call(call, result) if (hooks := self._screen and self._screen.user_hooks) else result
 
     async def _before_change(self, target: ChangeTarget) -> Recording:

@@ -188,8 +188,8 @@ class Projection:
 
     def _set_slots(self, slots: list[Slot]) -> None:
         self.slots, self.messages, self.tokens = slots, [slot.message for slot in slots], size(slots)
-        whole = {slot.id for slot in slots if slot.form != "stub"}
-        self.drafts = {key: stub for key, stub in self.drafts.items() if stub.entry in whole}
+        in_view = {slot.id for slot in slots}
+        self.drafts = {key: stub for key, stub in self.drafts.items() if stub.entry in in_view}
         self.names = {key: self.names[key] for slot in slots if (key := (slot.id, slot.tokens)) in self.names}
 
 

@@ -120,7 +120,7 @@ class ToolResult(EntryBody, frozen=True, tag="tool", kw_only=True):
 
     `summary` is the outcome in a few words ("exit 1", "12 matches"). `versions` maps each file that the call read or
     wrote, by its real path, to a digest of its bytes. A sub-agent's result has its `session`, and what each of its
-    requests `spent`, on the model `spent_on`.
+    requests `spent`, on the model `spent_on`. `enclosing` names the definitions in which a range of a file starts.
     """
 
     call: str
@@ -138,6 +138,7 @@ class ToolResult(EntryBody, frozen=True, tag="tool", kw_only=True):
     session: str = ""
     spent: tuple[Usage, ...] = ()
     spent_on: Model | None = None
+    enclosing: str = ""
 
     @property
     def disclosed(self) -> str:

@@ -32,6 +32,7 @@ class Definition(Record, frozen=True):
     first_line: int
     last_line: int
     depth: int
+    is_variable: bool = False
 
 
 class Grammar(Record, frozen=True):
@@ -147,7 +148,8 @@ def _definitions(root: "Node", source: bytes, grammar: Grammar) -> Iterator[Defi
         if kind.endswith("_specifier") and not node.child_by_field_name("body"):
             continue  # `struct point p` only uses the type
         if test or kind in leaves or kind in scopes or (at_top and kind in variables):
-            yield _definition(node, outer, source, depth, test[3].decode(errors="replace") if test else _name(node))
+            name = test[3].decode(errors="replace") if test else _name(node)
+            yield _definition(node, outer, source, depth, name, kind in variables)
             if kind in scopes or (test and test[1] in (b"describe", b"suite")):
                 waiting += ((child, child, depth + 1, False) for child in reversed(node.named_children))
         elif kind in _WRAPPERS or node.start_point[0] < node.end_point[0] or kind.endswith(("body", "list")):
@@ -157,7 +159,7 @@ def _definitions(root: "Node", source: bytes, grammar: Grammar) -> Iterator[Defi
             waiting += ((child, outer if wraps else child, depth, top) for child in reversed(node.named_children))
 
 
-def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: str) -> Definition:
+def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: str, is_variable: bool) -> Definition:
     # The signature starts after any decorators or annotations, at the start of the line that names it.
     named = node.child_by_field_name("name") or node
     start = source.rfind(b"\n", max(0, named.start_byte - LONGEST_SIGNATURE), named.start_byte) + 1
@@ -170,7 +172,8 @@ def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: st
     header = "\n".join(line for line in header.split("\n") if not line.lstrip().startswith(("# ", "// "))) or header
     row, column = node.end_point
     signature = one_line(_BROKEN_LIST.sub(r"\1\2", header), LONGEST_SIGNATURE)
-    return Definition(name, signature, named.start_point[0] + 1, outer.start_point[0] + 1, row + bool(column), depth)
+    line, first_line = named.start_point[0] + 1, outer.start_point[0] + 1
+    return Definition(name, signature, line, first_line, row + bool(column), depth, is_variable)
 
 
 def _name(node: "Node") -> str:

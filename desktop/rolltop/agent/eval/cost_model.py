@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 
-from rolltop.agent.eval.quoted_terms import as_phrase, phrases, quotable
+from rolltop.agent.eval.quoted_terms import as_phrase, phrases, plain_lines, quotable
 from rolltop.agent.eval.recordings import Recording, recorded_text
 from rolltop.agent.eval.replay import PREAMBLE, Rewrite
 from rolltop.context.cost.pricing import CachePricing
@@ -45,7 +46,7 @@ class CostModel:
         self.texts = {position: recorded_text(body) for position, body in recording.messages.items()}
         self.terms = {position: quotable(text) for position, text in self.texts.items()}
         self.sizes = {position: _size(text) for position, text in self.texts.items()}
-        self.phrases = cache(lambda position: phrases(self.texts[position]))
+        self.lines = cache(lambda position: plain_lines(self.texts[position]))
 
     def bill(self, rewrites: list[Rewrite]) -> Bill:
         by_step = defaultdict(list)
@@ -100,22 +101,22 @@ class _BillingRun:
 
     def _rewrite(self, rewrite: Rewrite) -> None:
         place, old = self._shown[rewrite.message]
-        new = quotable(rewrite.text) if rewrite.message in self._fresh[-1] else self._usable(rewrite.text)
+        new = quotable(rewrite.text) if rewrite.message in self._fresh[-1] else self._usable(rewrite)
         self._shown[rewrite.message] = place, new
         self._in_view.subtract(old)
         self._in_view.update(new)
         self._sizes[place] = _size(rewrite.text)
         self._cached = self._cached and min(self._cached, place)
 
-    def _usable(self, fold: str) -> frozenset[str]:
+    def _usable(self, fold: Rewrite) -> frozenset[str]:
         """The terms of a fold that a model could work from: lines, and names among the words that they stood in."""
-        words = as_phrase(fold)
+        words = as_phrase(fold.text)
 
         def has_its_words(name: str) -> bool:
-            sources = map(self._model.phrases, self._sources.get(name, ()))
-            return any(phrase in words for source in sources for phrase in source.get(name, ()))
+            sources = chain([fold.message], self._sources.get(name, ()))  # its own message nearly always has them
+            return any(phrase in words for source in sources for phrase in phrases(name, self._model.lines(source)))
 
-        return frozenset(term for term in quotable(fold) if " " in term or has_its_words(term))
+        return frozenset(term for term in quotable(fold.text) if " " in term or has_its_words(term))
 
     def _needed(self, reply: int) -> list[int]:
         """The messages to fetch back: recent ones that were hardly shown, and then those that hold what it quotes."""

@@ -1,8 +1,7 @@
 """What a recorded reply must have had in view: the names and the lines that it quotes."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rolltop.core.text import TERMINAL_ESCAPE
 
@@ -26,23 +25,25 @@ def quotable(text: str) -> frozenset[str]:
     text = TERMINAL_ESCAPE.sub("", text)
     names = (name for token in set(_TOKEN.findall(text)) for name in _names(token))
     terms = {name for name in names if len(name) >= SHORTEST_NAME and _UNGUESSABLE.search(name)}
-    for _, line in _lines(text):
+    for _, line in _split(text.splitlines()):
         words = _WORD.findall(line)[-LINE_WORDS:]
         if len(words) >= FEWEST_WORDS and len(ending := " ".join(words)) >= SHORTEST_LINE and " " in line.strip():
             terms.add(ending)
     return frozenset(terms)
 
 
-def phrases(text: str) -> dict[str, set[str]]:
-    """For each name of a text, the runs of words in which it stands there. A path before a match needs none."""
-    found = defaultdict(set)
-    for prefix, line in _lines(TERMINAL_ESCAPE.sub("", text)):
+def plain_lines(text: str) -> list[str]:
+    return TERMINAL_ESCAPE.sub("", text).splitlines()
+
+
+def phrases(name: str, lines: Iterable[str]) -> Iterator[str]:
+    """The runs of words in which a name stands in these lines. A path before a match needs none."""
+    for prefix, line in _split(line for line in lines if name in line):
         tokens = _TOKEN.findall(line)
-        runs = [" ".join(tokens[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1]) for at in range(len(tokens))]
-        for token, run in (*zip(tokens, runs, strict=True), *((token, token) for token in _TOKEN.findall(prefix))):
-            for name in _names(token):
-                found[name].add(run)
-    return found
+        for at, token in enumerate(tokens):
+            if name in token and name in _names(token):
+                yield " ".join(tokens[max(0, at - NEIGHBOURS) : at + NEIGHBOURS + 1])
+        yield from (token for token in _TOKEN.findall(prefix) if name in _names(token))
 
 
 def as_phrase(text: str) -> str:
@@ -54,7 +55,7 @@ def _names(token: str) -> tuple[str, ...]:
     return (token, *token.split(".")) if "." in token else (token,)
 
 
-def _lines(text: str) -> Iterator[tuple[str, str]]:
-    for line in text.splitlines():
+def _split(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for line in lines:
         start = found.end() if (found := _PREFIX.match(line)) else 0
         yield line[:start], line[start:]

@@ -1,18 +1,20 @@
 """Plans cost folds: old results and long arguments become stubs, in a batch that repays rewriting the cache."""
 
 from rolltop.context.config import ContextConfig
-from rolltop.context.folding.relevance import PATIENCE, Need, needs_of
-from rolltop.context.folding.stubs import stub_for, with_working_names
+from rolltop.context.folding.file_views import files_of
+from rolltop.context.folding.relevance import DOCUMENT, PATIENCE, Need, needs_of
+from rolltop.context.folding.stubs import LONGER, stub_for, with_working_names
 from rolltop.context.projection import Projection
-from rolltop.context.shaping.output_kinds import FILE, kind_of
+from rolltop.context.shaping.output_kinds import EDIT, FILE, kind_of
 from rolltop.context.slots import Slot
 from rolltop.core.entries import Fold, Stub
 
 HORIZON = 0.35  # a session is expected to go on for this share of its steps so far,
 LONGEST_HORIZON = 60  # but a fold must repay itself in so many
 LEAST_GAIN = 15_000  # in input tokens: every fold also risks a reopen
-LARGEST_LOSS = 0.04  # of the session's cost, should it end just after a fold
-READING_AHEAD = 25  # steps of one turn for which a model may read before it edits
+LARGEST_LOSS = 0.03  # of the session's cost, should it end just after a fold
+READING_AHEAD = 18  # steps of one turn for which a model may read code before it edits
+LARGEST_EXAMPLE = 1_500  # tokens
 
 
 def plan_cost_fold(state: Projection, config: ContextConfig, cold: bool) -> Fold | None:
@@ -44,18 +46,40 @@ def plan_cost_fold(state: Projection, config: ContextConfig, cold: bool) -> Fold
 def _stale(state: Projection, needs: dict[int, Need], keep: int) -> dict[int, Stub]:
     """The stub of each message that the model is unlikely to quote again."""
     held = state.pins | state.restored | state.user_words | set(state.lasting.values())
+    held |= _latest_long_calls(state)
+    edited = {
+        file: slot.position.step
+        for slot in state.slots
+        if needs.get(slot.id) == Need.CHANGE
+        for call in slot.message.calls
+        for file in files_of(call)
+    }
     stale = {}
     for slot in state.slots:
         need, age = needs.get(slot.id, Need.BRIEF), state.originals.steps - slot.position.step
+        if need == Need.OUTDATED and slot.id > state.prompt and (call := slot.message.answers):
+            # An edit is seldom the last to its file, and the next one is written from the same view.
+            age = min([age, *(state.originals.steps - edited[file] for file in files_of(call) if file in edited)])
         is_stale = need < Need.BRIEF and slot.id not in held and age >= _wait(slot, need, keep, state.prompt)
         if is_stale and (stub := stub_for(slot, state, "outcome" if need == Need.REPLACED else "lines")):
             stale[slot.id] = stub
     return stale
 
 
+def _latest_long_calls(state: Projection) -> set[int]:
+    """The last reply with a long call of each kind. The next script or commit message is written after its example."""
+    latest = {
+        (call.name, kind_of(call)): slot
+        for slot in state.slots
+        for call in slot.message.calls
+        if len(call.arguments) > LONGER["command"] and kind_of(call) != EDIT
+    }
+    return {slot.id for slot in latest.values() if slot.tokens <= LARGEST_EXAMPLE}
+
+
 def _wait(slot: Slot, need: Need, keep: int, prompt: int) -> int:
     """For how many steps a message stays whole."""
     call = slot.message.answers
     if need == Need.ORDINARY and slot.id > prompt and call and kind_of(call) == FILE:
-        return max(keep, READING_AHEAD)
+        return keep * PATIENCE if all(map(DOCUMENT.search, files_of(call))) else max(keep, READING_AHEAD)
     return keep * PATIENCE if need >= Need.CHANGE else keep

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 from rolltop.context.calls import command_of, paths_of, understood
 from rolltop.context.shaping.output_kinds import EDIT, FILE, kind_of
-from rolltop.core.entries import ToolCall
+from rolltop.core.entries import ToolCall, ToolResult
 from rolltop.core.languages import MARKDOWN, language_of, outline
 from rolltop.core.record import Record
-from rolltop.core.text import one_line
+from rolltop.core.text import on_screen, one_line
 
 WIDEST_LINE, LONGEST_OUTLINE = 160, 6000  # characters
 _PATH = re.compile(r"(?<![\w$.-])[\w@./\\-]{0,200}\w\.[A-Za-z]\w{0,9}(?![\w(./-])")
@@ -76,9 +76,10 @@ def span_of(call: ToolCall) -> tuple[int, float | None] | None:
     return first, first + limit - 1 if isinstance(limit, int) and limit > 0 else None if limit or end else math.inf
 
 
-def views_in(call: ToolCall, text: str, own: bool) -> list[FileView]:
-    """The files in a result. `own` says that our `read` gave it, whose gutter no row of data can be taken for."""
-    command, paths = command_of(call), named_paths(call) or [""]
+def views_in(call: ToolCall, result: ToolResult) -> list[FileView]:
+    """The files in a result."""
+    command, paths, text = command_of(call), named_paths(call) or [""], on_screen(result.disclosed)
+    own = result.versions and not command  # no row of data can be taken for the gutter of our own `read`
     first = span[0] if (span := span_of(call)) else None
     gutter = _OWN_GUTTER if own else _GUTTER if not command or _NUMBERING.search(command) else None
     text = _WRAPPER.sub("", text) if command else text
@@ -132,8 +133,10 @@ def _candidates(view: FileView) -> Iterator[tuple[int, int, str]]:
     """Each line that could stand in an outline: how late it is taken, its place in the view, and its text."""
     language, lines = language_of(view.path), view.lines
     definitions = outline("\n".join(lines), language) if language else ()
+    # A range that starts inside a function is parsed without it, and its locals then seem to be the file's variables.
+    inside = next((at for at, line in enumerate(lines) if line[:1].isalpha()), len(lines))
     for one in definitions:
-        if (at := one.line - 1) < len(lines):
+        if (at := one.line - 1) < len(lines) and not (one.is_variable and at < inside):
             yield min(one.depth, 1), at, " " * one.depth * (language != MARKDOWN) + one.signature
             if language == MARKDOWN:
                 opening = [n for n in range(one.line, min(one.last_line, one.line + 3)) if lines[n].strip()][:1]
@@ -145,5 +148,5 @@ def _candidates(view: FileView) -> Iterator[tuple[int, int, str]]:
     for at, line in enumerate(lines):
         if _KEY.match(line) if is_settings else language != MARKDOWN and _DECLARES.match(line[:400]):
             yield 2, at, " " * line[0].isspace() + one_line(line, WIDEST_LINE)
-        elif not definitions and at < 4 and line.strip():
+        elif (not definitions or lines[0][:1].isspace()) and at < 4 and line.strip():
             yield 4, at, one_line(line, WIDEST_LINE)

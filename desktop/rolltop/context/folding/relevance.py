@@ -13,12 +13,14 @@ from rolltop.context.projection import Projection
 from rolltop.context.shaping.output_kinds import (
     ANSWER,
     ASKED_BY_NAME,
+    BUILD,
     DIFF,
     EDIT,
     FILE,
     READING,
     REPORT,
     SEARCH,
+    TEST,
     kind_of,
     reports_failed_run,
     reports_failure,
@@ -30,7 +32,7 @@ from rolltop.core.requests import Message
 PATIENCE = 2  # times `keep_steps`: for so many steps after its last use, a file is still in use
 BRIEF_TURNS = 5  # requests of the user, after which a document that none of them names is no longer a brief
 LARGEST_BRIEF = 17_000  # tokens of all such documents
-_DOCUMENT = re.compile(r"\.(?:md|mdx|markdown|txt|rst|adoc|pdf)$", re.IGNORECASE)
+DOCUMENT = re.compile(r"\.(?:md|mdx|markdown|txt|rst|adoc|pdf)$", re.IGNORECASE)
 _BRIEF = re.compile(
     r"(?:\b|_)(?:spec(?:s|ification)?|plans?|design|requirements|rfcs?|tasks?|todo|issues?)(?:\b|_)", re.I
 )
@@ -40,12 +42,13 @@ class Need(IntEnum):
     """The lowest is folded first."""
 
     REPLACED = 0  # the same call was made again, or the failure was mended
-    OUTDATED = 1  # a view of a file that has been edited since
-    ORDINARY = 2
-    CHANGE = 3  # the model's own edit
-    FAILURE = 4  # a command that failed, and has not passed since
-    BRIEF = 5  # what the work rests on: a sub-agent's report, the user's answer, a specification
-    IN_USE = 6  # a current view of a file that was just read, or is being edited
+    STALE = 1  # what a test run or a build said of code that has been edited since, with no failure left open
+    OUTDATED = 2  # a view of a file that has been edited since
+    ORDINARY = 3
+    CHANGE = 4  # the model's own edit
+    FAILURE = 5  # a command that failed, and has not passed since
+    BRIEF = 6  # what the work rests on: a sub-agent's report, the user's answer, a specification
+    IN_USE = 7  # a current view of a file that was just read, or is being edited
 
 
 def needs_of(state: Projection, keep: int) -> dict[int, Need]:
@@ -63,7 +66,7 @@ def needs_of(state: Projection, keep: int) -> dict[int, Need]:
     for slot in reversed(steps):
         if call := slot.message.answers:
             need = later.judge(call, slot.message)
-            if need == Need.OUTDATED and slot.position.step > lately and later.left_alone(call, slot.message.text):
+            if need == Need.OUTDATED and _any_of(files_of(call), in_use) and later.left_alone(call, slot.message.text):
                 need = Need.ORDINARY
             later.note_changes(call, slot.message, state.changed.get(slot.id, ()))
             if kind_of(call) == EDIT and not slot.message.failed:
@@ -113,10 +116,12 @@ class _LaterCalls:
             self._made.add(key)
         if failed and command and kind not in (SEARCH, DIFF):  # these exit with 1 to say "none" or "some"
             return Need.REPLACED if repeated or self._is_mended(call) else Need.FAILURE
-        if not failed and (kind not in ASKED_BY_NAME or not reports_failed_run(result.text)):
+        if command and not failed and (kind not in ASKED_BY_NAME or not reports_failed_run(result.text)):
             self._passed.update(_checks(call))
         if (kind == FILE and not failed and self._was_read_again(call, result.text)) or repeated:
             return Need.REPLACED
+        if kind in (TEST, BUILD) and self._edited:
+            return Need.STALE
         return Need.OUTDATED if _any_of(files_of(call), self._edited) else Need.ORDINARY
 
     def note_changes(self, call: ToolCall, result: Message, changed: tuple[str, ...]) -> None:
@@ -126,7 +131,9 @@ class _LaterCalls:
             self._edited.setdefault(file, []).extend([old for old, _ in replacements_of(call)] or [""])
 
     def left_alone(self, call: ToolCall, text: str) -> bool:
-        """Whether the edits since a view were all to other lines of its file."""
+        """Whether the edits since a view were all to other lines of its file, or spared one of the files in it."""
+        if not command_of(call) and not all(_any_of((file,), self._edited) for file in files_of(call)):
+            return True
         olds = [old for file, olds in self._edited.items() if _any_of(files_of(call), [file]) for old in olds]
         return not any(max(map(str.strip, old.split("\n")), key=len) in text for old in olds)
 
@@ -180,7 +187,7 @@ def _is_brief(call: ToolCall, slot: Slot, requests: str, since: int) -> bool:
     if slot.tokens > LARGEST_BRIEF or slot.form == "stub" or slot.message.failed:
         return False
     if kind in (FILE, EDIT):
-        documents = filter(_DOCUMENT.search, files_of(call))
+        documents = filter(DOCUMENT.search, files_of(call))
         return any(
             (_BRIEF.search(file) and slot.position.step > since) or file.rpartition("/")[2] in requests
             for file in documents

@@ -42,7 +42,7 @@ Uses = Callable[[Sequence[str]], list[int]]
 SHORT_OUTPUT = 512  # characters of what a command or a search gave, which stays whole
 SHORT = 240  # and of a file view or an argument
 LONGER = {"command": 500, "path": 4000, "paths": 4000}  # these are typed again, with small changes
-OUTLINE_SHARE, OUTPUT_SHARE, EDIT_SHARE = 0.12, 0.05, 0.15
+OUTLINE_SHARE, OUTPUT_SHARE, EDIT_SHARE = 0.12, 0.05, 0.3
 SMALLEST, LARGEST, LARGEST_FAILURE = 240, 5000, 3000  # characters of a stub
 # A report is only cut when the window has no room for it, and then keeps this share, within these tokens.
 REPORT_SHARE, SHORT_REPORT, LONGEST_REPORT = 0.4, 500, 1500
@@ -111,8 +111,8 @@ def _result_stub(call: ToolCall, result: ToolResult, id: int, depth: Depth, uses
     if kind == FILE and not (result.versions or command_of(call) or "." in subject_of(call)[1:]):
         kind = LISTING  # `read` of a folder
     if kind == FILE and not failed:
-        views = views_in(call, text, own=bool(result.versions) and not command_of(call))
-        return _outlines(views, _room(text, OUTLINE_SHARE) * (depth == "lines"), id, uses)
+        most = _room(text, OUTLINE_SHARE) * (depth == "lines")
+        return _outlines(views_in(call, result), result.enclosing, most, id, uses)
     if kind == REPORT:
         return clipped(text, min(max(int(tokens(text) * REPORT_SHARE), SHORT_REPORT), LONGEST_REPORT), id, main_points)
     text = unwrapped(text)
@@ -128,9 +128,10 @@ def _room(text: str, share: float) -> int:
     return min(max(int(len(text) * share), SMALLEST), LARGEST)
 
 
-def _outlines(views: list[FileView], most: int, id: int, uses: Uses) -> str:
+def _outlines(views: list[FileView], enclosing: str, most: int, id: int, uses: Uses) -> str:
     numbers = views[0].numbers if len(views) == 1 else []
     span = f" of lines {numbers[0]}-{numbers[-1]}" if numbers else ""
+    span += f", which start inside {enclosing}" * bool(enclosing)
     lines = [f"[Folded to an outline{span}; recall id={id}]"]
     for view in views:
         lines += [f"==> {view.path} <=="] * (len(views) > 1) + outline_of(view, most // len(views), uses)

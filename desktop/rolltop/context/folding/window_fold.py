@@ -21,7 +21,8 @@ NOTES_SHARE, LARGEST_NOTES = 0.15, 1_500
 HEADROOM = 0.25  # what even recent steps must leave free, so that the next step does not fold again
 # Shares of the room between what must stay and the goal.
 BRIEFS_SHARE = 0.5  # for the model's answers, reports, specifications and open failures
-STUBS_SHARE = 0.3  # stubs keep this much even where recent steps put the goal out of reach
+CHANGES_SHARE = 0.3  # for the diffs of the model's edits
+STUBS_SHARE = 0.2  # stubs keep this much even where recent steps put the goal out of reach
 DIGEST_SHARE, LARGEST_DIGEST = 0.2, 4_000
 GRACE = {Need.CHANGE: 10, Need.FAILURE: 10, Need.BRIEF: 30, Need.IN_USE: 10_000}  # steps
 SMALLEST_CLIP, SHORT_ANSWER, SHORT_RESULT = 40, 80, 160  # tokens
@@ -62,11 +63,15 @@ def plan_window_fold(
     plain = [slot for slot in old if slot.id not in spared]
 
     # Down to the goal, only what is least needed gives way.
+    changes = _changes(draft, plain, int(aim * CHANGES_SHARE))
+    others = [slot for slot in plain if slot.position.group not in changes]
+    if draft.size > limit * 2:  # as after an import; most steps must leave, and writing their stubs would take long
+        draft.remove(draft.surplus(others, aim), 1, spared | answers)
     outdated = [slot for slot in recent if draft.need(slot) <= Need.OUTDATED]
     draft.shorten([*plain, *outdated], 0 if reason == "asked" else goal)
     draft.clip((slot for slot in plain if slot.id in answers), goal)
-    with_some_stubs = draft.size - sum(map(draft.tokens, plain)) + int(aim * STUBS_SHARE)
-    draft.remove(plain, max(goal, with_some_stubs), spared | answers)
+    with_some_stubs = draft.size - sum(map(draft.tokens, others)) + int(aim * STUBS_SHARE)
+    draft.remove(others, max(goal, with_some_stubs), spared | answers)
 
     # Down to the ceiling, all does but the last step.
     ceiling = max(goal, limit - int(room * HEADROOM))
@@ -122,13 +127,24 @@ class _Draft:
         return [s for s in loose if s.position.step <= since], [s for s in loose if s.position.step > since]
 
     def tokens(self, slot: Slot) -> int:
-        return slot.with_stub(self.stubs.get(slot.id)).tokens
+        return 0 if slot.position.group in self.gone else slot.with_stub(self.stubs.get(slot.id)).tokens
+
+    def least_tokens(self, slot: Slot) -> int:
+        return slot.with_stub(self._stub(slot)).tokens
+
+    def surplus(self, slots: list[Slot], most: int) -> list[Slot]:
+        """Those that find no room in `most` tokens even as stubs, if the ones that would leave last are taken first."""
+        ordered = sorted(slots, key=lambda slot: self._leaving_order(self._groups[slot.position.group]))
+        while ordered and most >= 0:
+            slot = ordered.pop()
+            most -= 0 if _is_answer(slot) else self.least_tokens(slot)
+        return ordered
 
     def shorten(self, slots: Iterable[Slot], goal: int) -> None:
         """Makes stubs until the goal is met: by need, and then the oldest first."""
         for slot in sorted(slots, key=self.need):
-            if self.size > goal:
-                self._put(slot, stub_for(slot, self.state, "lines" if self.need(slot) else "outcome"))
+            if self.size > goal and slot.position.group not in self.gone:
+                self._put(slot, self._stub(slot))
 
     def restore(self, slots: Iterable[Slot], goal: int) -> None:
         """Takes back the stubs that a later, larger one has made needless."""
@@ -139,14 +155,13 @@ class _Draft:
 
     def clip(self, slots: Iterable[Slot], goal: int, most: int = SHORT_ANSWER) -> None:
         for slot in slots:
-            if self.size > goal:
+            if self.size > goal and slot.position.group not in self.gone:
                 self._put(slot, _cut(slot, most, self.state))
 
     def remove(self, slots: Iterable[Slot], goal: int, spared: set[int]) -> None:
         """Lets whole steps go until the goal is met: the oldest first, though edits and briefs count as younger."""
         groups = [self._groups[group] for group in dict.fromkeys(slot.position.group for slot in slots)]
-        groups.sort(key=lambda group: group[0].position.step + GRACE.get(max(map(self.need, group)), 0))
-        for group in groups:
+        for group in sorted(groups, key=self._leaving_order):
             if self.size <= goal or group[0].position.group in self.gone:
                 continue
             if any(slot.id in self.staying or slot.id in spared for slot in group):
@@ -191,6 +206,12 @@ class _Draft:
     def need(self, slot: Slot) -> Need:
         return self.needs.get(slot.id, Need.BRIEF if _is_answer(slot) else Need.ORDINARY)
 
+    def _leaving_order(self, group: list[Slot]) -> int:
+        return group[0].position.step + GRACE.get(max(map(self.need, group)), 0)
+
+    def _stub(self, slot: Slot) -> Stub | None:
+        return stub_for(slot, self.state, "lines" if self.need(slot) else "outcome")
+
     def _put(self, slot: Slot, stub: Stub | None) -> None:
         saved = self.tokens(slot) - slot.with_stub(stub).tokens
         if stub and saved > 0 and slot.position.group not in self.gone:
@@ -224,6 +245,17 @@ def _briefs(draft: _Draft, old: list[Slot], most: int) -> list[Slot]:
             kept.append(slot)
             most -= draft.tokens(slot)
     return kept[::-1]
+
+
+def _changes(draft: _Draft, slots: list[Slot], most: int) -> set[int]:
+    """The latest steps with an edit whose diffs fit in `most` tokens."""
+    kept = set()
+    for group, members in groupby(reversed(slots), lambda slot: slot.position.group):
+        if draft.needs.get(group) == Need.CHANGE:
+            if (most := most - sum(map(draft.least_tokens, members))) < 0:
+                break
+            kept.add(group)
+    return kept
 
 
 def _outliving(state: Projection, fixed: set[int], most: int) -> tuple[set[int], set[int]]:

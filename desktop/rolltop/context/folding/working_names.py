@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from rolltop.context.calls import full_text
 from rolltop.context.projection import Projection
@@ -62,7 +63,11 @@ def lines_using(lines: Sequence[str], names: set[str]) -> list[int]:
     """A few lines that between them use these names, those that use the most first."""
     if not names:
         return []
-    uses = {at: names.intersection(names_in(line)) for at, line in enumerate(lines) if len(line.strip()) <= WIDEST_LINE}
+    uses = {
+        at: names.intersection(chain.from_iterable(map(_parts, _NAME.findall(line))))
+        for at, line in enumerate(lines)
+        if len(line.strip()) <= WIDEST_LINE
+    }
     chosen, left = [], set(names)
     for at in sorted(filter(uses.get, uses), key=lambda at: (len(lines[at].strip()) + 10) / len(uses[at])):
         if not left.isdisjoint(uses[at]):

@@ -26,7 +26,8 @@ _CASE, _VERDICT = re.compile(r"([_=])\1{2,} \S.* \1{3,}$"), re.compile(r"E  |\S+
 _REPEATS = ". Left out in all: {} failures with the error and line of an earlier one"
 _WARNING = re.compile(r"warn(?:ing)?\b|deprecat", re.IGNORECASE)
 _PASSING = re.compile(
-    r"^\s*(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|\(pass\)|(?:Compiling|Download(?:ing|ed)|Collecting) )"
+    r"^(?:\S+[ :][\w:-]+:|\[[^\]]+\]|\S+ +\|)\s+(?:[✓✔√]|--- PASS|\(pass\))"  # after the name of its package
+    r"|^\s*(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN|\(pass\)|(?:Compiling|Download(?:ing|ed)|Collecting) )"
     r"|\bPASSED\b|\.\.\. ok$"
 )
 _LOGGED = re.compile(r"\W?(?:[-/T ]*::|.{0,40}\b(?:INFO|DEBUG|TRACE|WARN(?:ING)?)\b)")  # a time, or a level
@@ -134,7 +135,8 @@ class Excerpt:
             yield from (n for n in near if not _PASSING.search(self.patterns[n]))
 
     def warnings(self) -> list[int]:
-        return [numbers[0] for pattern, numbers in self._by_pattern.items() if _WARNING.search(pattern)]
+        found = ((pattern, numbers) for pattern, numbers in self._by_pattern.items() if _WARNING.search(pattern))
+        return [numbers[0] for pattern, numbers in found if not _PASSING.search(pattern)]
 
     def unrepeated(self) -> list[int]:
         """All lines but passing tests and the repetitions of a pattern."""
@@ -228,18 +230,22 @@ def _level(pattern: str) -> int:
     return len(pattern) - len(pattern.lstrip(" \t\xa0│├└─"))
 
 
-def essentials(excerpt: Excerpt, failed: bool, listing: bool = False) -> Excerpt:
-    """Takes what matters of bulk output: its summary, every distinct failure, its ends and its structure."""
+def essentials(excerpt: Excerpt, failed: bool, listing: bool = False, is_check: bool = False) -> Excerpt:
+    """Takes what matters of bulk output: its summary, every distinct failure, its ends and its structure.
+
+    Of a test run or a build that passed, little but the summary and the warnings is of use.
+    """
+    detail = 600 if is_check and not failed else 2000
     excerpt.take([*excerpt.summary(), *excerpt.head(2)], excerpt.left // 3)
     if listing:
         excerpt.take(excerpt.folders(), 4000)
     else:
         excerpt.take(excerpt.failures)
-        excerpt.take(excerpt.around_failures(), excerpt.left // 2 if failed else 2000)
+        excerpt.take(excerpt.around_failures(), excerpt.left // 2 if failed else detail)
         excerpt.take(excerpt.variants(), min(8000, excerpt.left // 2))
         excerpt.take(excerpt.warnings(), 1500)
-        excerpt.take(excerpt.unrepeated(), excerpt.left if failed and not excerpt.is_log else 2000)
-    excerpt.take(excerpt.head(), 800)
+        excerpt.take(excerpt.unrepeated(), excerpt.left if failed and not excerpt.is_log else detail)
+    excerpt.take(excerpt.head(), min(800, detail // 2))
     excerpt.take(excerpt.tail(), 600)
     return excerpt
 

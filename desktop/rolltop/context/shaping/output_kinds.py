@@ -43,6 +43,9 @@ _EXIT = re.compile(r"exit(?:ed with)?(?: code| status)?:? -?[1-9]|^\W{0,3}(?:too
 _FAILED_RUN = re.compile(
     r"\b[1-9]\d* (?:fail|errors?\b)|^[#ℹ] fail [1-9]|^\W*FAIL|\berror(?: TS\d+|\[\w+\])?:", re.MULTILINE
 )
+_HOOKED = re.compile(rf"{_GIT}(?:commit|push)\b")
+_COUNTS = re.compile(r"\b[1-9]\d* pass(?:ed|ing)?\b")
+_NO_FAILURES = re.compile(r"\b0 fail(?:ed|ing|ures)?\b|^[#ℹ] fail 0$", re.MULTILINE)
 _CRASH = re.compile(r"^Traceback \(most recent call last\):$|^panic: |^thread '.*panicked at ", re.MULTILINE)
 LONGEST_COMMAND = 4000
 EDGE = 200
@@ -68,8 +71,10 @@ def command_kind(command: str) -> str:
 
 
 def output_kind(call: ToolCall, text: str) -> str:
-    """The call's kind, unless its output turns out to be a diff, as that of `git log -p` does."""
+    """The call's kind, unless its output turns out to be a diff, as of `git log -p`, or a hook's test run."""
     kind = kind_of(call)
+    if kind == "git" and _HOOKED.search(_unquoted(command_of(call))) and _COUNTS.search(text):
+        return TEST
     return DIFF if kind not in (*ASKED_BY_NAME, TEST, BUILD) and "@@ -" in text and _HUNK.search(text) else kind
 
 
@@ -91,14 +96,20 @@ def reports_failure(call: ToolCall, text: str) -> bool:
     kind = kind_of(call)
     if kind in ASKED_BY_NAME:
         return False
-    in_summary = kind in (TEST, BUILD) and reports_failed_run(text[-EDGE * 4 :])
+    in_summary = kind in (TEST, BUILD) and reports_failed_run(_verdict(text[-EDGE * 4 :]))
     crashed = kind == "command" and _CRASH.search(text[: EDGE * 10])
     return bool(in_summary or crashed or _EXIT.search(text[:EDGE]) or _EXIT.search(text[-EDGE // 2 :]))
 
 
 def reports_failed_run(text: str) -> bool:
     """Whether the text has a line in which a test runner or a compiler says that it failed."""
-    return bool(_FAILED_RUN.search(text))
+    return ("fail" in text or "FAIL" in text or "error" in text) and bool(_FAILED_RUN.search(text))
+
+
+def _verdict(ending: str) -> str:
+    """The end of a run, without the errors that its tests logged before the runner counted no failures."""
+    end = found.start() if (found := _NO_FAILURES.search(ending)) else 0
+    return ending[:end].replace("\nerror:", "\n") + ending[end:]
 
 
 def _unquoted(command: str) -> str:

@@ -69,7 +69,7 @@ def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, config
         if len(text) > most and not (kind in (DIFF, REPORT) and _fits(text, state)):
             text = shortened(beginning(whole, most - NOTE_ROOM), id)
     elif len(text) > most or (shapes and len(text) >= BANDS[0]):
-        excerpt = essentials(Excerpt(whole, most - NOTE_ROOM), failed, kind == LISTING)
+        excerpt = essentials(Excerpt(whole, most - NOTE_ROOM), failed, kind == LISTING, kind in (TEST, BUILD))
         if len(text) > most and kind not in BULK and not excerpt.is_repetitive:
             if telling := excerpt.new_words():
                 excerpt.take(telling)
