@@ -65,7 +65,9 @@ class McpAttachments:
             fault = f"{label} could not be fetched. {await asyncio.to_thread(self._masked, str(error)[:1000], server)}"
             if fatal:
                 raise RolltopError(fault) from None
-            await self._journal.append(Notice(text=f"[{fault} Tell the user.]", topic="resource", title=fault))
+            await self._journal.append(
+                Notice(text=f"[{fault.rstrip('.')}. Tell the user.]", topic="resource", title=fault)
+            )
             return
         texts, images = await asyncio.to_thread(read_blocks, blocks, self._blobs, self._model.vision)
         whole = await asyncio.to_thread(lambda: self._masked(bounded(texts), server))

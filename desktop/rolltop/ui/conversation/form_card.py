@@ -20,7 +20,7 @@ from rolltop.ui.widgets.layouts import clear_layout, column, row, scrolling
 from rolltop.ui.widgets.theme import Theme
 
 FIELD_KEYS = f"{HELD}+1"
-ROOM_FOR_KEYS_EMS = 30
+ROOM_FOR_KEYS_EMS, MOST_KEPT = 30, 10
 
 
 class FormCard(QFrame):
@@ -64,6 +64,7 @@ class FormCard(QFrame):
             return
         if self.question and self.controls:
             self._left[id(self.question)] = self.question, self._entered()
+            self._left = dict([*self._left.items()][-MOST_KEPT:])  # one whose turn was stopped never comes back
         self.question, self._since, self.controls = question, time.monotonic(), []
         clear_layout(self._fields)
         if question:
@@ -106,9 +107,9 @@ class FormCard(QFrame):
             f"The server {question.subject} asks" + f" you to open {urlsplit(url).hostname}" * bool(url)
         )
         self._hint.setText(f"{key_name(FIELD_KEYS)} to fill in" * bool(self.controls))
-        show_if_text(self._message, escape_invisible(question.title))
+        show_if_text(self._message, escape_invisible(f"{question.reason}\n{question.title}".strip()))
         show_if_text(self.address, "\u200b".join(url))  # so that a long one wraps, and is seen whole
-        show_if_text(self.fault, escape_invisible(question.reason))
+        self.fault.hide()
         set_caption(self.send, "Open" if url else "Send" if self.controls else "Accept")
         self.setAccessibleName(f"{self._title.text()}: {question.title}")
         self._body.verticalScrollBar().setValue(0)
