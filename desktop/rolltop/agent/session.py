@@ -11,6 +11,7 @@ from rolltop.agent.extensions.subagents import ParentContext
 from rolltop.agent.inbox import require_fitting
 from rolltop.agent.journal import Listener
 from rolltop.agent.rewind.concurrent_sessions import concurrent_sessions
+from rolltop.agent.rewind.versions import Versions, prompt_versions
 from rolltop.agent.services import Services
 from rolltop.agent.session_parts import SessionParts
 from rolltop.agent.turn_runner import TurnRunner
@@ -186,6 +187,9 @@ class Session:
         from rolltop.agent.titles.from_model import name_session
 
         await name_session(self._journal, self.spending, self._services)
+
+    async def prompt_versions(self) -> Versions:
+        return await asyncio.to_thread(prompt_versions, self._journal.log)
 
     async def neighbours(self) -> list[SessionRecord]:
         """The other sessions that are running in this folder now, in any process."""

@@ -52,6 +52,10 @@ class SessionLog:
         )
         return [id for (id,) in rows]
 
+    def has_forked(self) -> bool:
+        query = "SELECT 1 FROM entries INDEXED BY entries_jumps WHERE session = ? AND parent != id - 1 LIMIT 1"
+        return bool(self._database.rows(query, [self._session]))
+
     def outline(self, after: int) -> list[tuple[int, int, str]]:
         """The id, parent and role of each later entry, on any branch."""
         query = "SELECT id, parent, role FROM entries WHERE session = ? AND id > ? ORDER BY id"

@@ -129,15 +129,19 @@ async def test_code_is_shown_as_it_is(screen, stored, text):
     assert screen.rows()[1].accessibleName() == (text or " ")
 
 
-async def test_a_click_opens_a_place_or_a_web_link(screen, stored, monkeypatch):
+async def test_a_click_opens_a_place_or_a_web_link(screen, stored, monkeypatch, tmp_path):
     opened = []
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "a.py").touch()
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toString()))
     screen.view.open_path.connect(lambda *place: opened.append(place))
-    text = "See src/a.py:12, [docs](https://a.test/), [run](file:///bin/sh), [cited][1]\n\n[1]: https://b.test/"
+    text = "See ~/a.py:12, [docs](https://a.test/), [run](file:///no/sh), [cited][1]\n\n[1]: https://b.test/"
     screen.view.show_session(stored(Assistant(text=text)))
+    await until(lambda: (row := screen.row("a.py")) and row.first_link().startswith("path:"))
     for words in ("a.py", "docs", "run", "cited"):
         QTest.mouseClick(screen.row_view, LEFT, pos=await screen.point_before(words) + QPoint(8, 0))
-    assert opened == [("src/a.py", 12), "https://a.test/", "https://b.test/"]
+    assert opened == [("~/a.py", 12), "https://a.test/", "https://b.test/"]
 
 
 async def test_find_opens_what_hides_a_match_and_closes_it_again(screen, stored):

@@ -13,6 +13,7 @@ from rolltop.agent.rewind.changed_files import unread_versions
 from rolltop.agent.rewind.report import RewindPreview, labelled, rewound, why_not_reverted, with_reasons
 from rolltop.agent.rewind.review import ReviewedFile, changes_of, review
 from rolltop.agent.rewind.targets import RewindTarget, target_of
+from rolltop.agent.rewind.versions import latest_after
 from rolltop.core.commands import Revert, RewindCommand
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Notice, Pin, Rewound
@@ -54,6 +55,10 @@ class Rewinder:
 
     async def branches(self) -> list[BranchTip]:
         return await asyncio.to_thread(branches, self._log)
+
+    async def tip_of(self, prompt: int) -> int:
+        """The end of the timeline that a prompt was last left in."""
+        return await asyncio.to_thread(latest_after, self._log, prompt)
 
     async def rewind(self, command: RewindCommand) -> None:
         """No turn may run meanwhile."""

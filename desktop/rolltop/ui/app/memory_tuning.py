@@ -1,6 +1,7 @@
 """Keeps the window's memory small and safe: schedules garbage collection, and tunes glibc's allocator."""
 
 import gc
+import linecache
 import sys
 
 from PySide6.QtCore import QObject, QTimer
@@ -31,6 +32,16 @@ class GarbageCollector(QObject):
         else:
             gc.collect()
             _call_glibc("malloc_trim", 0)
+
+
+def stop_reading_sources() -> None:
+    """Stops PySide from reading, and keeping, the source of each module that is imported: 10 MB and 30 ms in all.
+
+    It looks for modules that might ask for its optional spellings with `from __feature__`, which none here does.
+    """
+    if feature := sys.modules.get("shibokensupport.feature"):
+        vars(feature)["_mod_uses_pyside"] = lambda module: False
+    linecache.clearcache()
 
 
 def use_one_arena() -> None:

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def start(launch: Launch, home: Home, settings: SettingsFile, load_sessions: Callable[[], OpenSessions]) -> int:
     _require_screen()
     _require_sound_flags(settings)
-    gc.disable()  # `Collector` takes over, and loading Qt makes no garbage to look for
+    gc.disable()  # `GarbageCollector` takes over, and loading Qt makes no garbage to look for
+    from rolltop.ui.app.memory_tuning import stop_reading_sources
+
+    stop_reading_sources()
     from rolltop.ui.app.launcher import open_window
 
     return open_window(launch, home, settings, load_sessions)

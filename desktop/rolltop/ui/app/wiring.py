@@ -47,6 +47,8 @@ def _buttons(bench: Workbench) -> None:
         "new": bench.sidebar.new_button,
         "open": bench.sidebar.open_button,
         "settings": bench.sidebar.settings_button,
+        "search-project": bench.sidebar.filters.project,
+        "search-date": bench.sidebar.filters.date,
     }
     for name, button in buttons.items():
         command = bench.commands.commands[name]
@@ -109,7 +111,7 @@ def _messages(bench: Workbench, view: ConversationView) -> None:
 
     def run_row_command(name: str, about: int | str) -> None:
         leave_quick_prompt()
-        if name in ROW_COMMANDS:
+        if name in (*ROW_COMMANDS, "outline"):
             bench.commands.run(name)
         elif name == "parallel":
             bench.git_commands.fork_from(int(about))
@@ -127,6 +129,7 @@ def _messages(bench: Workbench, view: ConversationView) -> None:
     view.transcript.images_opened.connect(bench.viewer_commands.show_images)
     view.pane.composer.image_opened.connect(bench.viewer_commands.show_attached_image)
     view.transcript.asked.connect(run_row_command)
+    view.transcript.rail.clicked.connect(lambda: run_row_command("outline", 0))
     view.approval.diffs.open_path.connect(view.transcript.open_path)
     view.completion.find_skills = lambda: bench.commands.skill_completions(view.session)
 
@@ -249,7 +252,8 @@ def _desktop(bench: Workbench) -> None:
 def _tab_order(bench: Workbench) -> None:
     """Sets the Tab order to the order on the screen, in place of the order of creation."""
     frame, sidebar, composer, status = bench.frame, bench.sidebar, bench.frame.pane.composer, bench.frame.pane.status
-    side = (sidebar.field, sidebar.new_button, sidebar.sessions, sidebar.hits, sidebar.open_button)
+    filters = (sidebar.filters.button, sidebar.new_button, sidebar.filters.project, sidebar.filters.date)
+    side = (sidebar.field, *filters, sidebar.sessions, sidebar.hits, sidebar.open_button)
     header = (frame.sidebar_button, frame.workspace_picker, *bench.dock.buttons.values(), frame.menu_button)
     writing = (composer.editor, composer.attach_button, composer.mode_picker, composer.send_button)
     foot = (bench.gauges.savings, bench.gauges.meter, status.model_picker, status.thinking_picker)

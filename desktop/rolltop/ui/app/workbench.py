@@ -20,6 +20,7 @@ from rolltop.ui.commands.context import ContextCommands
 from rolltop.ui.commands.files import FileCommands
 from rolltop.ui.commands.git import GitCommands
 from rolltop.ui.commands.models import ModelCommands
+from rolltop.ui.commands.outline import OutlineCommands
 from rolltop.ui.commands.privacy import PrivacyCommands
 from rolltop.ui.commands.registry import CommandRegistry, UiCommand
 from rolltop.ui.commands.rewind import RewindCommands
@@ -104,7 +105,7 @@ class Workbench(QObject):
         return self.navigator.session
 
     def _add_commands(self) -> None:
-        """Creates the command groups, and registers their commands in the order of the palette and the menus."""
+        """Creates the command groups, and registers their commands."""
         sessions, services = self.open_sessions, self.open_sessions.services
         store, settings_known = services.store, self.settings_applier.settings_known
         preferences, can_run = self.preferences, self.submit_router.can_run
@@ -147,6 +148,7 @@ class Workbench(QObject):
             *self.settings_commands.server_commands(),
             *TransferCommands(*common, sessions, store, self.catalog, self.banners).commands(),
             *ContextCommands(*common, preferences, store.memories, self.dock).commands(),
+            *OutlineCommands(*common).commands(),
             *transcript_commands(self.conversation.transcript, self.chooser),
             *ViewCommands(*common, self.commands, preferences, self.sidebar, self.dock).commands(),
         )

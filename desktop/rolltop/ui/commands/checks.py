@@ -19,10 +19,10 @@ class CheckCommands(CommandGroup):
     def commands(self) -> list[UiCommand]:
         command = partial(UiCommand, yields=True)
         return [
-            command("test", "Run the tests", self._test, "Session", "Ctrl+F8", "command"),
-            command("until", "Go on until a command passes…", self._until, "Session", "Shift+F8", "command"),
-            command("bisect", "Which step broke it?", self._bisect, "Session", "Ctrl+Shift+F8", "command"),
-            command("review", "Review the changes", self._review, "Session", "Ctrl+F7", "turn|session|branch"),
+            command("test", "Run the tests", self._test, "Run", "Ctrl+F8", "command"),
+            command("until", "Go on until a command passes…", self._until, "Run", "Shift+F8", "command"),
+            command("bisect", "Which step broke it?", self._bisect, "Run", "Ctrl+Shift+F8", "command"),
+            command("review", "Review the changes", self._review, "Run", "Ctrl+F7", "turn|session|branch"),
         ]
 
     def _test(self, command: str) -> None:

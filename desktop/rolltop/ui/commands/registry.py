@@ -7,10 +7,11 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
+from rolltop.ui.commands.menus import MENUS, groups_of
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.composer.draft import Draft
 from rolltop.ui.conversation.view import ConversationView
@@ -18,12 +19,12 @@ from rolltop.ui.state.navigator import Navigator, is_blank
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.chooser import Chooser
 from rolltop.ui.widgets.controls import key_name
+from rolltop.ui.widgets.menu import Menu
 from rolltop.ui.widgets.notices import NoticeList
 from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.widgets.theme import Theme
 from rolltop.ui.window.frame import MainFrame
 
-MENUS = ("File", "Session", "Git", "Model", "Context", "Transcript", "View")
 SYNONYMS = {"branches": "timelines"}
 TYPED = re.compile(r"/(?P<name>[\w:-]+)(?:\s+(?P<argument>.*))?", re.DOTALL)
 
@@ -52,14 +53,17 @@ class CommandRegistry:
         self._window = window
         self.commands: dict[str, UiCommand] = {}
         self.actions: dict[str, QAction] = {}
-        self.menu = QMenu(window)
+        self.menu = Menu(window)
         self.menu.setAccessibleName("Menu")
-        self.menus = {title: self.menu.addMenu(title) for title in MENUS}
+        self.menus = {title: Menu(title, self.menu) for title in MENUS}
+        for menu in self.menus.values():
+            self.menu.addMenu(menu)
 
     def add(self, *commands: UiCommand) -> None:
         for command in commands:
             self.commands[command.name] = command
             self.actions[command.name] = self._action(command)
+        self._arrange()
 
     def run(self, name: str, argument: str = "") -> None:
         command = self.commands[name]
@@ -93,6 +97,18 @@ class CommandRegistry:
         usable = [(one, self.skill_call(one.name) + " " * bool(one.hint)) for one in skills if one.usable]
         return [ListChoice(f"/{one.name} {one.hint}".strip(), text, one.description, one.kind) for one, text in usable]
 
+    def _arrange(self) -> None:
+        """Fills the menus, and puts the commands in the same order."""
+        ordered: dict[str, UiCommand] = {}
+        for title, menu in self.menus.items():
+            menu.clear()
+            for group in groups_of(title, [one.name for one in self.commands.values() if one.menu == title]):
+                if not menu.isEmpty():
+                    menu.addSeparator()
+                menu.addActions([self.actions[name] for name in group])
+                ordered |= {name: self.commands[name] for name in group}
+        self.commands = ordered | self.commands
+
     def _action(self, command: UiCommand) -> QAction:
         action = QAction(command.title.replace("&", "&&"), self._window)
         action.setShortcut(QKeySequence(command.keys))
@@ -102,8 +118,6 @@ class CommandRegistry:
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         else:
             self._window.addAction(action)
-        if command.menu:
-            self.menus[command.menu].addAction(action)
         return action
 
 

@@ -23,28 +23,26 @@ class RunCommands(CommandGroup):
         return [
             UiCommand("model", "Choose the model…", self.pickers.pick_model, "Model", "Ctrl+Shift+M", "name"),
             UiCommand("thinking", "Thinking…", self.pickers.pick_thinking, "Model", "Ctrl+Shift+T", "level"),
-            UiCommand("mode", "Mode…", self.pickers.pick_mode, "Model", "Ctrl+.", "name"),
+            UiCommand("mode", "Mode…", self.pickers.pick_mode, "Run", "Ctrl+.", "name"),
             UiCommand("setup", "Add a model…", self.setup_flow.open, "Model", "Ctrl+Shift+S"),
-            UiCommand("stop", "Stop", self.conversation.stop, "Model", "Esc", only_shown=True),
-            UiCommand("continue", "Continue", self._continue, "Model", "F5"),
-            UiCommand("unqueue", "Edit the last waiting message", self._edit_pending, "Model", "Alt+Up"),
-            UiCommand("allow", "Allow once", partial(press, "once"), "Model", KEYS["once"], only_shown=True),
-            UiCommand(
-                "always", "Always allow here", partial(press, "always"), "Model", KEYS["always"], only_shown=True
-            ),
+            UiCommand("stop", "Stop", self.conversation.stop, "Run", "Esc", only_shown=True),
+            UiCommand("continue", "Continue", self._continue, "Run", "F5"),
+            UiCommand("unqueue", "Edit the last waiting message", self._edit_pending, "Run", "Alt+Up"),
+            UiCommand("allow", "Allow once", partial(press, "once"), "Run", KEYS["once"], only_shown=True),
+            UiCommand("always", "Always allow here", partial(press, "always"), "Run", KEYS["always"], only_shown=True),
             UiCommand(
                 "everywhere",
                 "Always allow everywhere",
                 partial(press, "everywhere"),
-                "Model",
+                "Run",
                 KEYS["everywhere"],
                 only_shown=True,
             ),
-            UiCommand("refuse", "Refuse…", partial(press, "refuse"), "Model", KEYS["refuse"], only_shown=True),
+            UiCommand("refuse", "Refuse…", partial(press, "refuse"), "Run", KEYS["refuse"], only_shown=True),
         ]
 
     def plan_commands(self) -> list[UiCommand]:
-        return [UiCommand("approve", "Approve the plan", self._approve_plan, "Model", "Ctrl+Alt+Return")]
+        return [UiCommand("approve", "Approve the plan", self._approve_plan, "Run", "Ctrl+Alt+Return")]
 
     def _edit_pending(self) -> None:
         if self.session.pending:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QWidget
 
 from rolltop.agent.session import Session
 from rolltop.core.text import one_line
@@ -30,6 +31,8 @@ class SessionCommands(CommandGroup):
     def commands(self) -> list[UiCommand]:
         return [
             UiCommand("search", "Search all sessions", self._search, "Session", "Ctrl+Shift+F", "words"),
+            UiCommand("search-project", "Search in a project…", self._pick_project, "Session", "Ctrl+Alt+Shift+F"),
+            UiCommand("search-date", "Search by date…", self._pick_date, "Session", "Ctrl+Alt+Shift+T"),
             UiCommand("go", "Go to a session…", self._go_to, "Session", "Ctrl+P"),
             UiCommand("next", "Next session", lambda: self._step(1), "Session", "Ctrl+PgDown"),
             UiCommand("previous", "Previous session", lambda: self._step(-1), "Session", "Ctrl+PgUp"),
@@ -42,12 +45,11 @@ class SessionCommands(CommandGroup):
         session = self.open_session(id)
         commands = (self.registry.commands[name] for name in self.catalog.worktree_commands(session.record))
         items: dict[str, Callable[[], object]] = {one.title: partial(self._run_in, id, one.name) for one in commands}
-        items |= {
+        usual = {
             "Rename…": lambda: spawn(self._rename("", session)),
             "Unarchive" if session.record.archived else "Archive": lambda: spawn(self._archive(session)),
-            "Delete…": lambda: spawn(self._delete(session)),
         }
-        show_context_menu(self.frame, point, items)
+        show_context_menu(self.frame, point, items, usual, {"Delete…": lambda: spawn(self._delete(session))})
 
     def _run_in(self, id: str, command: str) -> None:
         self.navigator.open(id)
@@ -87,6 +89,19 @@ class SessionCommands(CommandGroup):
         if typed:
             self.sidebar.field.setText(typed)
         self.sidebar.field.selectAll()
+
+    async def _pick_project(self) -> None:
+        filters = self.sidebar.filters
+        await self._narrow_search("Search in", filters.project_choices(), filters.project)
+
+    async def _pick_date(self) -> None:
+        filters = self.sidebar.filters
+        await self._narrow_search("Search what was said", filters.date_choices(), filters.date)
+
+    async def _narrow_search(self, question: str, choices: list[ListChoice], anchor: QWidget) -> None:
+        if (chosen := await self.chooser.ask(question, choices, anchor)) is not None:
+            self.sidebar.filters.show_filter(chosen)
+            self._search("")
 
     async def _go_to(self) -> None:
         records = (record for record in self.catalog.records.values() if record.name and not record.archived)

@@ -68,7 +68,7 @@ class ViewCommands(CommandGroup):
 
     def _focus_sessions(self) -> None:
         self.frame.show_sidebar(True)
-        self.sidebar.field.clear()
+        self.sidebar.end_search()
         self.sidebar.sessions.setFocus()
 
 

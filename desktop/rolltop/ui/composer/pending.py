@@ -30,14 +30,21 @@ class PendingList(QWidget):
             return
         self.messages, self._running = messages, running
         clear_layout(self._rows)
-        height = self.fontMetrics().height() + 16
         for message in messages:
             line = self._row(message)
-            line.setFixedHeight(height)
+            line.setFixedHeight(self._row_height)
             self._rows.addWidget(line)
             line.show()
-        self.setFixedHeight(max(0, min(len(messages), MOST_ROWS) * (height + 4) - 4))
+        self.fit()
         self.setVisible(bool(messages))
+
+    def fit(self) -> None:
+        rows = min(len(self.messages), 1 if self._theme.is_cramped(self) else MOST_ROWS)
+        self.setFixedHeight(max(0, rows * (self._row_height + 4) - 4))
+
+    @property
+    def _row_height(self) -> int:
+        return self.fontMetrics().height() + 16
 
     def _row(self, message: Pending) -> QFrame:
         edit = IconButton(self._theme, "edit", "Edit this message", 22)
@@ -47,4 +54,10 @@ class PendingList(QWidget):
         icon = IconLabel(self._theme, "clock" if message.queued else "steps", size=14)
         when = label("Not sent" if not self._running else "Queued" if message.queued else "Next step", "small")
         text = ElidedLabel(one_line(message.text, 200) or "(image)")
-        return framed(row(icon, when, text, None, row(edit, withdraw, gap=0), gap=8, margins=(13, 0, 8, 0)), "note")
+        place = f"{self.messages.index(message) + 1} of {len(self.messages)}" * (len(self.messages) > 1)
+        return framed(
+            row(
+                icon, when, text, None, label(place, "small"), row(edit, withdraw, gap=0), gap=8, margins=(13, 0, 8, 0)
+            ),
+            "note",
+        )

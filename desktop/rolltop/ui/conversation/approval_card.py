@@ -11,14 +11,26 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QTextEdit
 
 from rolltop.core.approvals import Approval, Choice, Decision
 from rolltop.ui.transcript.viewers import DiffView
-from rolltop.ui.widgets.controls import ElidedLabel, IconLabel, button, field, key_name, label, show_if_text, tip
+from rolltop.ui.widgets.controls import (
+    ElidedLabel,
+    IconButton,
+    IconLabel,
+    button,
+    field,
+    key_name,
+    label,
+    show_if_text,
+    tip,
+)
 from rolltop.ui.widgets.layouts import column, row
 from rolltop.ui.widgets.theme import Theme
 
 HELD = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # Option alone types a character
 KEYS: dict[Choice, str] = {"once": f"{HELD}+Y", "always": f"{HELD}+A", "everywhere": f"{HELD}+E", "refuse": f"{HELD}+N"}
-ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS = 33, 48
+MORE = {False: ("chevron-up", "Show more of it"), True: ("chevron-down", "Show less of it")}
+ROOM_FOR_KEYS_EMS, ROOM_FOR_SHORT_NOTE_EMS, ROOM_FOR_NOTE_EMS = 33, 41, 48
 ROOM_FOR_ROW_EMS, EVERYWHERE_EMS = 19, 11  # the second is what the fourth button adds to each of these
+AROUND_EMS = 27  # of height, for the rest of the card and the window
 CLICK_GUARD_SECONDS = 0.35  # so that the second half of a double click cannot allow the next card
 
 
@@ -40,20 +52,26 @@ class ApprovalCard(QFrame):
         self._since = 0.0
         self._title, self._count = ElidedLabel(look="strong"), label(look="small")
         self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
-        self.subject = self._subject_view()
         self.diffs = DiffView(theme)
-        self.note = field("Refuse with a note to the model", "Or say what to do instead")
+        self.note = field("Refuse with a note to the model")
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.note.returnPressed.connect(partial(self.answer, "refuse"))
         self.once = self._button("Allow once", "once", "primary")
         self.always = self._button("Always allow", "always")
         self.everywhere = self._button("Everywhere", "everywhere")
         self.refuse = self._button("Refuse", "refuse")
-        heading = row(IconLabel(theme, "shield", "accent"), self._title, None, self._count, gap=8)
+        self._more = IconButton(theme, *MORE[False], 20, lambda: self._enlarge(not self._enlarged))
+        self._more.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._enlarged = False
+        self.subject = self._subject_view()
+        heading = row(IconLabel(theme, "shield", "accent"), self._title, None, self._count, self._more, gap=8)
         self._buttons = row(row(self.once, self.always), row(self.everywhere, self.refuse), None)
         self._answers = column(self._buttons, self.note)
         parts = (heading, self._reason, self.subject, self.diffs, self._rules, self._answers)
-        self.setLayout(column(*parts, gap=8, margins=(14, 12, 14, 12)))
+        self._parts = column(*parts)
+        self.setLayout(self._parts)
+        theme.changed.connect(self._take_font)
+        self.note.textEdited.connect(self.arrange)
         self.hide()
 
     @property
@@ -86,16 +104,23 @@ class ApprovalCard(QFrame):
             self.answer(choice)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._arrange()
+        self.arrange()
 
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
+        """Fits the card to its width, and to the window's height."""
+        cramped = self._theme.is_cramped(self)
+        self._parts.setSpacing(5 if cramped else 8)
+        self._parts.setContentsMargins(*((12, 6, 12, 8) if cramped else (14, 12, 14, 12)))
         ems = self.width() / self._theme.text_size - (0 if self.everywhere.isHidden() else EVERYWHERE_EMS)
+        beside = ems > (ROOM_FOR_KEYS_EMS if cramped and not self.note.text() else ROOM_FOR_NOTE_EMS)
+        with_keys = ems > (ROOM_FOR_SHORT_NOTE_EMS if beside else ROOM_FOR_KEYS_EMS)
+        short = beside and ems <= ROOM_FOR_NOTE_EMS
+        self.note.setPlaceholderText("Say why" if short else "Or say what to do instead")
         for one in (self.once, self.always, self.everywhere, self.refuse):
-            keys = f"   {one.toolTip()}" if ems > ROOM_FOR_KEYS_EMS else ""
+            keys = f"   {one.toolTip()}" if with_keys else ""
             one.setText(one.accessibleName() + keys)
         narrow = not self.everywhere.isHidden() and ems < ROOM_FOR_ROW_EMS
         self._buttons.setDirection(QBoxLayout.Direction.TopToBottom if narrow else QBoxLayout.Direction.LeftToRight)
-        beside = ems > ROOM_FOR_NOTE_EMS
         self._answers.setDirection(QBoxLayout.Direction.LeftToRight if beside else QBoxLayout.Direction.TopToBottom)
         self._answers.setStretchFactor(self.note, int(beside))
         self._fit()
@@ -104,7 +129,7 @@ class ApprovalCard(QFrame):
         self.setAccessibleName(f"{approval.title} {approval.subject[:300]}")
         self._title.show_text(approval.title)
         show_if_text(self._reason, approval.reason[:600])
-        self.subject.setFont(self._theme.mono)
+        self._take_font()
         self.subject.setPlainText(escape_invisible(approval.subject))
         self.subject.setVisible(approval.subject not in [diff.path for diff in approval.diffs])
         self.diffs.show_diffs(approval.diffs)
@@ -116,7 +141,15 @@ class ApprovalCard(QFrame):
         self.always.setVisible(bool(approval.rules))
         self.always.setAccessibleName("Always here" if approval.everywhere else "Always allow")
         self.everywhere.setVisible(approval.everywhere)
-        self._arrange()
+        self._enlarge(False)
+
+    def _take_font(self) -> None:
+        self.subject.setFont(self._theme.mono)
+
+    def _enlarge(self, enlarged: bool) -> None:
+        self._enlarged = enlarged
+        self._more.show_icon(*MORE[enlarged])
+        self.arrange()
 
     def _subject_view(self) -> QTextEdit:
         view = QTextEdit(readOnly=True)
@@ -127,9 +160,12 @@ class ApprovalCard(QFrame):
         return view
 
     def _fit(self) -> None:
-        room = max(80, self.window().height() // 2 - 160)
+        height, typed = self.window().height(), round(self.subject.document().size().height()) + 2
+        usual = max(80, height // 6 if self._theme.is_cramped(self) else height // 2 - 160)
+        room = max(usual, height - AROUND_EMS * self._theme.text_size) if self._enlarged else usual
         self.diffs.setMaximumHeight(room)
-        self.subject.setFixedHeight(min(round(self.subject.document().size().height()) + 2, room))
+        self.subject.setFixedHeight(min(typed, room))
+        self._more.setVisible(max(typed, self.diffs.sizeHint().height()) > usual)
 
     def _button(self, text: str, choice: Choice, kind: str = "") -> QPushButton:
         result = button(text, partial(self.answer, choice), kind)

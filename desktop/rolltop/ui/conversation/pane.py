@@ -1,8 +1,8 @@
 """Lays out one conversation. It imports little, so that it takes typing before the rest has loaded."""
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QLayout, QScrollArea, QSizePolicy, QStackedWidget, QWidget
 
 from rolltop.ui.composer.composer import Composer
 from rolltop.ui.composer.editor import PAGES
@@ -12,6 +12,7 @@ from rolltop.ui.widgets.notices import NoticeList
 from rolltop.ui.widgets.theme import COLUMN_EMS, MARGIN, Theme
 
 MIN_PAGE_HEIGHT = 80
+BESIDE_EMS = 40
 
 
 class _Activity(ElidedLabel):
@@ -85,6 +86,7 @@ class ConversationPane(QWidget):
 
     escaped = Signal()
     paged = Signal(bool)  # up or not
+    resized = Signal()
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
@@ -93,6 +95,7 @@ class ConversationPane(QWidget):
         self.pages.setMinimumHeight(MIN_PAGE_HEIGHT)
         self.notices = NoticeList(theme)
         self.cards, self._card_area = column(gap=8), column(self.notices)
+        self.strips = column(gap=8)  # the first of the cards: the plan and the waiting messages
         self.composer = Composer(theme)
         self.status = StatusLine(theme)
         self._theme = theme
@@ -105,7 +108,9 @@ class ConversationPane(QWidget):
     def stack_cards(self, above: QWidget, *below: QWidget) -> None:
         """Adds a card above and others below the notices, which are the only cards at the first paint."""
         self._card_area.addWidget(CardStack(self.cards))
-        for card in (above, self.notices, *below):
+        self.strips.addWidget(above, 3)
+        self.cards.addLayout(self.strips)
+        for card in (self.notices, *below):
             self.cards.addWidget(card)
 
     def place_notices(self, elsewhere: QLayout | None) -> None:
@@ -115,6 +120,11 @@ class ConversationPane(QWidget):
             elsewhere.addWidget(self.notices)
         else:
             self.cards.insertWidget(1, self.notices)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        beside = self._theme.is_cramped(self) and self.width() > BESIDE_EMS * self._theme.text_size
+        self.strips.setDirection(QBoxLayout.Direction.LeftToRight if beside else QBoxLayout.Direction.TopToBottom)
+        self.resized.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Handles keys that no child wanted: Esc, paging, and typing, which goes on in the composer."""

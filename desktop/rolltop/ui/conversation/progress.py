@@ -53,7 +53,7 @@ class ProgressPresenter(QObject):
         super().__init__(pane)
         self.strip = ProgressStrip(theme)
         self.strip.hide()
-        pane.cards.addWidget(self.strip)
+        pane.strips.insertWidget(0, self.strip, 2)
         self._session: Session | None = None
         self._plans: dict[str, tuple[PlanStep, ...]] = {}
         self._unsubscribe: Callable[[], None] | None = None

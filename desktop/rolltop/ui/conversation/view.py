@@ -109,6 +109,8 @@ class ConversationView(QObject):
             self._unsubscribe = None
 
     def _connect(self) -> None:
+        self.pane.resized.connect(self.approval.arrange)
+        self.pane.resized.connect(self.pending.fit)
         self.pane.escaped.connect(self._escape)
         self.pane.paged.connect(lambda up: self.transcript.page_up() if up else self.transcript.page_down())
         self.pane.composer.stop_requested.connect(self.stop)

@@ -1,13 +1,15 @@
 """The sidebar widget, which shows the list of sessions, or search results while a query is typed."""
 
 import asyncio
+import re
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from rolltop.store.search import SearchIndex
+from rolltop.store.search import SearchIndex, SearchScope, match_pattern
 from rolltop.store.sessions import SessionRecord
+from rolltop.ui.sidebar.search_filters import SearchFilter, SearchFilters
 from rolltop.ui.sidebar.session_list import SessionList, SidebarGroups, SidebarRow
 from rolltop.ui.state.session_catalog import SessionCatalog
 from rolltop.ui.widgets.choice_list import ChoiceList, ListChoice
@@ -19,7 +21,9 @@ from rolltop.ui.widgets.theme import Theme
 from rolltop.ui.window.frame import HEADER_HEIGHT
 
 TYPING_SECONDS = 0.08
-MOST_BY_NAME = 10
+MOST_BY_NAME, MOST_LISTED = 10, 200
+NO_HITS = "No session holds these words. Try fewer, or press Esc."
+NONE_WITHIN = "Nothing matches within these filters. Widen them, or press Esc."
 
 
 class Sidebar(QWidget):
@@ -38,9 +42,11 @@ class Sidebar(QWidget):
         self.new_button = IconButton(theme, "plus", "New session")
         self.open_button = Pill(theme, "folder", "Open a folder", opens=False)
         self.settings_button = IconButton(theme, "settings", "Settings")
-        self._no_hits = label("No session holds these words. Try fewer, or press Esc.", "small", wrap=True)
+        self._no_hits = label(NO_HITS, "small", wrap=True)
+        self.filters = SearchFilters(theme, catalog)
         self._lay_out(theme)
         self.field.textChanged.connect(self._follow_query)
+        self.filters.changed.connect(self._follow_query)
         self.field.installEventFilter(self)
         self.sessions.picked.connect(self._pick)
         self.hits.chosen.connect(lambda place: self.opened.emit(*place))
@@ -50,6 +56,10 @@ class Sidebar(QWidget):
     def show_current(self, record: SessionRecord) -> None:
         self._current = record
         self._show_sessions()
+
+    def end_search(self) -> None:
+        self.field.clear()
+        self.filters.clear()
 
     def neighbour(self, step: int) -> str:
         ids = [row.key for row in self.sessions.rows if row.kind == "session"]
@@ -66,11 +76,14 @@ class Sidebar(QWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.field.clear()
+            self.end_search()
             self.left.emit()
 
     def _lay_out(self, theme: Theme) -> None:
-        search = framed(row(IconLabel(theme, "search", size=14), self.field, gap=0, margins=(7, 0, 0, 0)), "search")
+        search = framed(
+            row(IconLabel(theme, "search", size=14), self.field, self.filters.button, gap=0, margins=(7, 0, 3, 0)),
+            "search",
+        )
         top = framed(row(column(None, search, None), self.new_button, gap=4))
         top.setFixedHeight(HEADER_HEIGHT)
         self._no_hits.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -79,7 +92,7 @@ class Sidebar(QWidget):
         for page in (self.sessions, self.hits, self._no_hits):
             self._pages.addWidget(page)
         bottom = row(self.open_button, None, self.settings_button, margins=(0, 6, 0, 5))
-        self.setLayout(column(top, self._pages, bottom, gap=0, margins=(8, 0, 8, 0)))
+        self.setLayout(column(top, self.filters, self._pages, bottom, gap=0, margins=(8, 0, 8, 0)))
 
     def _show_sessions(self) -> None:
         if self._current:
@@ -89,7 +102,7 @@ class Sidebar(QWidget):
         kept = [hit for hit in self.hits.choices if hit.value[0] in self._catalog.records]
         if len(kept) < len(self.hits.choices):
             self.hits.set_choices(kept)
-            self._follow_query(self.field.text())
+            self._follow_query()
 
     def _pick(self, row: SidebarRow) -> None:
         if row.kind == "session":
@@ -100,36 +113,45 @@ class Sidebar(QWidget):
             self._outline.show_more(row.key)
         self._show_sessions()
 
-    def _follow_query(self, query: str) -> None:
-        if query.strip():
-            self._searching.start(self._search(query))
+    def _follow_query(self) -> None:
+        query, within = self.field.text().strip(), self.filters.filter
+        self.filters.show_for(bool(query))
+        if query or within:
+            self._searching.start(self._search(query, within))
         else:
             self._searching.cancel()
             self._pages.setCurrentWidget(self.sessions)
 
-    async def _search(self, query: str) -> None:
+    async def _search(self, query: str, within: SearchFilter) -> None:
         await asyncio.sleep(TYPING_SECONDS)
-        choices = await asyncio.to_thread(self._find, query, self._catalog.records)
+        records = within.sessions(self._catalog)
+        choices, self.hits.highlighted = await asyncio.to_thread(self._find, query, within, records)
         self.hits.set_choices(choices)
+        self._no_hits.setText(NONE_WITHIN if within else NO_HITS)
         self._pages.setCurrentWidget(self.hits if choices else self._no_hits)
 
-    def _find(self, query: str, records: dict[str, SessionRecord]) -> list[ListChoice]:
+    def _find(
+        self, query: str, within: SearchFilter, records: dict[str, SessionRecord]
+    ) -> tuple[list[ListChoice], re.Pattern[str]]:
         """Finds sessions by title, and then messages in the search index, which holds no titles."""
-        named = [record for record in records.values() if query.strip().casefold() in record.title.casefold()]
-        return [
-            ListChoice(one.title, (one.id, 0), workspace_name(one.workspace), age(one.updated))
-            for one in named[:MOST_BY_NAME]
-        ] + [
-            ListChoice(
-                session_name(records[hit.session]), (hit.session, hit.entry), _near(hit.excerpt, query), age(hit.ts)
-            )
-            for hit in self._index.find(query)
-            if hit.session in records
+        named = [one for one in records.values() if one.name and query.casefold() in one.title.casefold()]
+        choices = [
+            ListChoice(session_name(one), (one.id, 0), self._project_name(one), age(one.updated))
+            for one in named[: MOST_BY_NAME if query else MOST_LISTED]
         ]
+        words, scope = match_pattern(query), SearchScope(tuple(records), within.since, within.before)
+        for hit in self._index.find(query, scope=scope if within else None):
+            if record := records.get(hit.session):
+                place = hit.session, hit.entry
+                choices.append(ListChoice(session_name(record), place, _near(hit.excerpt, words), age(hit.ts)))
+        return choices, words
+
+    def _project_name(self, record: SessionRecord) -> str:
+        return workspace_name(self._catalog.project(record.workspace))
 
 
-def _near(excerpt: str, query: str) -> str:
+def _near(excerpt: str, words: re.Pattern[str]) -> str:
     """Cuts an excerpt to start just before the match, since the sidebar is narrow."""
-    match = excerpt.lower().find(query.lower().split()[0])
+    match = found.start() if (found := words.search(excerpt)) else 0
     start = excerpt.find(" ", max(0, match - 12), match) + 1 or match
     return f"…{excerpt[start:]}" if match > 12 else excerpt

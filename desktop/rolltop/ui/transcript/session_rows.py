@@ -6,14 +6,15 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from rolltop.agent.rewind.versions import Versions
 from rolltop.agent.session import Session
-from rolltop.core.entries import Assistant, Entry, Notice, Rewound, TurnEnd
+from rolltop.core.entries import Assistant, Entry, Notice, Pin, Rewound, TurnEnd
 from rolltop.ui.transcript.entry_cache import EntryCache
 from rolltop.ui.transcript.rows.entries import entry_rows
 from rolltop.ui.transcript.rows.expansion import TURN, EntryExpansion, Expansion
 from rolltop.ui.transcript.rows.folds import FoldMap, fold_rows
 from rolltop.ui.transcript.rows.live import UNFINISHED, LiveRows
-from rolltop.ui.transcript.rows.row import LineRow, Rows, Toggle
+from rolltop.ui.transcript.rows.row import LineRow, Rows, Toggle, VersionsRow
 from rolltop.ui.transcript.turns import TurnIndex, TurnSpan, summary_rows
 from rolltop.ui.transcript.virtual_list.source import UNSEEN_LINES, HeightEstimates, RowIndex, RowSource
 from rolltop.ui.widgets.tasks import WorkerThreads
@@ -28,6 +29,7 @@ class SessionRows(RowSource):
     def __init__(self, session: Session, expansion: Expansion, workers: WorkerThreads, changed: Callable[[], None]):
         self.expansion = expansion
         self.folds = FoldMap()
+        self.versions: Versions = {}
         self.entries = EntryCache(session.branch())
         self.heights = HeightEstimates(len(self.entries) + 1)
         self.turns = TurnIndex(self.entries, workers, self._prefetched)
@@ -80,6 +82,12 @@ class SessionRows(RowSource):
         self.folds = folds
         self.forget()
         self._changed()
+
+    def show_versions(self, versions: Versions) -> None:
+        if versions != self.versions:
+            self.versions = versions
+            self.forget()
+            self._changed()
 
     def unseen(self, place: RowIndex) -> str:
         """Says why the model does not see a row. A turn's summary counts as folded when all of its results are."""
@@ -168,7 +176,14 @@ class SessionRows(RowSource):
         if self.hides(index):
             return self._fold_rows(index) if self._only is None and _has(self.folds.prominent, index) else (Rows(), 0)
         rows, lines = self._made(index)
-        if self._rewound_again(index):
+        after = self._after_rewind(index)
+        if (
+            after
+            and _is_uneventful(self.entries[index])
+            and (isinstance(after.body, Rewound) or after.id in self.versions)
+        ):
+            rows, lines = Rows(), 0  # the next rewind, or the switch between versions, says all that it would
+        elif after and isinstance(after.body, Rewound):  # of a run of rewinds, only the last shows its Undo
             rows = Rows(*(replace(row, on_hover=True) if isinstance(row, LineRow) else row for row in rows))
         if index in self.folds.after:
             folds, more = self._fold_rows(index)
@@ -179,15 +194,17 @@ class SessionRows(RowSource):
             return Rows().extend(rows).extend(summary), lines + summary.size()
         return rows, lines
 
-    def _rewound_again(self, index: int) -> bool:
-        """Returns whether an entry is a rewind that another follows. Of such a run, only the last shows its Undo."""
+    def _after_rewind(self, index: int) -> Entry | None:
+        """If an entry is a rewind, returns what was done next."""
         if not isinstance(self.entries[index].body, Rewound):
-            return False
-        later = (self.entries[place].body for place in range(index + 1, len(self.entries)))
-        return isinstance(next((body for body in later if not isinstance(body, Notice)), None), Rewound)
+            return None
+        later = (self.entries[place] for place in range(index + 1, len(self.entries)))
+        return next((entry for entry in later if not isinstance(entry.body, Notice | Pin)), None)
 
     def _make(self, index: int) -> tuple[Rows, float]:
         rows = entry_rows(self.entries[index], self.expansion, self.entries.call_of(index))
+        if versions := self.versions.get(id := self.entries.branch.ids[index]):
+            rows.add(VersionsRow(versions=versions, number=versions.index(id) + 1, gap=3))
         return rows, rows.size()
 
     def _make_folds(self, index: int) -> tuple[Rows, float]:
@@ -228,6 +245,13 @@ class SessionRows(RowSource):
         for turn in turns:
             self._collapsed(turn.start)
         self._changed()
+
+
+def _is_uneventful(entry: Entry) -> bool:
+    """Returns whether a rewind moved only the conversation, and has nothing to say about files."""
+    body = entry.body
+    moved = isinstance(body, Rewound) and body.previous is not None and not body.restored
+    return moved and body.text.partition(". ")[2] in ("", "No file needed to change.")
 
 
 def _has(indexes: list[int], index: int) -> bool:

@@ -1,5 +1,6 @@
 """The transcript widget of a session. Each public method is an action that a command can run."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,7 @@ from rolltop.ui.transcript.file_links import FileLinks, LinkedTextWidget
 from rolltop.ui.transcript.find_bar import FindBar
 from rolltop.ui.transcript.finder import EntryFilter, TranscriptFinder
 from rolltop.ui.transcript.images import ImagesWidget
+from rolltop.ui.transcript.outline_rail import OutlineRail
 from rolltop.ui.transcript.pin_badges import PinBadges
 from rolltop.ui.transcript.rows.entries import REASONING
 from rolltop.ui.transcript.rows.expansion import Expansion
@@ -31,10 +33,12 @@ from rolltop.ui.transcript.rows.row import (
     RunCommand,
     TextRow,
     UndoFold,
+    VersionsRow,
 )
 from rolltop.ui.transcript.rows.tool_calls import card_name
 from rolltop.ui.transcript.rows.user_shell import STOP_SHELL
 from rolltop.ui.transcript.session_rows import SessionRows
+from rolltop.ui.transcript.versions_widget import VersionsWidget
 from rolltop.ui.transcript.virtual_list.layout import Anchor
 from rolltop.ui.transcript.virtual_list.row_view import RowView
 from rolltop.ui.transcript.virtual_list.source import RowIndex, RowSource
@@ -46,6 +50,7 @@ from rolltop.ui.widgets.tasks import LatestTask, spawn
 from rolltop.ui.widgets.theme import COLUMN_EMS, MARGIN, Theme
 
 MOST_BOOKMARKS = 200
+AFTER_REQUEST_SECONDS = 0.1
 MARGINS = QMargins(MARGIN, 20, MARGIN, 20)
 
 
@@ -78,19 +83,21 @@ class TranscriptView(QWidget):
         self._shown: _ShownSession | None = None
         self._bookmarks: dict[str, _SavedView] = {}
         self._bar: FindBar | None = None
-        self._folding = LatestTask()
+        self._folding, self._outlining = LatestTask(), LatestTask()
         self.row_view = RowView(self._style, MARGINS, COLUMN_EMS, self)
         self.row_view.setAccessibleName("Transcript")
         self.row_view.canvas.setAutoFillBackground(True)  # only an opaque widget scrolls without repainting
         self.row_view.widget_types[ImagesRow] = partial(ImagesWidget, read=self._read_blob)
         self._links = FileLinks(self, self.row_view.request)
         self.row_view.widget_types[TextRow] = partial(LinkedTextWidget, links=self._links)
+        self.row_view.widget_types[VersionsRow] = partial(VersionsWidget, theme)
         self.row_view.open_path.connect(self.open_path)
         self.row_view.action_triggered.connect(self._act)
         self.row_view.arranged.connect(self._arranged)
         self._badges = PinBadges(self.row_view)
         self._badges.pin_asked.connect(self._set_pin)
         self._badges.active_message_changed.connect(self.active_message_changed)
+        self.rail = OutlineRail(self.row_view)
         self._empty = EmptyState(self._style, self.row_view)
         self._latest = QToolButton(self.row_view)
         self._latest.setObjectName("latest")
@@ -237,6 +244,13 @@ class TranscriptView(QWidget):
         self._badges.pins = set(session.pins())
         self.row_view.show_source(model, bookmark.anchor)
         self._folding.start(self._show_folds(self._shown))
+        self.rail.show_prompts([])
+        self._outlining.start(self._show_prompts(self._shown, 0))
+
+    async def _show_prompts(self, shown: _ShownSession, delay: float) -> None:
+        await asyncio.sleep(delay)
+        self.rail.show_prompts(await asyncio.to_thread(lambda: shown.session.branch().ids_of(User)))
+        shown.model.show_versions(await shown.session.prompt_versions())
 
     async def _show_folds(self, shown: _ShownSession) -> None:
         shown.model.show_folds(await read_folds(shown.session))
@@ -247,6 +261,7 @@ class TranscriptView(QWidget):
             self.destroyed.disconnect(shown.unsubscribe)
             shown.unsubscribe()
             self._folding.cancel()
+            self._outlining.cancel()
             shown.finder.close()
             shown.model.close()
         self._shown = None
@@ -274,6 +289,8 @@ class TranscriptView(QWidget):
         match entry.body:
             case Pin(entries=ids, pinned=pinned):
                 self._badges.pins = self._badges.pins.union(ids) if pinned else self._badges.pins.difference(ids)
+            case User():
+                self._outlining.start(self._show_prompts(shown, AFTER_REQUEST_SECONDS))
             case Assistant():
                 model.expansion.carry_over(REASONING, entry.id)
             case ToolResult(call=call):

@@ -1,12 +1,13 @@
 """A list widget to pick from, with fuzzy matching. The palette, pickers, completion and panels all use it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from rolltop.ui.widgets.controls import ENTER, draw_background, draw_icon, draw_text, tip
@@ -52,6 +53,7 @@ class ChoiceList(QListWidget):
         super().__init__()
         self.theme, self.stacked = theme, stacked
         self.choices: Sequence[ListChoice] = ()
+        self.highlighted: re.Pattern[str] | None = None
         self.setAccessibleName(name)
         self.setUniformItemSizes(True)
         self.setMouseTracking(True)
@@ -132,6 +134,18 @@ class _ChoiceDelegate(QStyledItemDelegate):
         if choice.hint:
             top.setRight(top.right() - draw_text(painter, top, choice.hint, colours.dim, right=True) - 10)
         painter.setFont(font)
-        top.setLeft(top.left() + draw_text(painter, top, choice.title, colours.text) + 10)
+        top.setLeft(top.left() + self._draw_marked(painter, top, choice.title, colours.text) + 10)
         painter.setFont(small)
-        draw_text(painter, below if self._view.stacked else top, choice.detail, colours.dim)
+        self._draw_marked(painter, below if self._view.stacked else top, choice.detail, colours.dim)
+
+    def _draw_marked(self, painter: QPainter, box: QRect, text: str, colour: str) -> int:
+        """Draws a line with what the list highlights in it, and returns its width."""
+        width, colours, metrics = draw_text(painter, box, text, colour), self._view.theme.palette, painter.fontMetrics()
+        for match in self._view.highlighted.finditer(text) if self._view.highlighted else ():
+            left, right = (min(width, metrics.horizontalAdvance(text[:end])) for end in match.span())
+            if left < right:
+                painter.setClipRect(box.x() + left - 1, box.y(), right - left + 2, box.height())
+                painter.fillRect(box, QColor(colours.selection))
+                draw_text(painter, box, text, colours.text)
+                painter.setClipping(False)
+        return width

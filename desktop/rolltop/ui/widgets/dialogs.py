@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QDialog, QFrame, QLayout, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QLayout, QLineEdit, QWidget
 
 from rolltop.ui.widgets.controls import button, label
 from rolltop.ui.widgets.layouts import LayoutItem, column, framed, row, scrolling
+from rolltop.ui.widgets.menu import Menu
 
 
 class ConfirmDialog(QDialog):
@@ -58,11 +59,15 @@ async def ask_text(parent: QWidget, title: str, text: str, verb: str) -> str | N
     return field.text().strip() if await accepted(ConfirmDialog(parent, title, field, verb, loses=False)) else None
 
 
-def show_context_menu(parent: QWidget, place: QPoint, items: Mapping[str, Callable[[], object]]) -> None:
-    menu = QMenu(parent)
+def show_context_menu(parent: QWidget, place: QPoint, *groups: Mapping[str, Callable[[], object]]) -> None:
+    """Shows a menu of titles and their actions, with a line between the groups."""
+    menu = Menu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for title, action in items.items():
-        menu.addAction(title, action)
+    for group in filter(None, groups):
+        if not menu.isEmpty():
+            menu.addSeparator()
+        for title, action in group.items():
+            menu.addAction(title, action)
     menu.popup(place)
 
 

@@ -16,6 +16,7 @@ from rolltop.ui.widgets.slices import SlicedWork, Steps
 ThemeName = Literal["system", "light", "dark"]
 DEFAULT_TEXT_SIZE = 14
 COLUMN_EMS, MARGIN = 55.7, 32  # of the reading column, which the transcript and the composer share
+ROOMY_EMS = 52
 POLISHED, OWN_STYLE = Qt.WidgetAttribute.WA_WState_Polished, Qt.WidgetAttribute.WA_SetStyle
 
 Role = QPalette.ColorRole
@@ -50,6 +51,10 @@ class Theme(QObject):
         self._asked = name, text_size
         if not self._work.running:
             self._work.start(self._restyle())
+
+    def is_cramped(self, widget: QWidget) -> bool:
+        """Returns whether a widget's window is so short that the cards above the composer must save room."""
+        return widget.window().height() < ROOMY_EMS * self.text_size
 
     def _restyle(self) -> Steps:
         """Qt restyles every widget in one go, and most are out of sight. Those are done a few at a time instead."""

@@ -174,6 +174,13 @@ class ButtonRow(TranscriptRow, frozen=True, kw_only=True):
     action: RowAction
 
 
+class VersionsRow(TranscriptRow, frozen=True, kw_only=True):
+    """The switch under a prompt that has several `versions`, of which it is this `number`, counting from 1."""
+
+    versions: tuple[int, ...]
+    number: int
+
+
 class ImagesRow(TranscriptRow, frozen=True, kw_only=True):
     images: tuple[Image, ...]
 

@@ -16,7 +16,7 @@ ICON, SPACE, BUTTON = 16, 8, 24
 TONES = {"calm": "dim", "busy": "accent", "failed": "error"}
 BUTTONS: dict[type, tuple[str, str]] = {
     CopyText: ("copy", "Copy"),
-    OpenFile: ("external", "Open in your editor"),
+    OpenFile: ("file", "Open the file"),
     UndoFold: ("undo", "Undo the fold"),
 }
 TICK_MS = 1200

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shiboken6 import isValid
 
-from rolltop.ui.transcript.rows.row import ButtonRow, LineRow, ProseRow, TextRow
+from rolltop.ui.transcript.rows.row import ButtonRow, LineRow, ProseRow, TextRow, VersionsRow
 from rolltop.ui.transcript.virtual_list.layout import VirtualList
 from rolltop.ui.transcript.virtual_list.source import RowIndex, RowSource
 from rolltop.ui.transcript.virtual_list.text_widget import TextWidget
@@ -46,7 +46,7 @@ class TextSelection(NamedTuple):
             row, span = source.row(place), self.within(place)
             # A button and the frame of a message's code are not part of what was said.
             is_frame = isinstance(row, LineRow) and (row.message or not row.top)
-            if span is None or is_frame or isinstance(row, ButtonRow):
+            if span is None or is_frame or isinstance(row, ButtonRow | VersionsRow):
                 continue
             rendered = span != (0, END) or (isinstance(row, ProseRow) and number < RENDERED_ROWS)
             if rendered and isinstance(row, TextRow):
