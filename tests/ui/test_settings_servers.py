@@ -67,7 +67,12 @@ async def test_an_address_is_named_signed_in_to_and_signed_out_of(window, monkey
         await says(page, "Running · 1 tool")
         await click(window, page, "Sign out")
         await until(lambda: issuer.revoked)
-        await control(page, "Sign in")
+        await click(window, page, "Sign in")
+        browse((await until(lambda: opened)).pop())
+        await control(page, "Sign out")
+        await click(window, page, "Remove…")
+        await agree(page)
+        await until(lambda: issuer.issued[-1] in issuer.revoked)
 
 
 async def test_a_folder_s_server_is_trusted_and_distrusted_from_its_row(window, project):

@@ -1,11 +1,12 @@
 """The settings dialog: a list of pages, each made when it is first shown. A change is saved as soon as it is made."""
 
 from collections.abc import Iterable, Iterator
+from functools import cmp_to_key
 from importlib import import_module
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QDialog, QLayout, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QDialog, QStackedWidget, QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.settings.page import Page
@@ -141,13 +142,19 @@ class SettingsDialog(QDialog):
                 self.faults.warn(text, ("Open the file", self.file_requested.emit))
 
 
-def _widgets(within: QWidget | QLayout | None) -> Iterator[QWidget]:
-    """Yields the widgets of a widget or a layout, in the order on the screen."""
-    if isinstance(within, QScrollArea):
-        yield from _widgets(within.widget())
-    elif isinstance(within, QWidget):
-        yield within
-        yield from () if isinstance(within, QComboBox) else _widgets(within.layout())
-    elif within:
-        for item in filter(None, map(within.itemAt, range(within.count()))):
-            yield from _widgets(item.widget() or item.layout())
+def _widgets(within: QWidget) -> Iterator[QWidget]:
+    """Yields a widget and those inside it that are shown or have the focus, in reading order."""
+    yield within
+    if within.focusPolicy() == Qt.FocusPolicy.NoFocus:  # what is inside a control is its own affair
+        children = within.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        focus = within.window().focusWidget()
+        shown = [one for one in children if one.isVisible() or one is focus or (focus and one.isAncestorOf(focus))]
+        for child in sorted(shown, key=cmp_to_key(_reading_order)):
+            yield from _widgets(child)
+
+
+def _reading_order(one: QWidget, other: QWidget) -> int:
+    """Compares by height, and from left to right if one stands beside the other."""
+    a, b = one.geometry(), other.geometry()
+    beside = a.top() <= b.bottom() and b.top() <= a.bottom()
+    return a.left() - b.left() if beside else a.top() - b.top()

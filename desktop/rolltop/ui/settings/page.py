@@ -15,7 +15,7 @@ from rolltop.ui.widgets.layouts import LayoutItem, column, framed, row, scrollin
 from rolltop.ui.widgets.tasks import spawn
 
 CONTROL_WIDTH = 220
-SECTION = "section"
+SECTION, DISCARDED = "section", "discarded"
 PAUSE_MS = 350  # after a key, so that a value is not called wrong while it is half typed
 
 
@@ -120,12 +120,13 @@ def discard(widget: QWidget) -> None:
 
     async def delete() -> None:
         rows = [one for one in (widget, *widget.findChildren(Row)) if isinstance(one, Row)]
-        if tasks := [task for one in rows for task in one.tasks]:
+        while tasks := [task for one in rows for task in one.tasks]:
             await asyncio.wait(tasks)
         if isValid(widget):
             widget.deleteLater()
 
     widget.hide()
+    widget.setProperty(DISCARDED, True)
     spawn(delete())
 
 
@@ -168,7 +169,8 @@ class Page(QWidget):
 
     def refresh(self) -> None:
         for one in self.findChildren(Row):
-            one.refresh()
+            if not one.property(DISCARDED):
+                one.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()

@@ -32,7 +32,7 @@ STATES = {
     "failed": "Failed",
     "signed-out": "Sign-in needed",
 }
-LOSS = "Its entry is taken out of mcp.json, with any token in it."
+LOSS = "Its entry is taken out of mcp.json, with any token in it, and you are signed out of it."
 INDENT = 30
 
 
@@ -146,11 +146,14 @@ class ServerRow(Row):
         self._account.setVisible(self._needed.isHidden() and not self._account.isHidden())
         self.restart(self._show_account())
 
-    async def _show_account(self) -> None:
+    async def _is_signed_in(self) -> bool:
         try:
-            signed_in = await self.server.signed_in()
+            return await self.server.signed_in()
         except RolltopError:  # starting it says why
-            signed_in = False
+            return False
+
+    async def _show_account(self) -> None:
+        signed_in = await self._is_signed_in()
         set_caption(self._account, "Sign out" if signed_in else "Sign in")
         self._account.setVisible(self._needed.isHidden() and (signed_in or self.server.can_sign_in))
 
@@ -193,6 +196,8 @@ class ServerRow(Row):
     async def _forget(self) -> None:
         if await confirm(self.window(), f"Remove {self.server.name}?", LOSS, "Remove"):
             await self._registry.remove(self.server.name)
+            if await self._is_signed_in():
+                await self.server.sign_out()
 
     async def _end_trust(self) -> None:
         await self._registry.trust(Path(self._parts.workspace()), "")
