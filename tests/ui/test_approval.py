@@ -1,13 +1,11 @@
 import asyncio
 
-from PySide6.QtWidgets import QLineEdit
-from shiboken6 import isValid
-
 from rolltop.core.entries import ToolResult
 from rolltop.ui.conversation.approval_card import ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS, escape_invisible
 from rolltop.ui.conversation.pane import MARGIN, MIN_PAGE_HEIGHT
 from tests.support.agent import bodies, until
 from tests.support.scripted import call, say
+from tests.support.settings import click, fill, open_page
 
 
 async def asked(window, server, *replies):
@@ -73,16 +71,10 @@ async def test_always_is_remembered_and_can_be_changed_in_settings(window, serve
     await until(lambda: not window.session.running)
     assert [result.status for result in bodies(window.session, ToolResult)] == ["ok", "ok"]
     (rule,) = rules.rules(str(project))
-    window.press("Ctrl+,")
-    dialog = await window.dialog()
-    window.press("Up")
-    window.press("Up")  # past the servers, which are last
-    fields = await until(lambda: [one for one in dialog.rules.findChildren(QLineEdit) if one.isVisible()])
-    window.click(f"Revoke {rule}", dialog)
-    await until(lambda: not fields[0].isVisible() if isValid(fields[0]) else True)
-    (field,) = await until(lambda: [one for one in dialog.rules.findChildren(QLineEdit) if one.isVisible()])
-    field.setFocus()
-    window.send("shell:make *")
+    page = await open_page(window, "Permissions")
+    await click(window, page, f"Remove {rule}")
+    await until(lambda: not rules.all())
+    await fill(window, page, "allowed action", "shell:make *")
     await until(lambda: rules.all() == [(str(project), "shell:make *")])
 
 
