@@ -336,4 +336,4 @@ async def test_the_outline_of_a_range_names_the_definition_around_it(start_app, 
     await ask(session, "Go on.")
     assert ("lines 10-55, which start inside Cart > total (line 2);" in sent(server)) == named
     assert "54: def clear(self):" in sent(server)
-    assert "local_30" not in sent(server) and "another" not in sent(server)
+    assert "local_" not in sent(server) and "another" not in sent(server)

@@ -8,7 +8,7 @@ import pytest
 from rolltop.context.folding.relevance import Need, needs_of
 from rolltop.context.folding.window_fold import plan_window_fold
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Assistant, Fold, Repeat, Stub, ToolCall, ToolResult, User
+from rolltop.core.entries import Assistant, Fold, Notice, Repeat, ShellRun, Stub, ToolCall, ToolResult, User
 from tests.context.logs import Log, failing_run, prose, source
 
 REPORT = "The cause is rounding: to_cents truncates.\n" + prose("report", 12)
@@ -418,6 +418,23 @@ def test_a_cost_fold_leaves_the_latest_long_command_of_its_kind():
     work(log, 28)
     log.fold("expiry")
     assert ("command" in arguments(log, earlier), "command" in arguments(log, latest)) == (False, True)
+
+
+def test_a_run_that_passed_keeps_its_counts_and_not_the_errors_that_its_tests_logged():
+    log = Log()
+    ending = " 1309 pass\n 0 fail\n 2849 expect() calls\nRan 1309 tests across 58 files."
+    id = log.step(f"src/a.test.ts:\nerror: Item 3 failed\n{prose(1, 30)}\n{ending}", command="bun test")
+    work(log, 4)
+    log.fold("asked")
+    assert log.sent(id).endswith(ending) and "Item 3 failed" not in log.sent(id)
+
+
+def test_a_command_that_the_user_ran_is_listed_when_it_leaves():
+    log = Log(window=8000)
+    id = log.add(Notice(text=prose(1, 9), topic="shell", title="", ran=ShellRun("make docs", "error", "exit 2")))
+    while log.sent(id):
+        work(log, 1)
+    assert f"id={id}: the user ran $ make docs (exit 2)" in log.text
 
 
 def test_old_edits_keep_their_diffs_while_other_steps_leave():

@@ -176,6 +176,15 @@ def test_a_session_that_ends_just_after_a_cost_fold_loses_little():
     assert log.folds
 
 
+def test_a_cost_fold_that_cannot_be_afforded_yet_is_not_made_in_part():
+    log = Log(shape=False)
+    first = work(log, 1, lines=250)[0]
+    while not log.folds:
+        log.add(User(text=prose(len(log.entries), 30)))
+        work(log, 1, lines=250)
+    assert log.sent(first).startswith("[Folded")
+
+
 def test_a_quote_is_what_the_change_then_costs():
     log = Log()
     change = manual.drop(log.state, [work(log, 10)[1]])

@@ -34,7 +34,7 @@ class Projection:
         self.messages: list[Message] = []
         self.originals = Originals(read)
         self.usage = TokenUsage()
-        self.drafts: dict[tuple[int, str], Stub] = {}  # stubs that planning has written, by entry and form
+        self.drafts: dict[tuple[int, str, frozenset[str]], Stub] = {}  # planned stubs, by entry, depth and names kept
         self.names: dict[tuple[int, int], Counter[str]] = {}  # that planning has counted, by entry and size
         self.changed: dict[int, tuple[str, ...]] = {}  # the files that each call changed, by its result
         self.pins: set[int] = set()

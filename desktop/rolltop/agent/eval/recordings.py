@@ -29,6 +29,8 @@ class Recording(Record, frozen=True):
 def recorded_text(body: Recorded) -> str:
     if isinstance(body, Assistant):
         return full_text(Message(0, "assistant", body.text, calls=body.calls))
+    if isinstance(body, Notice):
+        return body.shown
     return body.disclosed if isinstance(body, ToolResult) else body.text
 
 

@@ -12,7 +12,7 @@ from rolltop.core.entries import Fold, Stub
 HORIZON = 0.35  # a session is expected to go on for this share of its steps so far,
 LONGEST_HORIZON = 60  # but a fold must repay itself in so many
 LEAST_GAIN = 15_000  # in input tokens: every fold also risks a reopen
-LARGEST_LOSS = 0.03  # of the session's cost, should it end just after a fold
+LARGEST_LOSS = 0.04  # of the session's cost, should it end just after a fold
 READING_AHEAD = 18  # steps of one turn for which a model may read code before it edits
 LARGEST_EXAMPLE = 1_500  # tokens
 
@@ -26,7 +26,7 @@ def plan_cost_fold(state: Projection, config: ContextConfig, cold: bool) -> Fold
     stale, pricing, usage = _stale(state, needs, config.settings.keep_steps), config.pricing, state.usage
     horizon = min(state.originals.steps * HORIZON, LONGEST_HORIZON)
     affordable = pricing.bill(usage.untouched) * (1 + LARGEST_LOSS) - pricing.bill(usage.actual)
-    best_gain, count = float(LEAST_GAIN), 0
+    best_gain, count, price = float(LEAST_GAIN), 0, 0.0
     stubs: list[Stub] = []
     saved, lost = 0, usage.reusable - state.size  # `lost` tokens drop out of the cache
     for slot in reversed(state.slots):
@@ -36,11 +36,13 @@ def plan_cost_fold(state: Projection, config: ContextConfig, cold: bool) -> Fold
             saved += slot.tokens - slot.shortened(stub).tokens
             # The next request writes the lost tokens to the cache again, apart from the saved ones.
             rewrite = -pricing.fresh * saved if cold else (pricing.fresh - pricing.cached) * max(0, lost - saved)
-            if rewrite <= max(affordable, 0) and (gain := pricing.cached * saved * horizon - rewrite) > best_gain:
-                best_gain, count = gain, len(stubs)
+            if (gain := pricing.cached * saved * horizon - rewrite) > best_gain:
+                best_gain, count, price = gain, len(stubs), rewrite
+    if not count or price > max(affordable, 0):  # after a lesser fold now, the best one would pay for its part again
+        return None
     fold = Fold(reason="expiry" if cold else "price", stubs=tuple(reversed(stubs[:count])))
     edited = {id for id, need in needs.items() if need == Need.OUTDATED}
-    return with_working_names(fold, state, edited) if count else None
+    return with_working_names(fold, state, edited)
 
 
 def _stale(state: Projection, needs: dict[int, Need], keep: int) -> dict[int, Stub]:

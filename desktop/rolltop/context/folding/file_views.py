@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from rolltop.context.calls import command_of, paths_of, understood
 from rolltop.context.shaping.output_kinds import EDIT, FILE, kind_of
 from rolltop.core.entries import ToolCall, ToolResult
@@ -42,6 +44,7 @@ class FileView(Record, frozen=True):
     path: str
     lines: list[str]
     numbers: list[int]
+    enclosing: str = ""
 
 
 @lru_cache(maxsize=2048)
@@ -86,7 +89,8 @@ def views_in(call: ToolCall, result: ToolResult) -> list[FileView]:
     if len(paths) > 1 and text.startswith("==> "):
         _, *parts = _HEADING.split(text)
         return [_view(path, part, first, gutter) for path, part in zip(parts[::2], parts[1::2], strict=False)]
-    return [_view(next(filter(language_of, paths), paths[0]), text, first, gutter)]
+    view = _view(next(filter(language_of, paths), paths[0]), text, first, gutter)
+    return [replace(view, enclosing=result.enclosing)]
 
 
 def unwrapped(text: str) -> str:
@@ -135,8 +139,9 @@ def _candidates(view: FileView) -> Iterator[tuple[int, int, str]]:
     definitions = outline("\n".join(lines), language) if language else ()
     # A range that starts inside a function is parsed without it, and its locals then seem to be the file's variables.
     inside = next((at for at, line in enumerate(lines) if line[:1].isalpha()), len(lines))
+    definitions = tuple(one for one in definitions if not one.is_variable or one.line > inside)
     for one in definitions:
-        if (at := one.line - 1) < len(lines) and not (one.is_variable and at < inside):
+        if (at := one.line - 1) < len(lines):
             yield min(one.depth, 1), at, " " * one.depth * (language != MARKDOWN) + one.signature
             if language == MARKDOWN:
                 opening = [n for n in range(one.line, min(one.last_line, one.line + 3)) if lines[n].strip()][:1]
@@ -148,5 +153,5 @@ def _candidates(view: FileView) -> Iterator[tuple[int, int, str]]:
     for at, line in enumerate(lines):
         if _KEY.match(line) if is_settings else language != MARKDOWN and _DECLARES.match(line[:400]):
             yield 2, at, " " * line[0].isspace() + one_line(line, WIDEST_LINE)
-        elif (not definitions or lines[0][:1].isspace()) and at < 4 and line.strip():
+        elif not (definitions or view.enclosing) and at < 4 and line.strip():
             yield 4, at, one_line(line, WIDEST_LINE)

@@ -18,7 +18,7 @@ from rolltop.context.projection import Projection
 from rolltop.context.shaping.output_kinds import ASKED_BY_NAME, EDIT, kind_of, reports_failure
 from rolltop.context.slots import Slot
 from rolltop.context.tokens import FRAMING, tokens
-from rolltop.core.entries import Body, Fold, Stub, ToolCall, ToolResult
+from rolltop.core.entries import Body, Fold, Notice, Stub, ToolCall, ToolResult
 from rolltop.core.requests import Message
 from rolltop.core.text import one_line
 
@@ -114,6 +114,8 @@ def _lines(gone: list[Slot], state: Projection) -> Iterator[Stub]:
             # Of an edit, it is the arguments that are worth opening.
             opens = slot.position.group if kind_of(call) == EDIT else id
             yield Stub(id, f"id={opens}: {_title(call)}{_outcome(call, message, state.originals.body(id))}")
+        elif message.role == "notice" and isinstance(body := state.originals.body(id), Notice) and body.ran:
+            yield Stub(id, f"id={id}: the user ran $ {one_line(body.ran.command, 140)} ({body.ran.summary})")
         elif message.role == "assistant" and len(message.text) >= (
             SHORTEST_REMARK if message.calls else SHORTEST_ANSWER
         ):

@@ -29,6 +29,7 @@ from rolltop.context.shaping.output_kinds import (
     TEST,
     kind_of,
     output_kind,
+    reports_all_passed,
 )
 from rolltop.context.shaping.shaper import NOTE_ROOM, has_failed, inline
 from rolltop.context.slots import Slot
@@ -58,8 +59,7 @@ def stub_for(slot: Slot, state: Projection, depth: Depth = "lines") -> Stub | No
         return None
     if slot.form == "stub" and (depth == "lines" or message.calls):
         return None
-    if (stub := state.drafts.get((slot.id, depth))) is None:
-        stub = state.drafts[slot.id, depth] = _written(slot, state, depth, set())
+    stub = _drafted(slot, state, depth)
     return stub if slot.shortened(stub).tokens < slot.tokens * 0.8 else None
 
 
@@ -72,15 +72,21 @@ def with_working_names(fold: Fold, state: Projection, edited: Container[int]) ->
     for stub in reversed(fold.stubs):
         slot = slots[stub.entry]
         if names := lost.get(slot.id, set()) - shown:
-            depth: Depth = "lines" if state.drafts.get((slot.id, "lines")) == stub else "outcome"
-            stub = _written(slot, state, depth, names)
+            depth: Depth = "lines" if state.drafts.get((slot.id, "lines", frozenset())) == stub else "outcome"
+            stub = _drafted(slot, state, depth, frozenset(names))
             shown.update(names_in(full_text(slot.shortened(stub).message)))
         if slot.shortened(stub).tokens < slot.tokens:
             stubs.append(stub)
     return replace(fold, stubs=tuple(reversed(stubs)), at=fold.stubs[-1].entry)
 
 
-def _written(slot: Slot, state: Projection, depth: Depth, names: set[str]) -> Stub:
+def _drafted(slot: Slot, state: Projection, depth: Depth, names: frozenset[str] = frozenset()) -> Stub:
+    if (key := (slot.id, depth, names)) not in state.drafts:
+        state.drafts[key] = _written(slot, state, depth, names)
+    return state.drafts[key]
+
+
+def _written(slot: Slot, state: Projection, depth: Depth, names: frozenset[str]) -> Stub:
     def uses(lines: Sequence[str]) -> list[int]:
         return lines_using(lines, names)
 
@@ -111,12 +117,11 @@ def _result_stub(call: ToolCall, result: ToolResult, id: int, depth: Depth, uses
     if kind == FILE and not (result.versions or command_of(call) or "." in subject_of(call)[1:]):
         kind = LISTING  # `read` of a folder
     if kind == FILE and not failed:
-        most = _room(text, OUTLINE_SHARE) * (depth == "lines")
-        return _outlines(views_in(call, result), result.enclosing, most, id, uses)
+        return _outlines(views_in(call, result), _room(text, OUTLINE_SHARE) * (depth == "lines"), id, uses)
     if kind == REPORT:
         return clipped(text, min(max(int(tokens(text) * REPORT_SHARE), SHORT_REPORT), LONGEST_REPORT), id, main_points)
     text = unwrapped(text)
-    if depth == "outcome":
+    if depth == "outcome" or (kind == TEST and not failed and reports_all_passed(text)):
         excerpt = Excerpt(text, SHORT_OUTPUT, WIDEST_LINE)
         excerpt.take(excerpt.summary() if kind not in (SEARCH, DIFF, LISTING) else ())
     else:
@@ -128,10 +133,10 @@ def _room(text: str, share: float) -> int:
     return min(max(int(len(text) * share), SMALLEST), LARGEST)
 
 
-def _outlines(views: list[FileView], enclosing: str, most: int, id: int, uses: Uses) -> str:
+def _outlines(views: list[FileView], most: int, id: int, uses: Uses) -> str:
     numbers = views[0].numbers if len(views) == 1 else []
     span = f" of lines {numbers[0]}-{numbers[-1]}" if numbers else ""
-    span += f", which start inside {enclosing}" * bool(enclosing)
+    span += f", which start inside {views[0].enclosing}" * bool(numbers and views[0].enclosing)
     lines = [f"[Folded to an outline{span}; recall id={id}]"]
     for view in views:
         lines += [f"==> {view.path} <=="] * (len(views) > 1) + outline_of(view, most // len(views), uses)

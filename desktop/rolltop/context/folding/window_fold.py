@@ -66,7 +66,9 @@ def plan_window_fold(
     changes = _changes(draft, plain, int(aim * CHANGES_SHARE))
     others = [slot for slot in plain if slot.position.group not in changes]
     if draft.size > limit * 2:  # as after an import; most steps must leave, and writing their stubs would take long
-        draft.remove(draft.surplus(others, aim), 1, spared | answers)
+        draft.shorten((slot for slot in plain if slot.position.group in changes), 0)
+        free = max(goal - draft.size + size(others), int(aim * STUBS_SHARE))
+        draft.remove(draft.surplus(others, free), 1, spared | answers)
     outdated = [slot for slot in recent if draft.need(slot) <= Need.OUTDATED]
     draft.shorten([*plain, *outdated], 0 if reason == "asked" else goal)
     draft.clip((slot for slot in plain if slot.id in answers), goal)

@@ -59,7 +59,7 @@ def names_in(text: str) -> Counter[str]:
     return counts
 
 
-def lines_using(lines: Sequence[str], names: set[str]) -> list[int]:
+def lines_using(lines: Sequence[str], names: frozenset[str]) -> list[int]:
     """A few lines that between them use these names, those that use the most first."""
     if not names:
         return []

@@ -101,9 +101,15 @@ def reports_failure(call: ToolCall, text: str) -> bool:
     return bool(in_summary or crashed or _EXIT.search(text[:EDGE]) or _EXIT.search(text[-EDGE // 2 :]))
 
 
+@lru_cache(maxsize=256)
 def reports_failed_run(text: str) -> bool:
     """Whether the text has a line in which a test runner or a compiler says that it failed."""
     return ("fail" in text or "FAIL" in text or "error" in text) and bool(_FAILED_RUN.search(text))
+
+
+def reports_all_passed(text: str) -> bool:
+    """Whether a run ends by counting no failures, whatever its tests logged on the way."""
+    return bool(_NO_FAILURES.search(text[-EDGE:]))
 
 
 def _verdict(ending: str) -> str:
