@@ -5,7 +5,7 @@ import sys
 
 BENCHMARKS = (
     "steps tools sandbox git worktrees context checkpoints masks syntax store commands search imports servers clients "
-    "limits window features transcript viewer"
+    "limits window features transcript review viewer"
 )
 
 failed = []

@@ -36,7 +36,7 @@ def test_slow_modules_are_not_loaded_with_the_window():
     code = "import sys, rolltop.ui.app.wiring; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     late = (
-        "rolltop.ui.panels.changes",
+        "rolltop.ui.review.panel",
         "rolltop.ui.panels.inspector.panel",
         "rolltop.ui.rewind.actions",
         "rolltop.agent.transfer.imports.importer",

@@ -1,14 +1,14 @@
 import subprocess
 
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QMenu
 
 from rolltop.core.entries import Assistant, User
 from rolltop.core.launch import Launch
 from tests.support.agent import bodies, until
-from tests.support.hands import open_panel, point_at, row_with, shown
+from tests.support.hands import point_at, row_with, shown
 from tests.support.scripted import call, hold, say
 
 
@@ -138,34 +138,6 @@ async def test_going_back_says_why_it_cannot(window, server):
     await until(lambda: window.session.running)
     window.press("Ctrl+F5")
     assert "Stop it first" in window.notices
-
-
-async def test_review_has_what_commands_changed_and_reverts_one_file(work, project):
-    worked = await work()
-    review = await open_panel(worked, "Ctrl+G")
-    await until(lambda: [one.title for one in review.files.choices] == ["a.txt", "b.txt"])
-    await until(lambda: "zero\ntwo" in shown(review.diff))
-    assert review.files.hasFocus()
-    QTest.keyClick(review.scope, Qt.Key.Key_Down)
-    await until(lambda: "one\ntwo" in shown(review.diff))
-    worked.press("Down")
-    worked.click("Revert this file")
-    await until(lambda: "Reverted" in review.files.choices[1].hint)
-    assert not (project / "b.txt").exists()
-    assert (project / "a.txt").read_text() == "two\n"
-    assert not review.revert.isEnabled()
-
-
-async def test_a_comment_on_a_line_goes_to_the_composer_by_mouse_or_keys(work):
-    worked = await work()
-    worked.type("Fix these.")
-    review = await open_panel(worked, "Ctrl+G")
-    box = review.diff.row_view.box(await row_with(review.diff, "zero"))
-    QTest.mouseClick(review.diff.row_view, Qt.MouseButton.LeftButton, pos=box.topRight() + QPoint(-30, 6))
-    worked.send("keep it")
-    worked.press("Down")
-    worked.send("<b>why</b>")
-    assert worked.text == "Fix these.\na.txt, removed line 1:\n> zero\nkeep it\n\na.txt, line 1:\n> two\n<b>why</b>\n"
 
 
 async def test_a_second_session_at_work_is_warned_and_offered_a_worktree(window, server, project):

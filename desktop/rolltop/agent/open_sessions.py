@@ -124,6 +124,7 @@ class OpenSessions:
             await self.close(closing)
         record = self.services.store.sessions.get(id)
         await asyncio.to_thread(self.services.store.delete, id)
+        await asyncio.to_thread(self.services.home.review_notes(id).unlink, missing_ok=True)
         if record and record.workspace:
             await asyncio.to_thread(forget, self.services.home, Path(record.workspace), id)
             await self.worktrees.forget_session(record)

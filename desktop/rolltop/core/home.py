@@ -34,6 +34,10 @@ class Home(Record, frozen=True):
         """Copies of files that are being written in place, and what a command made unasked."""
         return self.data / "rescue"
 
+    def review_notes(self, session: str) -> Path:
+        """A session's unsent comments on changes, and which files were seen."""
+        return self.data / "reviews" / f"{session.encode().hex()}.json"
+
     @property
     def models(self) -> Path:
         return self.data / "models"

@@ -34,14 +34,19 @@ class PushTarget(Record, frozen=True):
     tracked: bool
 
 
-async def read_status(git: UserGit) -> GitStatus:
-    """Nobody has asked for this, so everything is off through which a repository can name a program."""
+async def without_programs(git: UserGit) -> dict[str, str]:
+    """The environment for git that nobody has asked for: all is off through which a repository can name a program."""
     keys = await git.names("config", "--list", "--name-only")
     filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
     off = [f"{name}.{key}" for name in filters for key in ("clean", "process", "required")]
     env = {"GIT_ALLOW_PROTOCOL": "none", "GIT_CONFIG_COUNT": str(len(off))}
     for number, key in enumerate(off):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    return env
+
+
+async def read_status(git: UserGit) -> GitStatus:
+    env = await without_programs(git)
     options = ("--porcelain", "--branch", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "-z")
     heading, *changes = well_formed(await git.run("status", *options, env=env)).removesuffix("\0").split("\0")
     branch = heading.removeprefix("## ").removeprefix("No commits yet on ").partition("...")[0]

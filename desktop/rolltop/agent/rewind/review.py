@@ -36,12 +36,16 @@ class ReviewedFile(Record, frozen=True):
 
 def review(checkpointer: Checkpointer, branch: Branch, turn: int | None, legacy: str) -> list[ReviewedFile]:
     """Reads the changes of the turn that the prompt `turn` started, or else all. Call it from a worker thread."""
-    net = _net(changes_of(checkpointer, branch, turn))
+    net = net_changes(checkpointer, branch, turn)
     states = [state_now(checkpointer.root, change.path, change.before, change.after) for change in net]
     return [
         ReviewedFile(diff, now == change.before, now not in (change.before, change.after))
         for change, diff, now in zip(net, _diffs(checkpointer, net, legacy), states, strict=True)
     ]
+
+
+def net_changes(checkpointer: Checkpointer, branch: Branch, turn: int | None) -> list[PathChange]:
+    return _net(changes_of(checkpointer, branch, turn))
 
 
 def diffs_at(checkpointer: Checkpointer, entry: int, workspace: Workspace) -> tuple[FileDiff, ...]:
@@ -79,8 +83,14 @@ def put_back_placeholders(checkpointer: Checkpointer, since: int, now: Moment, w
 
 
 def changes_of(checkpointer: Checkpointer, branch: Branch, turn: int | None) -> list[PathChange]:
+    """A file counts from the agent's first change to it. Before that, the user may have reverted their own work."""
     if turn is None:
-        return checkpointer.changes(0)
+        kept, touched = [], set()
+        for change in checkpointer.changes(0):
+            if change.origin != "rewind" or change.path in touched:
+                touched.add(change.path)
+                kept.append(change)
+        return kept
     end = _next_prompt(branch, turn)
     return [one for one in checkpointer.changes(turn) if one.at < end and one.at in branch and one.origin != "rewind"]
 

@@ -10,13 +10,14 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.branches import BranchTip, branches
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import unread_versions
+from rolltop.agent.rewind.replacing import Replacement, plan_replacements
 from rolltop.agent.rewind.report import RewindPreview, labelled, rewound, why_not_reverted, with_reasons
-from rolltop.agent.rewind.review import ReviewedFile, changes_of, review
+from rolltop.agent.rewind.review import ReviewedFile, changes_of, net_changes, review
 from rolltop.agent.rewind.targets import RewindTarget, target_of
 from rolltop.agent.rewind.versions import latest_after
 from rolltop.core.commands import Revert, RewindCommand
 from rolltop.core.diffs import FileDiff
-from rolltop.core.entries import Notice, Pin, Rewound
+from rolltop.core.entries import Notice, Pin
 from rolltop.core.errors import RolltopError
 from rolltop.core.settings import Settings
 from rolltop.core.tasks import uninterruptible
@@ -53,6 +54,15 @@ class Rewinder:
         checkpointer = await self._checkpoints.up_to_date()
         return await asyncio.to_thread(review, checkpointer, self._log.branch(), turn, self._legacy)
 
+    async def net_changes(self, turn: int | None) -> list[PathChange]:
+        """Like `changes`, but no file is read: `checkpointer` has their contents."""
+        return await asyncio.to_thread(net_changes, await self.checkpointer(), self._log.branch(), turn)
+
+    async def checkpointer(self) -> Checkpointer:
+        if not self._checkpoints:
+            raise RolltopError("This session keeps no checkpoints.")
+        return await self._checkpoints.up_to_date()
+
     async def branches(self) -> list[BranchTip]:
         return await asyncio.to_thread(branches, self._log)
 
@@ -60,32 +70,44 @@ class Rewinder:
         """The end of the timeline that a prompt was last left in."""
         return await asyncio.to_thread(latest_after, self._log, prompt)
 
-    async def rewind(self, command: RewindCommand) -> None:
-        """No turn may run meanwhile."""
+    async def rewind(self, command: RewindCommand) -> int:
+        """Returns the entry that records it. No turn may run meanwhile."""
         async with self._journal.locked():
-            await uninterruptible(self._rewind(command))
+            return await uninterruptible(self._rewind(command))
+
+    async def replace(self, title: str, replacements: Sequence[Replacement]) -> int:
+        """Gives files other content. It is recorded as a rewind is, and can be undone in the same way."""
+
+        async def carry_out() -> int:
+            plan = await asyncio.to_thread(plan_replacements, await self.checkpointer(), replacements)
+            return await self._restore(RewindTarget(title), plan, GitRewindPlan())
+
+        async with self._journal.locked():
+            return await uninterruptible(carry_out())
 
     @property
     def _legacy(self) -> str:
         return self._settings().safety.legacy_encoding
 
-    async def _rewind(self, command: RewindCommand) -> None:
+    async def _rewind(self, command: RewindCommand) -> int:
         target = await asyncio.to_thread(target_of, command, self._log)
-        previous = None if target.head is None else self._journal.head
         if target.since is None or not (checkpoints := self._checkpoints):
-            await self._append(target, rewound(target.title, previous, None, {}, GitRewindPlan()))
-            return
+            return await self._append(target, None, {}, GitRewindPlan())
         checkpointer = await checkpoints.up_to_date(thorough=True)
         plan = await asyncio.to_thread(self._plan, command, target, checkpointer)
         if isinstance(command, Revert) and not visible(plan.steps):
             raise RolltopError(why_not_reverted(command.path, plan))
+        return await self._restore(target, plan, await self._plan_git(command, target, checkpointer))
+
+    async def _restore(self, target: RewindTarget, plan: RestorePlan, git: GitRewindPlan) -> int:
+        assert self._checkpoints
+        checkpoints, checkpointer = self._checkpoints, await self._checkpoints.checkpointer()
         # The entry comes last, so that it can say what happened. After a crash, the same rewind finishes the work.
         moment = checkpoints.moment(await asyncio.to_thread(self._log.next_id))
-        git = await self._plan_git(command, target, checkpointer)
         for change in await checkpoints.workspace.git.rewind(git):
             await checkpoints.record_git(change, moment.at)
         failures = await asyncio.to_thread(checkpointer.restore, moment, plan.steps)
-        await self._append(target, rewound(target.title, previous, plan, failures, git))
+        entry = await self._append(target, plan, failures, git)
         if target.head is None:
             await self._tell_model(checkpointer, [step for step in visible(plan.steps) if step.path not in failures])
         await checkpoints.up_to_date()
@@ -93,15 +115,20 @@ class Rewinder:
         if failures:
             names = first_few(with_reasons(failures))
             raise RolltopError(f"Could not put back {names}. Remove the cause, and do it again.")
+        return entry
 
-    async def _append(self, target: RewindTarget, entry: Rewound) -> None:
+    async def _append(
+        self, target: RewindTarget, plan: RestorePlan | None, failures: dict[str, str], git: GitRewindPlan
+    ) -> int:
+        previous = None if target.head is None else self._journal.head
         pins: tuple[int, ...] = ()
         if target.head is not None:
             pins = await asyncio.to_thread(self._pins_to_keep, target.head)
             await self._journal.move_head(target.head)
-        await self._journal.append(entry)
+        entry = await self._journal.append(rewound(target.title, previous, plan, failures, git))
         if pins:
             await self._journal.append(Pin(entries=pins))
+        return entry.id
 
     def _pins_to_keep(self, head: int) -> tuple[int, ...]:
         """A pin is an entry too, and may be later than the message that it holds."""

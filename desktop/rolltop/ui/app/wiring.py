@@ -176,10 +176,10 @@ def _panels(bench: Workbench) -> None:
         composer.setFocus()
 
     bench.open_sessions.listeners.append(dock.on_event)
+    bench.open_sessions.listeners.append(bench.review_commands.on_event)
     dock.toggled.connect(follow_dock)
     dock.entry_requested.connect(bench.conversation.transcript.jump_to)
     dock.skill_chosen.connect(use_skill)
-    dock.text_offered.connect(lambda text: composer.set_draft(composer.draft + Draft(text)))
     dock.open_path.connect(lambda path, line: spawn(bench.viewer_commands.open_path(path, line)))
 
 

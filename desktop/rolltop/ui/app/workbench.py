@@ -23,6 +23,7 @@ from rolltop.ui.commands.models import ModelCommands
 from rolltop.ui.commands.outline import OutlineCommands
 from rolltop.ui.commands.privacy import PrivacyCommands
 from rolltop.ui.commands.registry import CommandRegistry, UiCommand
+from rolltop.ui.commands.review import ReviewCommands
 from rolltop.ui.commands.rewind import RewindCommands
 from rolltop.ui.commands.runs import RunCommands
 from rolltop.ui.commands.sessions import SessionCommands
@@ -130,6 +131,8 @@ class Workbench(QObject):
         self.privacy_commands = PrivacyCommands(*common, preferences, store)
         self.rewind_commands = RewindCommands(*common, can_run)
         self.git_commands = GitCommands(*common, sessions, self.catalog, self.banners, self.commands, self.git_status)
+        submit = self.submit_router.take
+        self.review_commands = ReviewCommands(*common, self.commands, self.dock, self._early.state, submit)
         self.commands.add(
             *self.file_commands.commands(),
             *self.viewer_commands.commands(),
@@ -151,6 +154,7 @@ class Workbench(QObject):
             *OutlineCommands(*common).commands(),
             *transcript_commands(self.conversation.transcript, self.chooser),
             *ViewCommands(*common, self.commands, preferences, self.sidebar, self.dock).commands(),
+            *self.review_commands.commands(),
         )
 
     def begin(self, first: LaunchRequest, given: list[Path]) -> None:

@@ -85,7 +85,15 @@ class GitCommands(CommandGroup):
 
     async def _offer(self) -> None:
         record = self.session.record
-        names = ["commit", "push", "pull-request", "git-branch", "worktree", *["parallel"] * bool(record.head)]
+        names = [
+            "uncommitted",
+            "commit",
+            "push",
+            "pull-request",
+            "git-branch",
+            "worktree",
+            *["parallel"] * bool(record.head),
+        ]
         names = self.catalog.worktree_commands(record) + names
         commands = (self.registry.commands[name] for name in names)
         choices = [ListChoice(one.title, one.name, hint=key_name(one.keys)) for one in commands]

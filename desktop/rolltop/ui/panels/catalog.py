@@ -40,10 +40,6 @@ def create_panel(theme: Theme, open_sessions: OpenSessions, name: str) -> Panel:
     """Creates a panel with what it needs. The large ones are imported only here, since they would slow the launch."""
     services = open_sessions.services
     match name:
-        case "changes":
-            from rolltop.ui.panels.changes import ChangesPanel
-
-            return ChangesPanel(theme)
         case "trace":
             from rolltop.ui.panels.inspector.panel import InspectorPanel
 

@@ -20,7 +20,6 @@ class Dock(QWidget):
     toggled = Signal(bool)
     entry_requested = Signal(int)
     open_path = Signal(str, int)
-    text_offered = Signal(str)
     skill_chosen = Signal(str)
 
     def __init__(self, theme: Theme, create_panel: Callable[[str], Panel]) -> None:
@@ -29,11 +28,12 @@ class Dock(QWidget):
         self.current: str | None = None  # the open panel's name in `PANELS`
         self.panel: Panel | None = None
         self.buttons = {name: self._button(name) for name, info in PANELS.items() if info.in_header}
+        self.creators: dict[str, Callable[[], Panel]] = {}  # of the panels that have a package of their own
         self._panels: dict[str, Panel] = {}
         self._session: Session | None = None
         self._title, self._stack = ElidedLabel(look="strong"), QStackedWidget()
         close = IconButton(theme, "close", "Close the panel", clicked=lambda: self.show_panel(None))
-        header = framed(row(self._title, None, close, margins=(14, 0, 9, 0)))
+        self._header = header = framed(row(self._title, None, close, margins=(14, 0, 9, 0)))
         header.setFixedHeight(HEADER_HEIGHT)
         self.setLayout(column(header, self._stack, gap=0))
 
@@ -52,6 +52,7 @@ class Dock(QWidget):
         self.toggled.emit(name is not None)
         if self.panel and self._session:
             self._title.show_text(self.panel.accessibleName())
+            self._header.setVisible(not self.panel.own_header)
             self._stack.setCurrentWidget(self.panel)
             self.panel.setFocus()
             self.panel.show_session(self._session)
@@ -62,11 +63,11 @@ class Dock(QWidget):
 
     def _panel(self, name: str) -> Panel:
         if name not in self._panels:
-            panel = self._panels[name] = self._create_panel(name)
+            panel = self._panels[name] = self.creators[name]() if name in self.creators else self._create_panel(name)
             panel.setAccessibleName(PANELS[name].title)
             panel.entry_requested.connect(self.entry_requested)
             panel.open_path.connect(self.open_path)
-            panel.text_offered.connect(self.text_offered)
+            panel.close_requested.connect(lambda: self.show_panel(None))
             panel.skill_chosen.connect(self.skill_chosen)
             self._stack.addWidget(panel)
         return self._panels[name]

@@ -26,8 +26,9 @@ class Panel(QWidget):
 
     entry_requested = Signal(int)
     open_path = Signal(str, int)
-    text_offered = Signal(str)  # for the composer
     skill_chosen = Signal(str)
+    close_requested = Signal()
+    own_header = False  # it has a bar of its own, with a button for `close_requested`
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()

@@ -44,22 +44,22 @@ def diffs_of(
         sides = [state for state in (change.before, change.after) if state]
         size = sum(state.size for state in sides if state.parts)
         room -= size if size <= largest else 0
-        if note := _unshown(sides, size > largest, room < 0 or count >= _MOST_PATCHES):
-            yield FileDiff(label(change.path), _kind(change), note=note)
+        if note := why_unshown(sides, size > largest, room < 0 or count >= _MOST_PATCHES):
+            yield FileDiff(label(change.path), kind_of_change(change), note=note)
             continue
         try:
-            before = _disk(on_disk / change.path, change.before) if on_disk else _saved(store, change.before)
-            diff = file_diff(label(change.path), before, _saved(store, change.after), legacy)
+            before = _disk(on_disk / change.path, change.before) if on_disk else saved_bytes(store, change.before)
+            diff = file_diff(label(change.path), before, saved_bytes(store, change.after), legacy)
         except OSError:
             diff = FileDiff(label(change.path), "modified", note="Cannot be shown")
-        yield replace(diff, change=_kind(change), note=diff.note or _remark(change))
+        yield replace(diff, change=kind_of_change(change), note=diff.note or remark_on(change))
 
 
-def _kind(change: PathChange) -> Literal["created", "modified", "deleted"]:
+def kind_of_change(change: PathChange) -> Literal["created", "modified", "deleted"]:
     return "created" if change.before is None else "deleted" if change.after is None else "modified"
 
 
-def _unshown(sides: list[PathState], too_large: bool, too_many: bool) -> str:
+def why_unshown(sides: list[PathState], too_large: bool, too_many: bool) -> str:
     if why := next((state.why for state in sides if state.why), ""):
         return f"Not in checkpoints: {why}"
     if any(state.kind == "unsure" for state in sides):
@@ -67,7 +67,7 @@ def _unshown(sides: list[PathState], too_large: bool, too_many: bool) -> str:
     return "Too large to show" if too_large else "Too many changes to show" if too_many else ""
 
 
-def _remark(change: PathChange) -> str:
+def remark_on(change: PathChange) -> str:
     before, after = change.before, change.after
     kinds = [state.kind for state in (before, after) if state]
     if before and after and before.kind != after.kind:
@@ -77,7 +77,7 @@ def _remark(change: PathChange) -> str:
     return "Link" if "link" in kinds else "Folder" if "folder" in kinds else ""
 
 
-def _saved(store: SnapshotStore, state: PathState | None) -> bytes | None:
+def saved_bytes(store: SnapshotStore, state: PathState | None) -> bytes | None:
     return None if state is None else b"".join(store.content(state))
 
 

@@ -123,7 +123,8 @@ def _lines(content: bytes | str | None, legacy: str) -> list[str] | None:
     return split_lines(content or "")
 
 
-def _hunks(found: list[LineChange]) -> list[list[LineChange]]:
+def hunks_of(found: list[LineChange]) -> list[list[LineChange]]:
+    """Groups the changes whose context would meet."""
     hunks: list[list[LineChange]] = []
     for change in found:
         if not hunks or change.old.start - hunks[-1][-1].old.stop > 2 * CONTEXT:
@@ -133,7 +134,7 @@ def _hunks(found: list[LineChange]) -> list[list[LineChange]]:
 
 
 def _patch(old: list[str], new: list[str], found: list[LineChange]) -> Iterator[str]:
-    for hunk in _hunks(found):
+    for hunk in hunks_of(found):
         first, last = hunk[0], hunk[-1]
         lead, trail = min(CONTEXT, first.old.start), min(CONTEXT, len(old) - last.old.stop)
         at = first.old.start - lead

@@ -1,0 +1,1 @@
+"""The review: all changed files in one scroll, beside a list of them."""

@@ -1,0 +1,25 @@
+"""The review's actions and their keys, which work while it has the focus. The palette lists them too."""
+
+ACTIONS = {
+    "scope": ("Choose what to review…", "W"),
+    "file": ("Go to a changed file…", "G"),
+    "find": ("Find in the changes", "/"),
+    "next": ("Next hunk", "N"),
+    "previous": ("Previous hunk", "P"),
+    "next-file": ("Next file", "Shift+N"),
+    "previous-file": ("Previous file", "Shift+P"),
+    "comment": ("Comment", "C"),
+    "send": ("Send the comments", "Ctrl+Return"),
+    "stage": ("Stage or unstage the hunk", "S"),
+    "stage-file": ("Stage or unstage the file", "Shift+S"),
+    "revert": ("Revert the hunk", "Del"),
+    "revert-file": ("Revert the file", "Shift+Del"),
+    "undo": ("Undo the revert", "U"),
+    "seen": ("Mark the file as seen", "V"),
+    "fold": ("Collapse or expand the file", "X"),
+    "more": ("Show more lines around the hunk", "E"),
+    "all": ("Show all the file's lines", "Shift+E"),
+    "open": ("Open the file", "O"),
+    "split": ("Side by side, or unified", "T"),
+    "fill": ("Whole window, or beside the conversation", "F"),
+}
