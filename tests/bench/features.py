@@ -22,7 +22,7 @@ from rolltop.core.commands import SetPin
 from rolltop.core.entries import Fold, User
 from rolltop.core.launch import Launch
 from rolltop.ui.app.lifecycle import new_loop
-from rolltop.ui.app.memory_tuning import GarbageCollector
+from rolltop.ui.app.memory_tuning import GarbageCollector, stop_reading_sources
 from rolltop.ui.panels.inspector.panel import PARTS, RAW, STEPS
 from rolltop.ui.widgets.tasks import _in_threads
 from tests.bench import material
@@ -75,7 +75,9 @@ class Tour:
             await until(lambda earlier=earlier: asyncio.all_tasks() <= earlier)  # the meter and the plan come later
         await self.timed("sidebar: search", partial(self.run, "search", "return value"))
         assert sidebar.hits.choices
-        sidebar.field.clear()
+        await self.timed("sidebar: search by date", partial(self.run, "search-date"), window.chooser.isVisible)
+        await self.timed("sidebar: search today", partial(window.send, "Today"), lambda: sidebar.filters.filter)
+        sidebar.end_search()
         await self.timed("sidebar: rename", partial(self.run, "rename", "The long one"))
         await self.timed("go to a session", partial(self.run, "go"), window.chooser.isVisible)
         await self.timed("go to a session: type", partial(window.type, "e"))
@@ -89,6 +91,8 @@ class Tour:
         transcript.close_find()
         await self.timed("filter", partial(transcript.set_filter, "changes"))
         transcript.close_find()
+        await self.timed("outline", partial(self.run, "outline"), window.chooser.isVisible)
+        await self.timed("outline: go", partial(window.send, "1."))
         await self.timed("next error", partial(self.run, "error"))
         await self.timed("expand all", partial(self.run, "expand"))
         await self.timed("scroll to the start", partial(self.run, "top"))
@@ -225,6 +229,7 @@ async def take_tour(folder, scale):
 
 
 def measure(folder, scale):
+    stop_reading_sources()
     application = QApplication([])
     GarbageCollector().setParent(application)
     with new_loop(application) as loop:

@@ -4,6 +4,7 @@ python -m tests.bench.window
 """
 
 import asyncio
+import gc
 import os
 import statistics
 import subprocess
@@ -20,7 +21,7 @@ from rolltop.core.entries import Assistant, ToolCall, ToolResult, TurnEnd, User
 from rolltop.core.launch import Launch
 from rolltop.store.sessions import SessionRecord
 from rolltop.ui.app.lifecycle import new_loop
-from rolltop.ui.app.memory_tuning import GarbageCollector
+from rolltop.ui.app.memory_tuning import GarbageCollector, stop_reading_sources
 from tests.support.agent import until
 from tests.support.screen import Screen
 from tests.support.scripted import Scripted, call, say
@@ -224,6 +225,7 @@ async def measure_inside(screen):
         flags = {"base_url": server.url, "model": "scripted", "context_window": 200_000, "mode": "full"}
         window = await Window.open(flags, Launch(session="long"))
         await until(lambda: window.catalog.records)
+        gc.freeze()
         await measure_switching(window)
         await measure_stalls(window, server)
         await measure_hotkey(window, screen)
@@ -242,6 +244,7 @@ def main():
         store.search.catch_up()
         measure_launch(screen)
         measure_idle(screen)
+        stop_reading_sources()
         application = QApplication([])
         GarbageCollector().setParent(application)
         with new_loop(application) as loop:

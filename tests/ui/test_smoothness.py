@@ -1,17 +1,21 @@
 """What is done early, late or in slices to keep the window quick must end as if it had been done at once."""
 
 import asyncio
+import threading
 
+import psutil
+import pytest
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
 from rolltop.core.entries import Assistant, ToolCall, ToolResult, TurnEnd, User
+from rolltop.core.launch import Launch
 from rolltop.store.sessions import SessionRecord
 from rolltop.ui.transcript.virtual_list.selection import END, TextPosition, TextSelection
 from rolltop.ui.transcript.virtual_list.source import RowIndex
 from rolltop.ui.widgets.controls import label
 from tests.support.agent import until
-from tests.support.scripted import hold, say
+from tests.support.scripted import call, hold, say
 
 
 async def test_typing_gets_ready_without_sending_or_logging_anything(window, server, project):
@@ -58,9 +62,9 @@ async def test_a_long_copy_is_whole_and_leaves_out_collapsed_steps_though_the_us
     with store.database.transaction():
         store.sessions.add(SessionRecord("long", "", 0, 0))
         for n in range(turns):
-            call = Assistant(calls=(ToolCall(f"c{n}", "shell", '{"command": "hidden"}'),))
+            asks = Assistant(calls=(ToolCall(f"c{n}", "shell", '{"command": "hidden"}'),))
             result = ToolResult(text="ok", call=f"c{n}", name="shell")
-            for body in (User(text=f"Ask {n}."), call, result, Assistant(text="Said."), TurnEnd(outcome="finished")):
+            for body in (User(text=f"Ask {n}."), asks, result, Assistant(text="Said."), TurnEnd(outcome="finished")):
                 store.log("long").append(body)
     window.navigator.open("long")
     rows, clipboard = window.conversation.transcript.row_view, QApplication.clipboard()
@@ -71,3 +75,20 @@ async def test_a_long_copy_is_whole_and_leaves_out_collapsed_steps_though_the_us
     window.press("Ctrl+N")
     text = await until(clipboard.text)
     assert (text.count("Ask "), text.count("Said."), text.count("hidden")) == (turns, turns, 0)
+
+
+async def test_starting_a_command_does_not_wait_for_the_write_log(open_window, server, project):
+    window = await open_window(Launch(str(project)), mode="full")
+    server.script(call("shell", command="touch a"), say("Done"))
+    await window.ask("Go")
+    if not (log := window.session.workspace.write_log):
+        pytest.skip("There is no write log here.")
+    process = psutil.Process(log.pid)
+    process.suspend()
+    (rescue := threading.Timer(20, process.resume)).start()
+    try:
+        window.session.supervisor.start(["/bin/true"], None, {}, spawn=log.spawn)
+        assert rescue.is_alive()
+    finally:
+        rescue.cancel()
+        process.resume()

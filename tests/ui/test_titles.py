@@ -1,9 +1,16 @@
 import asyncio
 
+import pytest
+
+from rolltop.agent.transfer.exports.jsonl import export
+from rolltop.agent.transfer.imports.importer import Importer
+from rolltop.core.home import Home
 from rolltop.core.launch import Launch
+from rolltop.store.store import Store
 from tests.support.agent import until
 from tests.support.remote_servers import afar
 from tests.support.scripted import Scripted, delta, fail, hold, raw, say
+from tests.support.scripted_wires import ScriptedMessages, ScriptedResponses
 
 PROMPT = "Could you look into the flaky login test, since it fails one time in ten?"
 CUT = "Look into the flaky login test"
@@ -62,3 +69,31 @@ async def test_a_model_on_this_machine_keeps_its_cache(window, server):
     server.script(say("Done"))
     await ask_and_rest(window, PROMPT)
     assert (len(server.requests), list(window.listed)) == (1, [CUT])
+
+
+@pytest.mark.parametrize(("provider", "kind"), [("anthropic", ScriptedMessages), ("openai", ScriptedResponses)])
+async def test_other_formats_give_a_title_too_and_the_export_comes_back_as_one_session(
+    open_window, project, tmp_path, provider, kind
+):
+    with afar(kind(say("Done"), say("Flaky login test"))) as far:
+        window = await open_window(Launch(str(project)), provider=provider, base_url=far.url)
+        await ask_and_rest(window, PROMPT)
+    assert list(window.listed) == ["Flaky login test"]
+    (file := tmp_path / "a.jsonl").write_text(
+        "".join(export(window.open_sessions.services.store, window.session.record))
+    )
+    other = Store(Home(tmp_path, tmp_path))
+    await asyncio.to_thread(Importer(other, [file], lambda share: None).run)
+    assert [record.title for record in other.sessions.all()] == ["Flaky login test"]
+
+
+async def test_nothing_leaves_once_the_folder_is_local_only(open_window, project):
+    with afar(Scripted(reply := hold(say("Done")))) as far:
+        window = await open_window(Launch(str(project)), base_url=far.url)
+        window.send(PROMPT)
+        await until(reply.reached.is_set)
+        await window.preferences.save({"privacy.local_only_folders": [str(project)]})
+        reply.release()
+        await window.session.settled()
+        await until(lambda: not any("title_when_idle" in repr(task) for task in asyncio.all_tasks()))
+        assert (window.session.record.outcome, len(far.asked), list(window.listed)) == ("finished", 1, [CUT])

@@ -4,6 +4,7 @@ import os
 
 from msgspec.structs import replace
 
+from rolltop.agent.titles.from_prompt import title_from
 from rolltop.core.entries import Entry, Notice, ToolResult, Unreadable, User
 from rolltop.core.text import one_line
 from rolltop.store.importer import SessionImporter, WriteThrottle
@@ -13,7 +14,8 @@ from rolltop.store.store import Store
 
 def copy_session(store: Store, source: SessionRecord, head: int, workspace: str) -> SessionRecord:
     """Copies the entries up to `head` with their ids, by which they name each other. Call it from a worker thread."""
-    record = replace(new_record(workspace), title=f"Fork of {one_line(source.name, 150)}", mode=source.mode)
+    title = f"Fork of {one_line(source.title or title_from(source.prompt), 150)}"
+    record = replace(new_record(workspace), title=title, mode=source.mode)
     log, writer = store.log(source.id), SessionImporter(store, record, WriteThrottle(store.database))
     try:
         for id in range(1, head + 1):

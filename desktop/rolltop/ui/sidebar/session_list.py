@@ -41,6 +41,7 @@ class SidebarRow(Record, frozen=True):
     updated: float = 0
     folded: bool = False
     branch: str = ""  # of a session in a worktree
+    prompt: str = ""  # its first
 
 
 @dataclass
@@ -87,7 +88,8 @@ class SidebarGroups:
         for record in records[:limit] + late:
             worktree, name = catalog.worktree(record.workspace), session_name(record)
             branch = worktree.branch if worktree else ""
-            yield SidebarRow("session", record.id, name, catalog.state(record), record.updated, branch=branch)
+            state = catalog.state(record)
+            yield SidebarRow("session", record.id, name, state, record.updated, branch=branch, prompt=record.prompt)
         if not folded and (hidden := len(records) - limit - len(late)) > 0:
             yield SidebarRow("more", key, f"{hidden:,} more")
 
@@ -171,7 +173,7 @@ class _SessionModel(QAbstractListModel):
         if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
             return ", ".join(filter(None, (row.title, row.branch, row.state, "folded" if row.folded else "")))
         if role == Qt.ItemDataRole.ToolTipRole:
-            about = "\n".join(filter(None, (row.title, row.branch, row.state.capitalize())))
+            about = "\n".join(filter(None, dict.fromkeys((row.title, row.prompt, row.branch, row.state.capitalize()))))
             return tip(short_path(row.key) if row.kind == "group" else about)
         return None
 

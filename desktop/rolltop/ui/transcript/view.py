@@ -44,7 +44,6 @@ from rolltop.ui.transcript.virtual_list.row_view import RowView
 from rolltop.ui.transcript.virtual_list.source import RowIndex, RowSource
 from rolltop.ui.transcript.virtual_list.style import RowStyle
 from rolltop.ui.widgets import icons
-from rolltop.ui.widgets.context_change import confirm_change
 from rolltop.ui.widgets.layouts import column
 from rolltop.ui.widgets.tasks import LatestTask, spawn
 from rolltop.ui.widgets.theme import COLUMN_EMS, MARGIN, Theme
@@ -214,6 +213,8 @@ class TranscriptView(QWidget):
         return self._shown.model.folds.latest() if self._shown else None
 
     def propose(self, change: Drop | BringBack | Unfold) -> None:
+        from rolltop.ui.widgets.context_change import confirm_change  # loads the planner of folds
+
         if self._shown:
             spawn(confirm_change(self, self._shown.session, change))
 

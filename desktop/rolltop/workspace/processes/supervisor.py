@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
@@ -94,7 +94,7 @@ class Supervisor:
         """Starts a child with exactly `env`. `stdin` may be a descriptor, and `errors` keeps stderr apart."""
         self._guard = self._guard or self._start_guard()
         mark = f"{owner}/{next(self._serial)}/"
-        source = PIPE if stdin is True else stdin or DEVNULL
+        source = PIPE if stdin is True else stdin or _null()
         start = partial(_popen, argv, cwd, {**env, self._mark: mark}, source, PIPE, PIPE if errors else STDOUT)
         process = spawn(start) if spawn else start()
         child = ChildProcess(process, (self._mark, mark), self._forget)
@@ -176,6 +176,12 @@ class Supervisor:
         if sys.platform != "win32" and self._guard and self._guard.stdin:
             with suppress(BrokenPipeError):
                 self._guard.stdin.write(" ".join(str(child.pid) for child in self._children).encode() + b"\n")
+
+
+@cache
+def _null() -> int:
+    """Opens the null device once. Opened in a `spawn`, under the write log's filter, it would wait for that process."""
+    return os.open(os.devnull, os.O_RDWR)
 
 
 def _popen(

@@ -88,11 +88,13 @@ class RowView(VirtualList):
             self._copying.start(self._copy(selection))
 
     def _copy(self, selection: TextSelection) -> Steps:
-        pieces = []
+        pieces: list[str] = []
         for piece in selection.pieces(self):
-            pieces.append(piece)
+            pieces.append(piece if any(pieces) else piece.lstrip("\n"))
             yield False
-        self.act(CopyText("".join(pieces).lstrip("\n")))
+        text = "".join(pieces)
+        yield False
+        self.act(CopyText(text))
 
     def has_selection(self) -> bool:
         return self.selection is not None and self.selection.held != self.selection.moved
