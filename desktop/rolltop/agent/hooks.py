@@ -1,16 +1,15 @@
 """Lists Rolltop's own callbacks that run during a turn, in their order. The user's hooks are in `user_hooks/`."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from rolltop.agent.prompt import PromptSection
 from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
 from rolltop.core.models import Model
+from rolltop.core.record import Record
 from rolltop.core.tools import ChangeTarget, Recording
 
 
-@dataclass(frozen=True, kw_only=True)
-class TurnHooks:
+class TurnHooks(Record, frozen=True, kw_only=True):
     """The hooks of a turn, in the order in which it calls them. `SessionParts` has a method for each."""
 
     # Once a turn, in a worker thread: the text that a typed `/name` stands for, and the facts that hold for the turn.

@@ -4,7 +4,6 @@ import asyncio
 import os
 import time
 from datetime import date
-from functools import partial
 from pathlib import Path
 
 from rolltop.agent.journal import Journal
@@ -13,9 +12,9 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.text import on_screen, one_line, well_formed
 from rolltop.tools.shell_jobs import take_ended
 from rolltop.workspace.files.listing import entries_of
-from rolltop.workspace.git.repository import GitError, Repository, repository_of
+from rolltop.workspace.git.repository import Repository, repository_of
 from rolltop.workspace.processes.jobs import Job
-from rolltop.workspace.project_setup import environments, find_test_commands, installed_program, small_text
+from rolltop.workspace.project_setup import environments, find_test_commands, small_text
 from rolltop.workspace.secrets.distant_dotenvs import learn_distant_dotenvs
 from rolltop.workspace.secrets.file_kinds import COMMAND
 from rolltop.workspace.workspace import Workspace
@@ -23,8 +22,8 @@ from rolltop.workspace.workspace import Workspace
 OVERVIEW = "workspace"
 _MAX_ENTRIES, _MAX_CHANGES, _LISTING_ROOM = 60, 10, 700
 _STATUS_SECONDS = 1.0  # a first reply never waits longer for git
-_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=", "core.quotePath=false", "color.status=false")
-_STATUS = ("--no-optional-locks", "status", "--short", "--branch", "--no-renames", "--ignore-submodules=all", "--", ".")
+_PLAIN = ("-c", "core.quotePath=false", "-c", "color.status=false")
+_STATUS = (*_PLAIN, "status", "--short", "--branch", "--no-renames", "--ignore-submodules=all", "--", ".")
 _JOB_LINES, _JOB_CHARACTERS = 15, 1500
 _CLUTTER = frozenset({".git", ".DS_Store", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"})
 
@@ -60,23 +59,13 @@ async def _git_state(workspace: Workspace) -> str:
 async def _status(repository: Repository, workspace: Workspace) -> list[str]:
     """Returns the lines of a short `git status`.
 
-    Starting the sandbox would hold up the first request. So git runs outside, with everything off through which a
-    repository can name a program: hooks, the file monitor, filters, submodules and transports.
+    Starting the sandbox would hold up the first request. So git runs outside, and can start no program.
     """
-    git = await installed_program("git", workspace)
-    if not git:
-        raise GitError("git is not installed.")
-    env = {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(repository.top), "GIT_ALLOW_PROTOCOL": "none"}
-    run = partial(workspace.supervisor.run, cwd=workspace.root, env=env)
-    listed = await run([git, "config", "--list", "--name-only", "-z"])
-    filters = {key.rpartition(".")[0] for key in os.fsdecode(listed.stdout).split("\0") if key.startswith("filter.")}
-    if listed.code or any("=" in name for name in filters):
-        raise GitError("Its filters cannot be turned off.")
-    settings = [*_SETTINGS, *(f"{name}.{key}=" for name in filters for key in ("clean", "process", "required"))]
-    done = await run([git, *(word for setting in settings for word in ("-c", setting)), *_STATUS])
-    if done.code:
-        raise GitError("git status failed.")
-    return done.stdout.decode(errors="replace").splitlines()
+    from rolltop.workspace.committing import without_programs
+    from rolltop.workspace.user_git import UserGit
+
+    git = UserGit(repository, workspace.supervisor)
+    return (await git.run("-C", str(workspace.root), *_STATUS, env=await without_programs(git))).splitlines()
 
 
 def _files(root: Path) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-from msgspec import inspect
 
 from rolltop.core.approvals import RULE_KINDS
 from rolltop.core.settings import Settings
@@ -38,14 +37,17 @@ def value_error(error: msgspec.ValidationError) -> str:
     """Describes a wrong value, in words that follow the name of its key."""
     if not str(error).startswith(("Expected", "Invalid", "Number")):  # a table's own check, which says it all
         return f"is wrong: {str(error).partition(' - at `')[0]}."
+    from msgspec import inspect  # only wrong settings need it
+
     kind: Any = inspect.type_info(Settings)
     for name in key_of(error).split("."):
         kind = next(field.type for field in kind.fields if field.name == name)
-    kind = getattr(kind, "types", (kind,))[0]
-    return f"must be {_wanted(kind.type if isinstance(kind, inspect.Metadata) else kind)}."
+    return f"must be {_wanted(getattr(kind, 'types', (kind,))[0])}."
 
 
-def _wanted(kind: inspect.Type) -> str:
+def _wanted(kind: object) -> str:
+    from msgspec import inspect
+
     match kind:
         case inspect.LiteralType():
             return f"one of: {', '.join(map(str, kind.values))}"

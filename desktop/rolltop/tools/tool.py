@@ -69,8 +69,7 @@ class Permissions(Protocol):
         """Hides secrets in text from the file `source`. Results are masked anyway, but mask before cutting a line."""
 
 
-@dataclass(frozen=True)
-class ToolContext:
+class ToolContext(Record, frozen=True):
     """What a tool is handed to carry out one call."""
 
     id: str
