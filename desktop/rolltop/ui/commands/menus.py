@@ -19,13 +19,13 @@ MENUS = {
     ),
     "Run": (
         "stop continue unqueue approve",
-        "allow always everywhere refuse",
+        "allow always everywhere refuse enlarge",
         "test until bisect review",
         "mode",
     ),
     "Git": (
-        "commit push pull-request git-branch",
-        "worktree parallel",
+        "uncommitted commit push pull-request",
+        "git-branch worktree parallel",
         "merge discard undiscard",
     ),
     "Model": (

@@ -38,6 +38,9 @@ class RunCommands(CommandGroup):
                 KEYS["everywhere"],
                 only_shown=True,
             ),
+            UiCommand(
+                "enlarge", "Show more or less of what is asked", self.conversation.approval.toggle_size, "Run", "Alt+M"
+            ),
             UiCommand("refuse", "Refuse…", partial(press, "refuse"), "Run", KEYS["refuse"], only_shown=True),
         ]
 

@@ -60,7 +60,7 @@ class ApprovalCard(QFrame):
         self.always = self._button("Always allow", "always")
         self.everywhere = self._button("Everywhere", "everywhere")
         self.refuse = self._button("Refuse", "refuse")
-        self._more = IconButton(theme, *MORE[False], 20, lambda: self._enlarge(not self._enlarged))
+        self._more = IconButton(theme, *MORE[False], 20, self.toggle_size)
         self._more.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._enlarged = False
         self.subject = self._subject_view()
@@ -102,6 +102,10 @@ class ApprovalCard(QFrame):
             self.note.setFocus()
         else:
             self.answer(choice)
+
+    def toggle_size(self) -> None:
+        """Gives a long command or diff most of the window, or takes that back."""
+        self._enlarge(not self._enlarged)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.arrange()
@@ -161,7 +165,7 @@ class ApprovalCard(QFrame):
 
     def _fit(self) -> None:
         height, typed = self.window().height(), round(self.subject.document().size().height()) + 2
-        usual = max(80, height // 6 if self._theme.is_cramped(self) else height // 2 - 160)
+        usual = max(80, height // 6, height // 2 - 240)
         room = max(usual, height - AROUND_EMS * self._theme.text_size) if self._enlarged else usual
         self.diffs.setMaximumHeight(room)
         self.subject.setFixedHeight(min(typed, room))
