@@ -37,12 +37,17 @@ def value_error(error: msgspec.ValidationError) -> str:
     """Describes a wrong value, in words that follow the name of its key."""
     if not str(error).startswith(("Expected", "Invalid", "Number")):  # a table's own check, which says it all
         return f"is wrong: {str(error).partition(' - at `')[0]}."
-    from msgspec import inspect  # only wrong settings need it
+    return f"must be {_wanted(setting_type(key_of(error)))}."
+
+
+def setting_type(key: str) -> Any:
+    """The `msgspec.inspect` type of a dotted key, when it is set."""
+    from msgspec import inspect  # a start with right settings does not need it
 
     kind: Any = inspect.type_info(Settings)
-    for name in key_of(error).split("."):
+    for name in key.split("."):
         kind = next(field.type for field in kind.fields if field.name == name)
-    return f"must be {_wanted(getattr(kind, 'types', (kind,))[0])}."
+    return getattr(kind, "types", (kind,))[0]
 
 
 def _wanted(kind: object) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 from msgspec import inspect
 
 from rolltop.core.approvals import RULE_KINDS
 from rolltop.core.errors import RolltopError
-from rolltop.core.settings import SafetySettings, Settings
+from rolltop.core.settings import SafetySettings
 from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS, Preset
+from rolltop.store.settings_errors import setting_type
 
 PROVIDERS = {
     "Another server" if preset.name == COMPATIBLE else preset.title: preset
@@ -51,7 +51,7 @@ class Number:
         return f"{value * self.scale:,.6f}".rstrip("0").rstrip(".")
 
     def __call__(self, typed: str) -> float:
-        kind = _type_of(self.key)
+        kind = setting_type(self.key)
         whole, text = isinstance(kind, inspect.IntType), re.sub(r"[\s_$%]", "", typed.lower())
         grouped = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
         text = text.replace(",", "" if grouped else ".")  # 2,50 is how much of the world writes 2.50
@@ -65,14 +65,6 @@ class Number:
         wanted = f"above {self.text(kind.gt)}" if kind.gt is not None else f"from {self.text(kind.ge or 0)}"
         most = f" to {self.text(kind.le)}" if kind.le else ""
         raise RolltopError(f"Give a {'whole ' * whole}number {wanted}{most}.")
-
-
-def _type_of(key: str) -> Any:
-    kind: Any = inspect.type_info(Settings)
-    for name in key.split("."):
-        kind = next(field.type for field in kind.fields if field.name == name)
-    kind = getattr(kind, "types", (kind,))[0]
-    return kind.type if isinstance(kind, inspect.Metadata) else kind
 
 
 def rule(kind: str, typed: str) -> str:
