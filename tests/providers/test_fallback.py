@@ -2,8 +2,9 @@
 
 import pytest
 
+from rolltop.providers.keys import Keys
 from tests.support.agent import ask
-from tests.support.extensions import warnings
+from tests.support.extensions import put, warnings
 from tests.support.remote_servers import afar
 from tests.support.scripted import Scripted, call, fail, say
 
@@ -42,3 +43,20 @@ async def test_it_is_not_used_for_a_wrong_request_nor_twice_nor_against_local_on
         home.settings.write_text(f'local_only = true\n[fallback]\nbase_url = "{far.url}"\n')
         assert "Local-only is on" in (await ask(start_app().create(project), "Go")).text
     assert (far.asked, server.unplayed) == ([], 0)
+
+
+async def test_a_second_server_gets_its_own_key_or_none(start_app, project, server, home, monkeypatch):
+    monkeypatch.setenv("ROLLTOP_API_KEY", "of-the-first")
+    with Scripted(say("Found."), say("One."), say("Two."), say("Three.")) as other:
+        agents = f'[extensions]\nagent_models = ["finder: {other.url} scripted"]'
+        home.settings.write_text(f'[fallback]\nbase_url = "{other.url}"\n{agents}')
+        put(project / ".claude/agents/finder.md", "---\ndescription: Finds\n---\nFind.")
+        session = start_app().create(project)
+        server.script(call("task", prompt="find", agent="finder"), *[fail(402, "No credit")] * 3)
+        await ask(session, "Go")
+        await Keys(home).save(other.url, "saved")
+        await ask(session, "Go")
+        monkeypatch.setenv("ROLLTOP_FALLBACK_API_KEY", "named")
+        await ask(session, "Go")
+    assert [one.get("authorization") for one in other.headers] == [None, None, "Bearer saved", "Bearer named"]
+    assert {one["authorization"] for one in server.headers} == {"Bearer of-the-first"}

@@ -1,12 +1,14 @@
 """Keeps a workspace's hooks and its folder's rules up to date. With no file of them, their reader is not imported."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rolltop.agent.claude_format.locations import settings_paths
+from rolltop.agent.claude_format.locations import personal_settings_path, settings_paths
 from rolltop.core.approvals import FolderRules
+from rolltop.core.settings import Settings
 from rolltop.core.tools import RuleStore
 from rolltop.workspace.workspace import Workspace
 
@@ -18,12 +20,13 @@ _NO_RULES = FolderRules()
 
 
 class FolderSettings:
-    """Gives the workspace its `folder_rules` and `hook_scripts`. The files are read on first use and by `refresh`."""
+    """Gives the workspace its rules, variables and hook scripts. The files are read on first use and by `refresh`."""
 
-    def __init__(self, workspace: Workspace, book: RuleStore) -> None:
-        self._workspace, self._book = workspace, book
+    def __init__(self, workspace: Workspace, book: RuleStore, settings: Callable[[], Settings]) -> None:
+        self._workspace, self._book, self._settings = workspace, book, settings
         workspace.folder_rules = lambda: self.current.rules if self.current else _NO_RULES
         workspace.hook_scripts = lambda: self.current.scripts if self.current else {}
+        workspace.folder_variables = lambda: self.current.variables if self.current else {}
 
     @cached_property
     def current(self) -> "ClaudeSettings | None":
@@ -42,11 +45,12 @@ class FolderSettings:
     def _read(self) -> "ClaudeSettings | None":
         root, personal = self._workspace.root, self._workspace.home.hooks
         lent = self._projects_local_file()
-        if not (os.path.lexists(personal) or lent or settings_paths(root)):
+        claudes = personal_settings_path() if self._settings().extensions.other_agents else None
+        if not (os.path.lexists(personal) or lent or claudes or settings_paths(root)):
             return None
         from rolltop.agent.claude_format.settings_files import read_settings
 
-        return read_settings(root, self._book, personal, lent, self._workspace.settings.legacy_encoding)
+        return read_settings(root, self._book, personal, lent, self._workspace.settings.legacy_encoding, claudes)
 
     def _projects_local_file(self) -> Path | None:
         """A worktree lacks settings.local.json, which git ignores, so its project's counts there."""

@@ -17,6 +17,7 @@ from rolltop.core.events import Retrying
 from rolltop.core.models import Model, ModelChoice
 from rolltop.core.requests import Message, OutageError, Provider, Request
 from rolltop.core.settings import FallbackSettings
+from rolltop.providers.catalog.resolving import second_choice
 from rolltop.providers.connections import Connections
 from rolltop.workspace.workspace import Workspace
 
@@ -142,6 +143,7 @@ class RequestSetup:
 
     async def _connect(self, choice: ModelChoice) -> Connected:
         stand_in = self.fallback.beside(choice) if choice == self._down else None
+        stand_in = stand_in and second_choice(stand_in, choice, "fallback")
         try:
             return self._connected_to(choice, self._as_learnt(await self._providers.resolve(stand_in or choice)))
         except OutageError as outage:

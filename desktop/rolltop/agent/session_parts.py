@@ -111,6 +111,8 @@ class SessionParts:
 
     async def aclose(self) -> None:
         parts = self.user_commands, self.prefiller, self.readiness, self.folding, self._check
+        if self._screen and self._screen.user_hooks:
+            await self._screen.user_hooks.aclose()
         if self.checks:
             await self.checks.aclose()
         await asyncio.gather(*(part.aclose() for part in (*parts, self.checkpoints, self._warm_up) if part))
@@ -214,9 +216,10 @@ class SessionParts:
                 root, services.home, services.supervisor, lambda: self.settings().safety, services.egress
             )
         self.workspace = workspace
-        folder = self._parent.folder_settings if self._parent else FolderSettings(workspace, services.store.rules)
+        rules = services.store.rules
+        folder = self._parent.folder_settings if self._parent else FolderSettings(workspace, rules, self.settings)
         blobs = services.store.blobs(self._record.id)
-        self._toolbox = Toolbox(workspace, self.settings, host, blobs, services.store.rules)
+        self._toolbox = Toolbox(workspace, self.settings, host, blobs, rules)
         self._job_notices = JobNotices(journal, workspace)
         if not self._parent:
             self.checkpoints = CallCheckpoints(journal, lambda: host.mode, workspace, self.settings)

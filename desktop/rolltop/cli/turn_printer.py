@@ -96,8 +96,10 @@ class TextTurnPrinter(TurnPrinter):
             case Activity(text) if text and text != self._activity:
                 self._activity = text
                 self._line(f"{text}…", sys.stderr)
-            case Retrying(reason, attempt, attempts, delay):
-                self._line(f"{reason} Trying again in {delay:.0f} s ({attempt} of {attempts}).", sys.stderr)
+            case Retrying(reason, attempt, attempts, delay) if attempts > 1:  # a change of model has its own notice
+                self._line(
+                    f"{reason.rstrip('.')}. Trying again in {delay:.0f} s ({attempt} of {attempts}).", sys.stderr
+                )
             case Idle():
                 self._print_answer(sys.stdout)
             case Appended(entry):

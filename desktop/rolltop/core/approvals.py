@@ -55,11 +55,15 @@ class Decision(Record, frozen=True):
 
 
 class FolderRules(Record, frozen=True):
-    """The rules from a folder's own settings. `allow` is empty until the user trusts them."""
+    """The rules from a folder's own settings. `allow` is empty until the user trusts them.
+
+    `generated` are deny rules for dependencies and build output, which programs must still load and write.
+    """
 
     deny: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
 
 
 EVERY_WORKSPACE = ""  # what a stored rule has in place of a workspace if it holds in all of them

@@ -13,6 +13,8 @@ from rolltop.providers.presets import Preset
 from rolltop.providers.saved_secrets import SavedSecrets
 
 LoginEnvironment = Callable[[], Awaitable[Mapping[str, str]]]
+# The accounts that a fallback's and a sub-agent's server get. They only keep ROLLTOP_API_KEY from it.
+IMPLIED_ACCOUNTS = ("fallback", "agent")
 
 
 class KeySource(Record, frozen=True):
@@ -52,7 +54,9 @@ class Keys:
         variables = key_variables(preset, url)
         key = _first(os.environ, variables)
         if not key and self._saved.file.exists():
-            key = await asyncio.to_thread(self._saved.get, _key_name(url, preset.account))
+            key = await self.saved_key(url, preset.account)
+            if not key and preset.account in IMPLIED_ACCOUNTS and not preset.owns(url):
+                key = await self.saved_key(url, "")
         if not key and self._login_environment and not is_private(url):
             key = _first(await self._login_environment(), variables)
         return clean_key(key)

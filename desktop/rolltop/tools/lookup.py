@@ -76,7 +76,11 @@ async def _in_python(queries: list[str], call: ToolContext) -> str:
         reason = f"There is no sandbox: {obstacle}." if obstacle else ""
         await call.gate.other("lookup:python", "Run the project's Python to look this up?", ", ".join(queries), reason)
     argv = module_command("rolltop.tools.python_apis", str(call.host.room // len(queries)), *queries)
-    env = await workspace.environment() | {"PYTHONSAFEPATH": "1", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    env = await workspace.user_environment() | {
+        "PYTHONSAFEPATH": "1",
+        "PYTHONUTF8": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
     if not obstacle and call.host.mode != "full":
         own = [Path(name) for name in (sys.prefix, sys.base_prefix, sys.executable, *rolltop.__path__)]
         argv = await asyncio.to_thread(

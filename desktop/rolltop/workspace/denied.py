@@ -41,21 +41,26 @@ class _PathPattern:
 
 
 class DeniedPaths:
-    """`rules` returns the deny rules in force. What may not be read may not be written either."""
+    """`rules` returns the deny rules in force. What may not be read may not be written either.
+
+    The rules of `generated` bind the model's own reads and edits, but not the programs that it runs.
+    """
 
     def __init__(self, root: Path) -> None:
         self.rules: Callable[[], Sequence[str]] = tuple
+        self.generated: DeniedPaths | None = None
         self._root = root
         self._compiled: tuple[Sequence[str], dict[str, list[_PathPattern]]] = ((), {"read": [], "write": []})
         self._folders = FolderCache[tuple[list[str], list[str]]](_TICK_NS)
 
     def reading(self, path: Path) -> str:
         """Returns the rule that denies reading a real path, or ""."""
-        return self._rule("read", path)
+        return self._rule("read", path) or (self.generated.reading(path) if self.generated else "")
 
     def writing(self, path: Path) -> str:
         """Returns the rule that denies changing a real path, or ""."""
-        return self._rule("write", path) or self._rule("read", path)
+        rule = self._rule("write", path) or self._rule("read", path)
+        return rule or (self.generated._rule("write", path) if self.generated else "")
 
     def paths(self) -> tuple[list[Path], list[Path]]:
         """Returns the existing files and folders to hide, and those to make read-only. Call it from a worker thread."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cached_property
@@ -54,9 +55,16 @@ class Workspace:
         self.runner = CommandRunner(self.sandbox, self.masks, egress)
         self.opened = time.time()
         self.denied = DeniedPaths(self.root)
-        # Set by whoever reads the folder's settings: its rules, and the scripts that its trusted hooks start.
+        # Set by whoever reads the folder's settings: its rules, its variables, and its trusted hooks' scripts.
         self.folder_rules: Callable[[], FolderRules] = FolderRules
         self.hook_scripts: Callable[[], Mapping[Path, str]] = dict
+        self.folder_variables: Callable[[], Mapping[str, str]] = dict
+        # What SessionStart hooks have exported. The variables of one that ran in the sandbox stay in there.
+        self.hook_variables: dict[str, str] = {}
+        self.sandbox_variables: dict[str, str] = {}
+        self._added: dict[str, str] = {}
+        self.denied.generated = self.generated = DeniedPaths(self.root)
+        self.generated.rules = lambda: self.folder_rules().generated
         self.asked_about = DeniedPaths(self.root)
         self.asked_about.rules = lambda: self.folder_rules().ask
         self.git = WorkspaceGit(self.root, supervisor, self.denied)
@@ -102,6 +110,10 @@ class Workspace:
 
     async def environment(self) -> dict[str, str]:
         """The environment variables that commands get."""
+        return await self.user_environment() | self._added_variables()
+
+    async def user_environment(self) -> dict[str, str]:
+        """The same without those that the folder's settings and hooks add, which may lead into the project."""
         if self._environment is None or self._environment[0] != self.settings:
             login = await self.supervisor.login_environment()
             kept = {name: login[name] for name in self.settings.keep_variables if name in login}
@@ -113,10 +125,12 @@ class Workspace:
         self, command: str, scope: WriteScope, mounts: Sequence[Mount] = (), approve_host: ApproveHost | None = None
     ) -> Job:
         """Starts a command that the gate has passed. It is in `jobs` only once it is added there."""
-        argv, env = [self.shell, "-c", command], await self.environment()
         spawn = self.spawns.get(scope)
         if scope == "anywhere":
-            return await self.runner.start_outside(command, argv, env, spawn)
+            return await self.runner.start_outside(
+                command, [self.shell, "-c", command], await self.environment(), spawn
+            )
+        argv, env = self._sandboxed_shell(command), await self.user_environment()
         return await self.runner.start(command, argv, env, scope, self._restrictions, mounts, approve_host, spawn)
 
     async def start_piped(
@@ -128,7 +142,7 @@ class Workspace:
         variables: Mapping[str, str],
     ) -> Job:
         """Starts a command in the sandbox, with `variables` added, a stdin, and its stderr apart."""
-        argv, env = [self.shell, "-c", command], {**await self.environment(), **variables}
+        argv, env = self._sandboxed_shell(command), {**await self.user_environment(), **variables}
         spawn = self.spawns.get(scope)
         return await self.runner.start(
             command, argv, env, scope, self._restrictions, mounts, approve_host, spawn, piped=True
@@ -142,6 +156,18 @@ class Workspace:
         await self.runner.aclose()
         await self.sandbox.aclose()
         await asyncio.to_thread(self._secret_scan.close)
+
+    def _added_variables(self) -> dict[str, str]:
+        if (added := {**self.folder_variables(), **self.hook_variables}) != self._added:
+            self._added = added
+            self.masks.learn_environment(added)
+        return added
+
+    def _sandboxed_shell(self, command: str) -> list[str]:
+        """Added variables are set inside, or one such as LD_LIBRARY_PATH would also hold for the sandbox's launcher."""
+        added = self._added_variables() | self.sandbox_variables
+        exports = "".join(f"export {name}={shlex.quote(value)}; " for name, value in added.items())
+        return [self.shell, "-c", exports + command]
 
     def _created(self) -> set[Path] | None:
         return self.write_log.take_created() if self.write_log and "workspace" in self.spawns else None

@@ -24,6 +24,7 @@ class UserHook(Record, frozen=True):
     timeout: float = SECONDS
     condition: str = ""
     status: str = ""
+    background: bool = False
 
     def matches(self, *names: str) -> bool:
         """A matcher is a list of exact names or, if it has other characters, a regular expression."""
@@ -44,6 +45,7 @@ class _Entry(Record, frozen=True, rename="camel"):
     timeout: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = SECONDS
     condition: str = msgspec.field(default="", name="if")
     status_message: str = ""
+    background: bool = msgspec.field(default=False, name="async")
 
 
 def parse_hooks(table: object) -> tuple[list[UserHook], list[str]]:
@@ -88,4 +90,4 @@ def _hook(event: HookEvent, matcher: object, fields: object) -> UserHook:
     command = entry.command
     if entry.args is not None:
         command = re.sub(r"\$\{CLAUDE_PROJECT_DIR\}", r"""'"\g<0>"'""", shlex.join([command, *entry.args]))
-    return UserHook(event, pattern, command, entry.timeout, entry.condition, entry.status_message)
+    return UserHook(event, pattern, command, entry.timeout, entry.condition, entry.status_message, entry.background)

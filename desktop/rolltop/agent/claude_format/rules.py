@@ -13,6 +13,11 @@ _PATH_KINDS |= dict.fromkeys(("edit", "write", "multiedit", "notebookedit"), "wr
 _ONE_CHARACTER = re.compile(r"\?|\[[^\]]+\]")
 _PARAMETER = re.compile(r"(run_in_background|dangerouslyDisableSandbox|timeout|command|file_path|model|isolation):")
 _MOST_VARIANTS = 64
+_GENERATED = re.compile(
+    r"(?:read:(?:.*/)?vendor|(?:read|write):(?:.*/)?(?:node_modules|\.?venv|site-packages|__pycache__|Pods|\.git"
+    r"|dist|build|out|target|obj|coverage|\.(?:next|nuxt|svelte-kit|turbo|gradle|tox|yarn|dart_tool|\w+_cache)"
+    r"|[^/]*(?:[.-]lock(?:b|\.json|\.yaml)?|\.pyc|\.min\.(?:js|css)|\.map)|go\.sum))(?:/\**)*"
+)
 
 
 class RuleError(RolltopError):
@@ -41,6 +46,14 @@ def translate(rule: str, folder: Path, root: Path, restricts: bool) -> list[str]
     if tool in ("task", "agent"):
         return [f"agent:{pattern.lower() or '*'}"]
     raise RuleError(f"Rolltop has no rules for {parts[1]}")
+
+
+def is_for_generated(rule: str) -> bool:
+    """Whether a translated rule names all of a folder of dependencies or build output, or lock files.
+
+    People deny those to keep the model's context small and its edits out, and still expect their tests to run.
+    """
+    return bool(_GENERATED.fullmatch(rule))
 
 
 def mcp_pattern(name: str) -> str:

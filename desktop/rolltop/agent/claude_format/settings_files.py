@@ -4,15 +4,20 @@ Everything here reads the disk or the store, so call it from a worker thread.
 """
 
 import hashlib
+import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from rolltop.agent.claude_format.hook_definitions import UserHook, parse_hooks
 from rolltop.agent.claude_format.locations import settings_paths
-from rolltop.agent.claude_format.rules import RuleError, translate
+from rolltop.agent.claude_format.rules import RuleError, is_for_generated, translate
 from rolltop.core.approvals import FolderRules
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
@@ -24,10 +29,13 @@ from rolltop.workspace.files.versions import file_version
 
 KIND = "trust-settings:"
 _MOST_FAULTS = 5
+_VARIABLE = re.compile(
+    r"(?!ANTHROPIC_|CLAUDE_CODE_|\w*_API_KEY$)[A-Za-z_]\w*", re.A
+)  # not Claude Code's own, nor a key
 
 
 class Grant(Record, frozen=True):
-    """One file's hooks, or its allow rules: what waits for trust. `lines` are what the user is shown of it."""
+    """One file's hooks, allow rules or variables: what waits for trust. `lines` are what the user is shown of it."""
 
     title: str
     lines: tuple[str, ...]
@@ -47,6 +55,7 @@ class ClaudeSettings:
     hooks: list[UserHook] = field(default_factory=list)
     scripts: dict[Path, str] = field(default_factory=dict)
     rules: FolderRules = field(default_factory=FolderRules)
+    variables: dict[str, str] = field(default_factory=dict)
     grants: list[Grant] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -56,12 +65,22 @@ class ClaudeSettings:
 
 
 def read_settings(
-    root: Path, book: RuleStore, personal: Path | None = None, lent: Path | None = None, legacy: str = ""
+    root: Path,
+    book: RuleStore,
+    personal: Path | None = None,
+    lent: Path | None = None,
+    legacy: str = "",
+    claudes: Path | None = None,
 ) -> ClaudeSettings:
-    """A file above the workspace, in its repository, counts only for what it restricts. `lent` counts as its own."""
+    """A file above the workspace, in its repository, counts only for what it restricts. `lent` counts as its own.
+
+    `claudes` is the user's own settings file for Claude Code, which also counts only for what it restricts.
+    """
     reader = _Reader(root, book.rules(str(root)), legacy)
     if personal and os.path.lexists(personal):
         reader.add_personal(personal)
+    if claudes:
+        reader.add_claudes(claudes, has_hooks=bool(personal and os.path.lexists(personal)))
     if lent:
         reader.add_folders(lent, root)
     for path in reversed(settings_paths(root)):  # a local file can turn off the hooks of the shared one
@@ -88,24 +107,48 @@ class _Reader:
         document = self._load(path, str(path), "None of its hooks runs.")
         self.settings.hooks += self._hooks(document.get("hooks", document), str(path))
 
+    def add_claudes(self, path: Path, has_hooks: bool) -> None:
+        document = self._load(path, str(path), "None of its rules holds.")
+        self._add_restrictions(document, self._root, str(path))
+        if document.get("hooks") and not has_hooks:
+            advice = (
+                "Its hooks do not run here. To run them, link or copy it to hooks.json in Rolltop's settings folder."
+            )
+            self._warn(str(path), [advice])
+
     def add_folders(self, path: Path, folder: Path) -> None:
         name = Path(os.path.relpath(folder / ".claude" / path.name, self._root)).as_posix()
         document = self._load(path, name, "None of its rules or hooks holds.")
-        permissions = document.get("permissions") or {}
-        if not isinstance(permissions, dict):
-            self._warn(name, ["`permissions` must hold the lists deny, ask and allow, so no rule holds."])
-            permissions = {}
-        deny, ask = (self._rules(permissions, verb, folder, name) for verb in ("deny", "ask"))
-        allow: tuple[str, ...] = ()
+        permissions = self._add_restrictions(document, folder, name)
         if folder == self._root:
             self._hooks_off = document.get("disableAllHooks") is True or self._hooks_off
             if not self._hooks_off:
                 self._add_hooks(self._hooks(document.get("hooks") or {}, name), name)
             allow = tuple(rule for rule in self._rules(permissions, "allow", folder, name) if rule[:6] != "agent:")
-            if not (allow and self._is_trusted(f"{counted(len(allow), 'allow rule')} in {name}", allow)):
-                allow = ()
+            if allow and self._is_trusted(f"{counted(len(allow), 'allow rule')} in {name}", allow):
+                self.settings.rules = replace(self.settings.rules, allow=self.settings.rules.allow + allow)
+            self._add_variables(document.get("env"), name)
+
+    def _add_restrictions(self, document: dict[str, Any], folder: Path, name: str) -> dict[str, Any]:
+        """Adds a file's deny and ask rules, and returns its table of permissions."""
+        permissions = document.get("permissions") or {}
+        if not isinstance(permissions, dict):
+            self._warn(name, ["`permissions` must hold the lists deny, ask and allow, so no rule holds."])
+            return {}
+        denied, ask = (self._rules(permissions, verb, folder, name) for verb in ("deny", "ask"))
+        deny, generated = tuple(filterfalse(is_for_generated, denied)), tuple(filter(is_for_generated, denied))
         had = self.settings.rules
-        self.settings.rules = FolderRules(had.deny + deny, had.ask + ask, had.allow + allow)
+        self.settings.rules = FolderRules(had.deny + deny, had.ask + ask, had.allow, had.generated + generated)
+        return permissions
+
+    def _add_variables(self, table: object, name: str) -> None:
+        """A variable can make any command run the folder's code, so these wait for trust too."""
+        given = table.items() if isinstance(table, dict) else ()
+        texts = {key: value if isinstance(value, str) else json.dumps(value) for key, value in given}
+        variables = {key: value for key, value in texts.items() if _VARIABLE.fullmatch(key) and "\0" not in value}
+        lines = tuple(f"{key}={value}" for key, value in variables.items())
+        if lines and self._is_trusted(f"{counted(len(lines), 'variable')} in {name}", lines):
+            self.settings.variables = variables | self.settings.variables  # the local file is read first
 
     def _add_hooks(self, hooks: list[UserHook], name: str) -> None:
         if not hooks:

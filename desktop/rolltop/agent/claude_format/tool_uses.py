@@ -5,7 +5,10 @@ from typing import Any
 
 import msgspec
 
+from rolltop.context.calls import arguments_of
+from rolltop.core.entries import ToolCall
 from rolltop.core.record import Record
+from rolltop.core.tool_aliases import canonical_arguments, canonical_tool
 from rolltop.tools.apply_patch import PatchArguments, parse_command
 from rolltop.tools.arguments import string_list
 from rolltop.tools.edit import EditArguments
@@ -18,6 +21,10 @@ from rolltop.tools.write import Write
 from rolltop.workspace.workspace import Workspace
 
 _OTHERS = {"fetch": ("WebFetch",), "plan": ("TodoWrite",), "ask": ("AskUserQuestion",)}
+_TOOLS = {"shell": ("Bash",), "search": ("Grep",)} | {
+    name: (name.title(),) for name in ("read", "write", "edit", "task")
+}
+_ARGUMENTS = {"path": "file_path", "old": "old_string", "new": "new_string", "all": "replace_all"}
 
 
 class ToolUse(Record, frozen=True):
@@ -59,6 +66,15 @@ def tool_uses(tool: str, arguments: Any, workspace: Workspace) -> list[ToolUse]:
             fields = {"prompt": arguments.prompt, "subagent_type": arguments.agent or "general-purpose"}
             return [ToolUse(("Task", "Agent", tool), fields)]
     return [ToolUse((*_OTHERS.get(tool, ()), tool), msgspec.to_builtins(arguments))]
+
+
+def claude_call(call: ToolCall) -> dict[str, Any]:
+    """The `name` and `input` of a recorded call, with Claude Code's names for the tool and its main arguments."""
+    tool = canonical_tool(call.name)
+    given = canonical_arguments(tool, arguments_of(call))
+    renamed = _ARGUMENTS if tool in ("write", "edit") else {}
+    name = (_TOOLS | _OTHERS).get(tool, (call.name,))[0]
+    return {"name": name, "input": {renamed.get(key, key): value for key, value in given.items()}}
 
 
 def mcp_use(server: str, tool: str, arguments: dict[str, Any]) -> ToolUse:

@@ -64,7 +64,7 @@ class ServedTools:
         self._workspace = Workspace(
             folder, services.home, services.supervisor, lambda: settings.safety, services.egress
         )
-        FolderSettings(self._workspace, self._store.rules)
+        FolderSettings(self._workspace, self._store.rules, lambda: settings)
         self._checkpoints = ServedCheckpoints(self._journal, self._workspace, settings)
         host = UnattendedHost(self._journal, services, model, self._checkpoints.before_change)
         self._toolbox = Toolbox(self._workspace, lambda: settings, host, self._store.blobs(id), self._store.rules)

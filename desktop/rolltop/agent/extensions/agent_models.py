@@ -9,6 +9,7 @@ from rolltop.core.entries import Setup
 from rolltop.core.errors import RolltopError, UsageError
 from rolltop.core.models import Model, ModelChoice
 from rolltop.providers.catalog.model_info import ModelInfo, cloud_host
+from rolltop.providers.catalog.resolving import second_choice
 from rolltop.providers.connections import Connections
 from rolltop.providers.presets import COMPATIBLE, LOCAL, PRESETS
 
@@ -23,12 +24,13 @@ async def choose_model(
     wanted = agent.model.lower().removesuffix("[1m]")
     family = next((alias for alias in ALIASES if alias in wanted), "")
     if chosen := _mapped(mapping, [agent.name.lower(), wanted, family], parent.choice):
-        return chosen, ""
+        return second_choice(chosen, parent.choice, "agent"), ""
     instead = f"The sub-agent {agent.name} uses {parent.model.name}"
     remedy = "To choose its model, set extensions.agent_models."
     if agent.provider or agent.base_url:
         if agent.origin == "personal":
-            return ModelChoice(agent.provider or COMPATIBLE, agent.model, agent.base_url), ""
+            own = ModelChoice(agent.provider or COMPATIBLE, agent.model, agent.base_url)
+            return second_choice(own, parent.choice, "agent"), ""
         return parent.choice, f"{instead}, as a folder cannot choose a provider. {remedy}"
     if wanted in ("", "inherit", "default") or wanted == parent.model.name.lower():
         return parent.choice, ""

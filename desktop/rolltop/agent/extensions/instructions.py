@@ -15,6 +15,7 @@ NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 PERSONAL = (".agents/AGENTS.md", ".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md")
 TOPIC = "instructions:"
 LONGEST = 64_000  # characters of one file with its imports
+_MOST_RULE_FILES = 200
 
 
 class Instructions:
@@ -28,7 +29,8 @@ class Instructions:
         self._folders = set(sources.project_folders)
         self._touched = 0
         personal = sources.personal(NAMES[0], *PERSONAL)
-        self._load("instructions:personal", "The user's instructions", personal, "personal", self._always_sent)
+        rules = [path for folder in sources.others(".claude/rules") for path in _rule_files(folder)]
+        self._load("instructions:personal", "The user's instructions", personal, "personal", self._always_sent, rules)
         for folder in reversed(sources.project_folders):
             self._load_folder(folder, "Project instructions", self._always_sent)
 
@@ -73,20 +75,30 @@ class Instructions:
     def _load_folder(self, folder: Path, heading: str, seen: set[Path]) -> None:
         topic = "instructions" if folder == self._root else f"{TOPIC}{self._sources.workspace.label(folder)}/"
         if folder != self._root / ".claude":  # its CLAUDE.md is the workspace's own
-            self._load(topic, heading, [folder / name for name in NAMES], "project", seen)
+            beside = [folder / "CLAUDE.local.md", *_rule_files(folder / ".claude/rules")]
+            self._load(topic, heading, [folder / name for name in NAMES], "project", seen, beside)
 
-    def _load(self, topic: str, heading: str, paths: list[Path], origin: Origin, seen: set[Path]) -> None:
-        """Loads the first of `paths` that is not empty, and those of its imports that are not in `seen`."""
-        self._files[topic] = heading, []
-        for path in filter(os.path.lexists, paths):
-            label = self._sources.workspace.label(path)
-            try:
-                if text := self._sources.read(path, origin).strip():
-                    imports = InstructionImports(self._sources, path, origin, seen, self._warn)
-                    self._files[topic] = f"{heading} ({label})", [(label, text), *imports.of(path, text)]
-                    return
-            except FileError as error:
-                self._warn(f"Left out: {label} {error}")
+    def _load(
+        self, topic: str, heading: str, paths: list[Path], origin: Origin, seen: set[Path], beside: Iterable[Path] = ()
+    ) -> None:
+        """Loads the first of `paths` that is not empty, and then those `beside` it that are not in `seen`."""
+        files: list[tuple[str, str]] = []
+        for path in paths:
+            files = files or self._with_imports(path, origin, seen)
+        for path in beside:
+            files += self._with_imports(path, origin, seen) if Path(os.path.realpath(path)) not in seen else []
+        self._files[topic] = f"{heading} ({files[0][0]})" if files else heading, files
+
+    def _with_imports(self, path: Path, origin: Origin, seen: set[Path]) -> list[tuple[str, str]]:
+        """Returns the labels and texts of a file, if it has any text, and of its imports that are not in `seen`."""
+        label = self._sources.workspace.label(path)
+        try:
+            if os.path.lexists(path) and (text := self._sources.read(path, origin).strip()):
+                imports = InstructionImports(self._sources, path, origin, seen, self._warn)
+                return [(label, text), *imports.of(path, text)]
+        except FileError as error:
+            self._warn(f"Left out: {label} {error}")
+        return []
 
     def _cut(self, label: str, text: str, most: int) -> str:
         if len(text) <= most:
@@ -98,3 +110,8 @@ class Instructions:
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
+
+
+def _rule_files(folder: Path) -> list[Path]:
+    """One with `paths` in its front matter is sent like the others, and so tells the model where it applies."""
+    return sorted(islice(folder.rglob("*.md"), _MOST_RULE_FILES)) if os.path.isdir(folder) else []  # noqa: PTH112 (never raises)

@@ -29,8 +29,11 @@ class ExtensionSources:
     def personal(self, own: str, *others: str) -> list[Path]:
         """Returns the user's own locations: `own` under Rolltop's home, and other agents' `others` under the user's."""
         home = self.workspace.home
-        shared = [Path.home() / name for name in others if self._other_agents]
-        return list(dict.fromkeys([home.config / own, home.data / own, *shared]))
+        return list(dict.fromkeys([home.config / own, home.data / own, *self.others(*others)]))
+
+    def others(self, *names: str) -> list[Path]:
+        """Returns other agents' locations under the user's folder, unless the user has turned those off."""
+        return [Path.home() / name for name in names if self._other_agents]
 
     def read(self, path: Path, origin: Origin) -> str:
         """Reads a file, but not through a link to a secret, nor through a project's link that leaves the project."""

@@ -14,7 +14,7 @@ from rolltop.core.events import Activity
 from rolltop.core.models import Model
 from rolltop.core.text import counted, cut_middle, fenced, first_few, one_line, well_formed
 from rolltop.core.tools import Blobs
-from rolltop.tools.mcp.content import bounded, read_blocks
+from rolltop.tools.mcp.content import bounded, read_blocks, with_pdfs_read
 from rolltop.tools.mcp.server import McpServer
 from rolltop.workspace.workspace import Workspace
 
@@ -60,7 +60,7 @@ class McpAttachments:
             return
         self._journal.emit(Activity(f"Fetching {label}"))
         try:
-            blocks = await fetch()
+            blocks = await with_pdfs_read(await fetch(), self._workspace.supervisor)
         except RolltopError as error:
             fault = f"{label} could not be fetched. {await asyncio.to_thread(self._masked, str(error)[:1000], server)}"
             if fatal:

@@ -1,7 +1,7 @@
 """Runs the hooks of one event, and keeps what the user and the model are to be told of them."""
 
 import asyncio
-import os
+import zlib
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -14,6 +14,7 @@ from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.user_hooks.file_changes import FilesBeforeHooks
 from rolltop.agent.user_hooks.process import GateFor, HookProcesses
 from rolltop.agent.user_hooks.reply import HookOutput, HookReply, read_reply
+from rolltop.agent.user_hooks.transcript_file import TranscriptFile
 from rolltop.core.entries import Notice
 from rolltop.core.events import Activity
 from rolltop.core.text import on_screen, one_line
@@ -21,6 +22,7 @@ from rolltop.workspace.secrets.file_kinds import COMMAND
 
 LONGEST = 10_000  # characters of one hook's output
 _ANNOUNCE_AFTER = 0.3
+_CLOSING_SECONDS = 3
 _QUIET = "quiet hook"  # the topic of one that had nothing to say
 _MODES = {"read-only": "plan", "ask": "default", "auto": "acceptEdits", "full": "bypassPermissions"}
 _BLOCKED = {"PreToolUse": "blocked {}", "UserPromptSubmit": "blocked the message", "PostToolUse": "objected"}
@@ -32,6 +34,8 @@ class HookRunner:
     def __init__(self, journal: Journal, host: SessionHost, checkpoints: CallCheckpoints, gate_for: GateFor) -> None:
         self._journal, self._host, self._workspace = journal, host, checkpoints.workspace
         self._processes = HookProcesses(checkpoints, lambda: host.mode, gate_for)
+        self._transcript = TranscriptFile(journal, self._workspace)
+        self._background: set[asyncio.Task[None]] = set()
         self.notices: list[Notice] = []
         self.halt = ""  # why a hook wants the turn to end
 
@@ -39,7 +43,7 @@ class HookRunner:
         """Returns the reply with its texts masked and bounded. `about` tells the model which call it concerns."""
         payload = {
             "session_id": self._journal.sender.session,
-            "transcript_path": os.devnull,
+            "transcript_path": str(await asyncio.to_thread(self._transcript.updated)),
             "cwd": str(self._workspace.root),
             "permission_mode": _MODES[self._host.mode],
             "hook_event_name": hook.event,
@@ -55,6 +59,13 @@ class HookRunner:
             announcing.cancel()
         if self._journal.live.activity is activity:
             self._journal.emit(Activity(""))
+        if not isinstance(output, HookOutput):
+            self._background.add(task := asyncio.create_task(self._report_later(hook, output, about)))
+            task.add_done_callback(self._background.discard)
+            shown = self._workspace.masks.apply(hook.command)
+            title = f"{hook.event} hook started in the background: {one_line(shown, 80)}"
+            self.notices.append(Notice(topic=_QUIET, title=title, detail=f"$ {shown}"))
+            return HookReply()
         reply, notice = await asyncio.to_thread(self._read, hook, output, about)
         self.notices.append(notice)
         self.halt = self.halt or reply.halt
@@ -87,12 +98,28 @@ class HookRunner:
         while self.notices:
             await self._journal.append(replace(self.notices.pop(0), ahead=ahead))
 
+    async def aclose(self) -> None:
+        """Gives the hooks in the background a moment, since the last of them is often a notification of the end."""
+        if self._background:
+            await asyncio.wait(self._background, timeout=_CLOSING_SECONDS)
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+        await asyncio.to_thread(self._transcript.remove)
+
+    async def _report_later(self, hook: UserHook, ending: asyncio.Task[HookOutput], about: str) -> None:
+        """What a hook in the background has to say comes with the next step."""
+        _, notice = await asyncio.to_thread(self._read, hook, await ending, about)
+        self.notices += [notice] * (notice.topic != _QUIET)
+
     def _read(self, hook: UserHook, output: HookOutput, about: str) -> tuple[HookReply, Notice]:
         clean, reply = self._cleaner(hook, output), read_reply(hook.event, output)
         about = self._workspace.masks.apply(about)
         texts = {name: clean(getattr(reply, name)) for name in ("block", "ask", "halt", "context", "message")}
         reply = replace(reply, **texts)
         outcome = _BLOCKED.get(hook.event, "sent the model back").format(about) if reply.block else reply.fault
+        if hook.background and reply.block:  # it is too late for that
+            outcome, reply = "objected", replace(reply, block="", context=reply.block)
         if hook.event == "SessionStart" and reply.block:  # nothing can block a start
             outcome, reply = "failed with exit code 2", replace(reply, block="", fault=reply.block)
         if hook.event == "PreToolUse" and reply.fault and output.doubt:  # or the agent could get past a guard so
@@ -103,12 +130,15 @@ class HookRunner:
         printed = "" if text else clean(f"{output.stdout.rstrip()}\n{output.stderr}")
         name, command = f"{hook.event} hook", self._workspace.masks.apply(hook.command)
         title = " ".join(filter(None, [name, outcome, "(in the sandbox)" * bool(confined and output.code is not None)]))
-        return reply, Notice(
+        notice = Notice(
             text=text and f"[The user's {name}{f' on {about}' * bool(about)} says:]\n{text}",
             topic="warning" if reply.fault else "hook" if text or outcome or reply.message else _QUIET,
             title=f"{title}: {one_line(reply.message or command, 200 if reply.message else 80)}",
             detail="\n".join(filter(None, [f"$ {command}", confined, printed])),
         )
+        if hook.event == "SessionStart" and text:  # it outlives folds, until the hook says something else
+            notice = replace(notice, topic=f"hook {zlib.crc32(hook.command.encode()):x}", lasting=True)
+        return reply, notice
 
     def _cleaner(self, hook: UserHook, output: HookOutput) -> Callable[[str], str]:
         """Masks before it cuts, or half a secret would pass."""

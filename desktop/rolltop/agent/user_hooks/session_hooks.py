@@ -1,7 +1,6 @@
 """Says which of the user's hooks run at each point of a session's turns, and what becomes of their replies."""
 
 import asyncio
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -111,6 +110,9 @@ class UserHooks:
             )
         return goes_on
 
+    async def aclose(self) -> None:
+        await self._runner.aclose()
+
     @property
     def _hooks(self) -> list[UserHook]:
         return self._settings.current.hooks if self._settings.current else []
@@ -127,13 +129,8 @@ class UserHooks:
         await self._runner.tell()
 
     async def _start(self, hooks: Sequence[UserHook], source: str) -> None:
-        """What a SessionStart hook says outlives folds, until it says something else."""
         for hook in _matching(hooks, "SessionStart", source):
-            at = len(self._runner.notices)
             await self._runner.run_all([(hook, {"source": source}, "")])
-            if (notice := self._runner.notices[at]).text:
-                topic = f"hook {zlib.crc32(hook.command.encode()):x}"
-                self._runner.notices[at] = replace(notice, topic=topic, lasting=True)
 
     async def _run(
         self, hooks: Sequence[UserHook], event: HookEvent, fields: dict[str, Any], name: str = ""

@@ -1,6 +1,7 @@
 """Resolves the user's `ModelChoice` to a `Model`, asking the server only for what is missing."""
 
 from contextlib import suppress
+from typing import Literal
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from rolltop.providers.diagnosis import user_error
 from rolltop.providers.http.addresses import Address, base_url, is_loopback, is_private, origin
 from rolltop.providers.http.client import HttpClient
 from rolltop.providers.http.failures import RequestFailure
-from rolltop.providers.presets import COMPATIBLE, Preset, preset_for
+from rolltop.providers.presets import COMPATIBLE, LOCAL, Preset, preset_for
 
 
 def locate_server(choice: ModelChoice) -> tuple[Preset, str]:
@@ -31,6 +32,20 @@ def locate_server(choice: ModelChoice) -> tuple[Preset, str]:
     elif url == origin(url) and (usual := preset.base_url or preset.address_form):
         url += urlsplit(usual).path
     return preset_for(provider, url), url
+
+
+def second_choice(choice: ModelChoice, usual: ModelChoice, account: Literal["fallback", "agent"]) -> ModelChoice:
+    """Gives a server beside the usual one an account of its own, or both would be sent ROLLTOP_API_KEY."""
+    if choice.provider == LOCAL:
+        return choice
+    preset, url = locate_server(choice)
+    if (
+        preset.account
+        or preset.owns(url)
+        or (usual.provider != LOCAL and origin(url) == origin(locate_server(usual)[1]))
+    ):
+        return choice
+    return replace(choice, provider=f"{choice.provider or COMPATIBLE}:{account}")
 
 
 async def resolve_model(choice: ModelChoice, preset: Preset, address: Address, http: HttpClient) -> Model:

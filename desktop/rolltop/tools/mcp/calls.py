@@ -8,7 +8,7 @@ from typing import Any
 from rolltop.core.entries import Image, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.text import counted
-from rolltop.tools.mcp.content import bounded, read_blocks
+from rolltop.tools.mcp.content import bounded, read_blocks, with_pdfs_read
 from rolltop.tools.mcp.elicitation import Elicitation
 from rolltop.tools.mcp.listing import find_tools, schema
 from rolltop.tools.mcp.server import McpServer
@@ -104,7 +104,8 @@ async def _call(
 
     questions = Elicitation(server.name, call, mask)
     result = await server.request(lambda connection: connection.call(tool.name, given, progress), questions.answer)
-    text, images = await asyncio.to_thread(_contents, result, call)
+    blocks = await with_pdfs_read(result.get("content", ()), call.workspace.supervisor)
+    text, images = await asyncio.to_thread(_contents, result | {"content": blocks}, call)
     if result.get("isError"):
         opened = [(await questions.answer(page))["action"] == "accept" for page in result.get("pages", ())]
         advice = AFTER_PAGE * all(opened) if opened else f"\n{schema(server, tool)}"

@@ -1,5 +1,6 @@
 """Converts the content blocks of an MCP tool result, prompt or resource to text and stored images."""
 
+import asyncio
 import base64
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,9 +9,33 @@ from typing import Any
 from rolltop.core.entries import Image
 from rolltop.core.images import ImageError, store_image
 from rolltop.core.tools import Blobs
+from rolltop.tools.formats import pdf
 from rolltop.workspace.processes.capture import OutputCapture
+from rolltop.workspace.processes.supervisor import Supervisor
 
 MOST_IMAGES = 20
+_PDF = "JVBERi"  # how `%PDF-` starts in base64
+
+
+async def with_pdfs_read(blocks: Iterable[dict[str, Any]], supervisor: Supervisor) -> list[dict[str, Any]]:
+    """Puts the text of each PDF, and its scanned pages as images, in its place."""
+    read: list[dict[str, Any]] = []
+    for block in blocks:
+        resource = block.get("resource", {})
+        read += await _pdf_blocks(resource, supervisor) if resource.get("blob", "").startswith(_PDF) else [block]
+    return read
+
+
+async def _pdf_blocks(resource: dict[str, Any], supervisor: Supervisor) -> list[dict[str, Any]]:
+    name = resource.get("uri", "The resource")
+    try:
+        data = await asyncio.to_thread(base64.b64decode, resource["blob"])
+        excerpt = await pdf.read_pdf(data, pdf.ATTACHED, supervisor)
+    except (pdf.PdfError, ValueError) as error:
+        fault = error if isinstance(error, pdf.PdfError) else "is not valid base64."
+        return [{"type": "text", "text": f"[Not shown: {name} {fault}]"}]
+    scans = [{"type": "image", "data": base64.b64encode(page.image).decode()} for page in excerpt.pages if page.image]
+    return [{"type": "text", "text": f"[The PDF {excerpt.title(name)}]\n{excerpt.text}"}, *scans]
 
 
 def read_blocks(blocks: Iterable[dict[str, Any]], blobs: Blobs, vision: bool) -> tuple[list[str], tuple[Image, ...]]:

@@ -17,7 +17,7 @@ from rolltop.ui.widgets.tasks import spawn
 
 MEANING = (
     "Local-only is on: models, fetch and MCP over HTTP reach only this machine. "
-    "It does not hold back commands that run outside the sandbox, or MCP servers that are programs."
+    "It does not hold back commands and hooks that run outside the sandbox, or MCP servers that are programs."
 )
 SCOPES = {
     "off": ("Off", "Hosted models and the web can be reached"),

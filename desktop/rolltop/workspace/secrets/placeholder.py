@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 MASK = "[secret hidden]"
+HOOKS_MASK = "[secret withheld]"  # hooks keep logs of what they are given, and those must not be taken back
 PLACEHOLDER_REFUSAL = (
     f"{MASK} stands for a value that you were not shown, and must not be written anywhere. The real value is still"
     " in its file. Leave that line as it is, refer to the value by its name, or ask the user to set it."
