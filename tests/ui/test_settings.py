@@ -37,6 +37,8 @@ async def test_every_setting_is_on_a_page_in_plain_words_and_tab_reaches_all_in_
         page = await open_page(window, name)
         await until(lambda page=page: "Looking…" not in words(page))
         keys |= {one.key for one in page.findChildren(Row) if one.key}
+        content = page.area.widget()
+        await until(lambda content=content: content.height() >= content.heightForWidth(content.width()))  # laid out
         assert not re.search(r"unset|\b[a-z]+_[a-z]+\b|when-it-pays", words(page))
         assert page.area.widget().minimumSizeHint().width() <= page.area.viewport().width()
         reached = []
