@@ -1,6 +1,7 @@
 """Runs a tool call: finds the tool, parses its arguments, hands it the gate, and masks secrets in the result."""
 
 import asyncio
+import json
 import logging
 import time
 from collections.abc import Callable
@@ -34,6 +35,7 @@ TOOLS: tuple[Tool[Any], ...] = (
     recall.TOOL,
 )
 
+_MCP_NAME = "mcp__"  # instructions written for Claude Code call a server's tool as mcp__server__tool
 _MODES: dict[Mode, str] = {
     "read-only": "You may read, search and run commands, but nothing can be changed.",
     "ask": "The user approves each edit and command.",
@@ -83,6 +85,8 @@ class Toolbox:
         """Returns a call's tool and its arguments, or raises ToolError."""
         if (tool := self._find(call.name)) is None:
             raise ToolError(f"There is no tool {call.name[:80]}. Use {', '.join(t.spec.name for t in TOOLS)}.")
+        if call.name.startswith(_MCP_NAME):
+            return tool, parse_arguments(tool, json.dumps({"tool": call.name, "arguments": call.arguments}))
         return tool, parse_arguments(tool, call.arguments)
 
     def gate_for(self, call: str) -> "CallGate":
@@ -126,6 +130,7 @@ class Toolbox:
             return CallOutput(f"The tool failed ({type(error).__name__}: {error}). Try another way.", "failed", "error")
 
     def _find(self, name: str) -> Tool[Any] | None:
+        name = "mcp" if name.startswith(_MCP_NAME) else name
         return self._tools.get(name) or self._tools.get(canonical_tool(name))
 
 

@@ -16,6 +16,7 @@ from tests.support.agent import bodies, do
 from tests.support.claude_settings import hooks, put_hooks, put_settings, trust
 from tests.support.documents import scanned_pdf, text_pdf
 from tests.support.extensions import everything, put, turn, warnings
+from tests.support.offering_server import ENTRY
 from tests.support.scripted import call, calls
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the hooks are written for bash")
@@ -59,10 +60,10 @@ async def test_programs_use_denied_dependencies_that_tools_cannot(session, serve
     put_settings(project, {"permissions": {"deny": ["Read(node_modules/**)", "Edit(dist/**)", "Read(secrets/**)"]}})
     build = call("shell", command="sh node_modules/dep/index.sh > dist/out; cat secrets/a.txt")
     own = call("read", paths=["node_modules/dep/index.sh"]), call("edit", path="dist/out", old="loaded", new="x")
-    await turn(session, server, calls(build, *own))
+    await turn(session, server, calls(build, *own, call("shell", command="cat node_modules/dep/index.sh")))
     assert (project / "dist/out").read_text() == "loaded\n"
     assert "hush" not in results(session)[0]
-    assert [result.status for result in bodies(session, ToolResult)[1:]] == ["refused"] * 2
+    assert [result.status for result in bodies(session, ToolResult)[1:]] == ["refused"] * 3
 
 
 @pytest.mark.parametrize("wanted", [True, False])
@@ -137,6 +138,16 @@ async def test_a_hooks_log_of_a_masked_result_stays_and_spoils_no_call(session, 
     assert [result.status for result in bodies(session, ToolResult)] == ["ok", "ok"]
     log = (project / "log.json").read_text()
     assert (len(log.splitlines()), "abcd1234" in log) == (2, False)
+
+
+async def test_a_servers_tool_is_called_by_claude_codes_name_under_the_same_rules(start_app, server, project, home):
+    put(home.servers, json.dumps({"mcpServers": {"notes": ENTRY}}))
+    put_settings(project, {"permissions": {"deny": ["mcp__notes__refuse"]}})
+    session = start_app(attended=False).create(project)
+    form = {"message": "Sure?", "requestedSchema": {"type": "object", "properties": {}}}
+    await turn(session, server, call("mcp__notes__ask", **form), call("mcp__notes__refuse"))
+    asked, denied = bodies(session, ToolResult)
+    assert (asked.status, "Sure?" in asked.text, denied.status) == ("ok", True, "refused")
 
 
 async def test_a_pdf_resource_is_read_and_a_broken_one_spoils_only_itself(session):

@@ -127,6 +127,10 @@ class CommandCheck:
     async def _sandboxed(self, scope: WriteScope) -> WriteScope:
         if secret_use.names_a_secret(self._script) and (warning := await self._secret_warning(sandboxed=True)):
             await self._ask("Run this command?", warning)
+        generated = self._workspace.generated  # programs may load these, so the sandbox does not hide them
+        if generated.rules() and effects.only_looks(self._script, self._root):
+            for path in await asyncio.to_thread(lambda: list(named_paths(self._script, self._root))):
+                refuse_if_denied(generated.reading(path), f"reading {self._workspace.label(path)}")
         hides = self._approver.denied.patterns("read") and self._workspace.sandbox.can_mount
         if hides and not self.git.repositories and "git" in self._script.source:
             self.git = GitUse(reads_beside_hidden=True)
