@@ -37,6 +37,11 @@ KEY_SECONDS = 0.15
 PINS, MEMORIES, SKILLS, PLAN_STEPS, CHANGED_FILES, PASTED_CHARACTERS = 5, 10, 10, 5, 10, 100_000
 
 
+def working():
+    """The tasks that will end: the review has one that watches for as long as it is open."""
+    return {task for task in asyncio.all_tasks() if task.get_coro().__name__ != "keep_fresh"}
+
+
 class Tour:
     """`figures` are milliseconds, by feature: until done, the longest stall, and the most computing in one stall."""
 
@@ -49,7 +54,7 @@ class Tour:
         """Without `done`, it is over when all the work that it started is."""
         earlier, pulse, started = asyncio.all_tasks(), Pulse(), time.perf_counter()
         act()
-        await until(lambda: (done() if done else asyncio.all_tasks() <= earlier) and self._drawn())
+        await until(lambda: (done() if done else working() <= earlier) and self._drawn())
         took, beats = time.perf_counter() - started, len(pulse.gaps)
         await until(lambda: len(pulse.gaps) > beats + 1)
         pulse.stop()
