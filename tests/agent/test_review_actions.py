@@ -142,3 +142,23 @@ async def test_a_branch_has_its_commits_and_a_quote_has_no_secret(session, proje
     assert [staging.state for _, staging in files.values()] == ["unstaged", ""]
     hidden, masked = (quote_of(file, [("+", 0)], session.workspace) for file, _ in files.values())
     assert (hidden, masked.startswith("+token"), "aB3dE5" in masked) == ("", True, False)
+
+
+async def test_a_workspace_in_a_subfolder_reviews_all_that_a_commit_would_take(open_sessions, project):
+    commit(project, f=text().encode())
+    (project / "inner").mkdir()
+    (project / "inner/new").write_text("new\n")
+    (project / "f").write_bytes(text("uno", "dos").encode())
+    actions, files = await look(open_sessions.create(project / "inner"))
+    await actions.stage(*files["new"], None, True)
+    await actions.revert(UNCOMMITTED, files["../f"][0], 0)
+    assert (project / "f").read_bytes() == text("one", "dos").encode()
+    assert git(project, "diff", "--cached", "--name-only") == "inner/new"
+
+
+async def test_looking_runs_no_filter_that_the_repository_names(session, project):
+    commit(project, f=b"one\r\n", **{".gitattributes": b"f filter=mark"})
+    git(project, "config", "filter.mark.clean", "touch ../ran; cat")
+    (project / "f").write_bytes(b"two\r\n")
+    _, files = await look(session)
+    assert ("through a filter" in files["f"][0].note, (project.parent / "ran").exists()) == (True, False)

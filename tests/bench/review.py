@@ -122,6 +122,18 @@ async def many_changes(folder, server):
     plain.hide()
 
 
+async def one_long_file(folder, server):
+    source = "".join(FUNCTION.format(file=0, number=number) for number in range(10 * FILES))
+    make_repository(folder, **{"long.py": source})
+    (folder / "long.py").write_text(source.replace("old_limit", "new_limit"))
+    window = await open_in(folder, server)
+    try:
+        panel = await opening(window, "the same lines in one file", "uncommitted", timed_git(folder, "diff")[0])
+        print("scrolling there:", await frames(panel.view, lambda: panel.view.scroll_by(STEP)))
+    finally:
+        await window.aclose()
+
+
 async def many_files(folder, server):
     build(folder, 100_000, 0)
     (folder / "a").write_text("two\n")
@@ -147,7 +159,7 @@ def main():
         application.setQuitOnLastWindowClosed(False)
         GarbageCollector().setParent(application)
         with new_loop(application) as loop:
-            for measure in (many_changes, many_files):
+            for measure in (many_changes, one_long_file, many_files):
                 loop.run_until_complete(measure(scratch / measure.__name__, server))
         application.shutdown()
 

@@ -8,7 +8,7 @@ from tests.support.agent import bodies, until
 from tests.support.git import git, make_repository
 from tests.support.hands import shown
 from tests.support.review import Reviewing
-from tests.support.scripted import call, say
+from tests.support.scripted import call, hold, say
 from tests.ui.test_rewind import work
 
 __all__ = ["work"]
@@ -116,6 +116,29 @@ async def test_text_is_copied_context_expands_and_seen_lapses(open_window, proje
     first, *wrapped = review.sheet.line(file, row, review.sheet.panes(file, row)[1]).boxes(4, 300)
     assert wrapped
     assert all(box.x() > first.x() for box in wrapped)
+
+
+async def test_a_comment_waits_for_its_session_and_an_approval_shows_through(window, server, project):
+    make_repository(project)
+    (project / "a").write_text("two\n")
+    server.script(held := hold(call("write", path="c", content="c")), say("Done"))
+    window.send("write")
+    first = window.session
+    await until(lambda: first.running)
+    window.press("Ctrl+G")
+    review = Reviewing(window)
+    await until(lambda: "+two" in review.shown)
+    window.press("Shift+Del")
+    await until(lambda: "A turn is running" in window.notices)
+    held.release()
+    await until(lambda: "waiting for your answer" in window.notices)
+    assert window.frame.pane.notices.isVisible()
+    review.drag(review.point("+two"), review.point("+two"))
+    window.type("half a thought")
+    window.navigator.start(project)
+    await until(lambda: review.shown == ["a", "@ 0", "-one", "+two"])
+    window.navigator.show(first)
+    await until(lambda: "half a thought" in review.shown)
 
 
 async def test_the_strip_leaves_the_plan_to_its_panel(window, server):

@@ -1,5 +1,6 @@
 """What a review shows: its scope, the files that it lists, and each file's comparison."""
 
+from bisect import bisect_left, bisect_right
 from typing import Literal
 
 from rolltop.core.record import Record
@@ -103,7 +104,9 @@ class Staging(Record, frozen=True):
         first, last = (file.located[file.hunks[hunk][end]].place for end in (0, -1))
         assert first is not None and last is not None
         span = range(first.start, last.stop)
-        return [number for number, change in enumerate(self.changes) if touching(change.new, span)]
+        start = bisect_left(self.changes, span.start, key=lambda change: change.new.stop)
+        stop = bisect_right(self.changes, span.stop, key=lambda change: change.new.start)
+        return [number for number in range(start, stop) if touching(self.changes[number].new, span)]
 
     def state_of(self, file: Comparison, hunk: int) -> StageState:
         states = {self.located[number].state for number in self.within(file, hunk)}

@@ -65,6 +65,7 @@ class ReviewCommands(CommandGroup):
         panel.show_split(self.state.get("diffs") == "split")
         panel.asked.connect(self._do)
         panel.open_path.connect(lambda: self._note_opened_file())
+        panel.refused.connect(self.notices.warn)
         panel.commented.connect(self._send)
         application = QApplication.instance()
         assert isinstance(application, QApplication)

@@ -35,8 +35,8 @@ def buttons_of(sheet: Sheet, file: ShownFile, row: Row, y: int, height: int) -> 
         add("edit", "Edit", 3)
     elif row.kind == "header" and file.comparison:
         add("seen", "Seen")
-        if file.reverted:
-            add("", "Reverted")
+        if file.reverted or None in file.undos:  # a revert stops at a change that someone else made in between
+            add("", "Reverted" if file.reverted else "In part")
             add("undo", "Undo" * (None in file.undos), colour="accent")
         else:
             add("revert-file", "Revert")

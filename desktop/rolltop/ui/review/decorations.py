@@ -12,7 +12,7 @@ from rolltop.render.diffs import Span, changed_spans
 from rolltop.ui.widgets.tasks import WorkerThreads
 
 CHUNK, MOST_CHUNKS = 16, 600
-SLICE_SECONDS = 0.002
+SLICE_SECONDS, PAUSE_MS = 0.002, 50
 LOOK_BACK = 1500  # lines in which a long string or comment may have opened
 LONGEST_LINE = 400
 Key = tuple[int, bool, int]
@@ -33,26 +33,25 @@ class Decorations(QObject):
         self._done: dict[Key, tuple[Comparison, list[Decoration]]] = {}  # holding the comparison keeps its id in use
         self._wanted: dict[Key, tuple[Comparison, bool]] = {}  # and whether it is in view
         self._languages: dict[str, bool] = {}  # whether each is loaded
+        self._delay = 0
         self._workers = WorkerThreads(self)
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._work)
-
-    @property
-    def pending(self) -> bool:
-        return bool(self._wanted)
 
     def of(self, file: Comparison, old: bool, line: int) -> Decoration | None:
         """Returns nothing if that is not worked out yet."""
         found = self._done.get((id(file.changes), old, line // CHUNK))
         return found[1][line % CHUNK] if found else None
 
-    def begin_frame(self) -> None:
+    def begin_frame(self, flying: bool) -> None:
+        """While whole screens fly by, as when the scroll bar is dragged, the work waits for a pause."""
         self._wanted.clear()
+        self._delay = PAUSE_MS * flying
 
     def want(self, file: Comparison, old: bool, line: int, in_view: bool) -> None:
         if (key := (id(file.changes), old, line // CHUNK)) not in self._done and key not in self._wanted:
             self._wanted[key] = file, in_view
-            self._timer.start()
+            self._timer.start(self._delay)
 
     def clear(self) -> None:
         self._done.clear()
@@ -62,7 +61,7 @@ class Decorations(QObject):
         deadline, shows = time.perf_counter() + SLICE_SECONDS, False
         for key, (file, in_view) in list(self._wanted.items()):
             if time.perf_counter() > deadline:
-                self._timer.start()
+                self._timer.start(0)
                 break
             if self._is_loaded(language := language_of(file.listed.label)):
                 del self._wanted[key]
@@ -76,7 +75,7 @@ class Decorations(QObject):
     def _is_loaded(self, language: str) -> bool:
         def loaded(_: object) -> None:
             self._languages[language] = True
-            self._timer.start()
+            self._timer.start(0)
 
         if language not in self._languages:
             self._languages[language] = False

@@ -133,7 +133,8 @@ class DiffsView(ReviewScroll):
             self._dragging = "lines" if point.x() < pane.text - 2 else "text"
             if not extend:
                 self.move_cursor(hit.at)
-                self.selection.old, column = pane.old, self._column_at(hit, point)
+                self.selection.old = pane.old
+                column = self._column_at(hit, point)
                 self.selection.columns = (column, column)
             self._drag()
 

@@ -35,7 +35,8 @@ class ReviewEdits:
 
         async def revert() -> None:
             async with self._acting_on(file, shown) as comparison:
-                if not file.reverted and (hunk is None or file.revert_state(hunk) != "reverted"):
+                done = file.reverted if hunk is None else file.revert_state(hunk) == "reverted"
+                if not done and None not in file.undos:
                     file.undos[hunk] = await self._state.actions.revert(scope, comparison, hunk)
                     self._state.update([file], [await self._state.actions.seen_again(comparison)])
 
@@ -103,5 +104,9 @@ class ReviewEdits:
             now = file.comparison
             if not (now and shown and (now is shown or now.changes is shown.changes)):
                 raise RolltopError(f"{file.listed.label} has changed since it was shown, so nothing was done.")
-            yield now
+            try:
+                yield now
+            except RolltopError:
+                file.unread = None if file.undos else file.listed  # it may have changed within one tick of the clock
+                raise
             await self._state.read_stagings([file])

@@ -150,6 +150,8 @@ class RowPainter:
             room.setLeft(32)
             text = counted(len(row.hidden), "unchanged line")
             room.setLeft(room.left() + draw_text(painter, room, text, colours.text if lit else colours.dim) + 14)
+        else:
+            draw_text(painter, room.adjusted(18, 0, 0, 0), f"From line {row.new + 1}", colours.dim)
         if row.hunk >= 0 and (staged := STAGED.get(file.stage_state(row.hunk))):
             room.setRight(room.right() - draw_text(painter, room, staged, colours.accent, right=True) - 14)
         if row.hidden and row.hunk >= 0 and room.width() > 80:

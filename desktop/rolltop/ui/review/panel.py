@@ -3,13 +3,14 @@
 from functools import partial
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from rolltop.agent.review.files import Scope
 from rolltop.agent.review.notes import Comment
 from rolltop.agent.session import Session
-from rolltop.core.entries import Entry, Rewound, ToolResult
+from rolltop.core.entries import Entry, Rewound, ToolResult, User
+from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved, Idle
 from rolltop.ui.panels.panel import ContentOrHint, Panel
 from rolltop.ui.review.bar import ReviewBar
@@ -32,6 +33,7 @@ from rolltop.ui.widgets.tasks import LatestTask, spawn
 from rolltop.ui.widgets.theme import Theme
 
 LIST_WIDTH, ROOM_FOR_LIST, ROOM_FOR_SIDES = 270, 780, 640
+FOLLOW_MS = 60  # the list follows the scroll less often than each frame
 RELEASE_MS = 120_000
 _IN_MENU = ("comment", "", "stage", "revert", "undo", "more", "", "stage-file", "revert-file", "seen", "all", "open")
 _BY_KEY = {QKeySequence(keys).toString(): name for name, (_, keys) in ACTIONS.items()}
@@ -40,6 +42,7 @@ _FINDS = (QKeySequence.StandardKey.Find, QKeySequence.StandardKey.FindNext, QKey
 
 class ReviewPanel(Panel):
     asked = Signal(str)  # "commit", "fill" or "split", which are not the panel's own to do
+    refused = Signal(str)
     commented = Signal(str)  # a prompt
     focus_moved = Signal(QWidget, QWidget)  # the application's own signal, passed on for as long as the panel lives
     own_header = True
@@ -49,6 +52,7 @@ class ReviewPanel(Panel):
         self.state: ReviewState | None = None
         self._edits: ReviewEdits | None = None
         self._left: dict[str, tuple[Scope | None, tuple[Mark, ...]]] = {}  # where each session's review was
+        self._latest_prompts: dict[str, int] = {}  # of each session, when its scope was chosen
         self._chooser, self._watching, self._wants_split = chooser, LatestTask(), False
         self.bar, self.view = ReviewBar(theme, self.run), DiffsView(theme)
         self.files, self.editor = FileList(self.view.sheet), CommentEditor(self.view)
@@ -65,8 +69,12 @@ class ReviewPanel(Panel):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._release = QTimer(self, singleShot=True, interval=RELEASE_MS)
         self._release.timeout.connect(self._leave)
+        self._returning = QTimer(self, singleShot=True, interval=0)
+        self._returning.timeout.connect(lambda: self.show_session(self._session) if self._session else None)
         self.view.asked.connect(self.run)
-        self.view.moved.connect(self._follow_view)
+        following = QTimer(self, singleShot=True, interval=FOLLOW_MS)
+        following.timeout.connect(self._follow_view)
+        self.view.moved.connect(lambda: following.isActive() or following.start())
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.view.customContextMenuRequested.connect(self._show_menu)
         self.files.picked.connect(lambda file: self.view.jump_to(Position(file, 0)))
@@ -76,6 +84,8 @@ class ReviewPanel(Panel):
 
     def show_session(self, session: Session) -> None:
         self._release.stop()
+        self._returning.stop()
+        self._session = session
         if not self.state or self.state.session is not session:
             self._leave()
             scope, self.view.marks = self._left.pop(session.id, (None, ()))
@@ -90,13 +100,16 @@ class ReviewPanel(Panel):
             state.changing.connect(self.view.note_place)
             state.changed.connect(self._show_state)
         self._show_state()
-        self.show_scope(self.state.scope if self.state.scope_was_chosen else None)
+        if self.state.scope.turn and self._latest_prompts.get(session.id) != _latest_prompt(session):
+            self.show_scope(None)  # the conversation has gone on since that turn was chosen
+        self.state.refresh()
         self._watching.start(keep_fresh(self.state))
 
     def show_scope(self, scope: Scope | None) -> None:
         """With None, the review takes the session, or what is uncommitted if the session has changed nothing."""
         if state := self.state:
             state.scope_was_chosen = scope is not None
+            self._latest_prompts[state.session.id] = _latest_prompt(state.session)
             if (scope := scope or Scope()) != state.scope:
                 self.editor.finish()
                 state.show_scope(scope)
@@ -136,7 +149,10 @@ class ReviewPanel(Panel):
         elif state and state.files and name == "find":
             self.find_bar.open()
         elif state and edits and state.files:
-            RowActions(state, edits, self.view, self.editor, self.open_path.emit).run(name)
+            try:
+                RowActions(state, edits, self.view, self.editor, self.open_path.emit).run(name)
+            except RolltopError as error:  # raised through a Qt event, its message would be rewritten
+                self.refused.emit(str(error))
 
     def event(self, event: QEvent) -> bool:
         """The keys that search the transcript search the review while it has the focus."""
@@ -167,9 +183,14 @@ class ReviewPanel(Panel):
         self._side.setVisible(self.width() >= ROOM_FOR_LIST)
         self.show_split(self._wants_split)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._session and not event.spontaneous():  # as when the window comes back from the tray
+            self._returning.start()
+
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self._watching.cancel()
+            self._returning.stop()
             self._release.start()
 
     def _leave(self) -> None:
@@ -242,3 +263,7 @@ class ReviewPanel(Panel):
             await self._edits.quoted()
             if state is self.state and self._edits:
                 self.commented.emit(self._edits.take_message())
+
+
+def _latest_prompt(session: Session) -> int:
+    return max(session.branch().ids_of(User), default=0)

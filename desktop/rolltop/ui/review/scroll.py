@@ -38,6 +38,7 @@ class ReviewScroll(QAbstractScrollArea):
         self._starts = [0]
         self._end: Place | None = None
         self._placed: list[Placed] | None = None
+        self._painted = START, START  # the first and last rows of the last frame
         self._moving_bar = False
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -105,7 +106,8 @@ class ReviewScroll(QAbstractScrollArea):
     def want_decorations(self) -> None:
         if not self.placed:
             return
-        self.sheet.decorations.begin_frame()
+        last, self._painted = self._painted, (self.placed[0].at, self.placed[-1].at)
+        self.sheet.decorations.begin_frame(flying=last[1] < self._painted[0] or last[0] > self._painted[1])
         for one in self.placed:
             self._want(one.at, one.row, True)
         for edge, step in ((self.placed[-1].at, 1), (self.place[0], -1)):

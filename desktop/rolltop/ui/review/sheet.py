@@ -87,9 +87,7 @@ class Sheet:
         return self.header_height if row.kind == "header" else 14 if row.kind == "end" else self.style.size + 14
 
     def number_width(self, file: ShownFile) -> int:
-        read = file.comparison
-        most = max(len(read.before.text), len(read.after.text)) if read and read.before and read.after else 0
-        return round(max(3, len(str(most))) * self.style.em) + 10
+        return round(file.digits * self.style.em) + 10
 
     def panes(self, file: ShownFile, row: Row) -> tuple[Pane, ...]:
         numbers, sign = self.number_width(file), round(2.5 * self.style.em)

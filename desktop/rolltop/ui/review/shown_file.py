@@ -14,28 +14,26 @@ ELSEWHERE = "It has no change here, but your comment is kept"
 
 
 class ShownFile:
-    """`comparison` may be of an earlier listing, until the file has been read again. Call `changed` after a change."""
+    """It is shown as `listed` until it has been read again as `unread` lists it. Call `changed` after a change."""
 
     def __init__(self, listed: ListedFile, commented_only: bool = False) -> None:
         self.listed, self.commented_only = listed, commented_only
+        self.unread = None if commented_only else listed
         self.comparison: Comparison | None = None
         self.staging = Staging({})
         self.staging_is_for: Comparison | None = None
         self.undos: dict[int | None, Reverted] = {}  # by hunk, and None for the file. With any, it stays as shown
         self.comments: list[Comment] = []
         self.seen = self.folded = False
+        self.digits = 3  # of its longest line number
         self._expanded: list[range] = []  # unchanged lines of the old version, which an edit does not move
         self._rows: FileRows | None = None
         self._counts: tuple[int, int] | None = None
 
     @property
-    def unread(self) -> bool:
-        return not self.commented_only and (self.comparison is None or self.comparison.listed != self.listed)
-
-    @property
     def reverted(self) -> bool:
         file = self.comparison
-        if not file or None in self.undos or file.state == "reverted":
+        if not file or (None in self.undos and not self.listed.recorded) or file.state == "reverted":
             return bool(file)
         return self.listed.change == "modified" and bool(file.located) and all(a.state == "old" for a in file.located)
 
@@ -75,6 +73,7 @@ class ShownFile:
 
     def changed(self) -> None:
         self._rows = self._counts = None
+        self.digits = max(3, *(len(str(len(side.text))) if (side := self.side(old)) else 0 for old in (True, False)))
 
     def expand(self, gap: range, whole: bool = False) -> None:
         """Shows more of a gap, which is a range of the old version's lines, at each end that has a hunk beside it."""

@@ -145,7 +145,7 @@ class ReviewState(QObject):
                     self.scope, listing = Scope("uncommitted"), uncommitted
         files = await self._merged(listing)
         first = self._unread(files, FIRST_BATCH)
-        comparisons = await self.reader.compare([file.listed for file in first]) if first else []
+        comparisons = await self._compared(first) if first else []
         self.changing.emit()
         self._take(first, comparisons)
         self.files, self.listing, self.trouble = files, listing, ""
@@ -153,9 +153,12 @@ class ReviewState(QObject):
         with suppress(RolltopError):  # without git there is nothing to stage, and all else works
             await self.read_stagings(first, listing.status)
         while batch := self._unread(self.files, BATCH):
-            self.update(batch, await self.reader.compare([file.listed for file in batch]))
+            self.update(batch, await self._compared(batch))
         with suppress(RolltopError):
             await self.read_stagings(self.files, listing.status)
+
+    async def _compared(self, files: list[ShownFile]) -> list[Comparison]:
+        return await self.reader.compare([file.unread or file.listed for file in files])
 
     async def _merged(self, listing: Listing) -> list[ShownFile]:
         """A file that was reverted here keeps its place and its hunks. Or another would move under the button."""
@@ -164,13 +167,12 @@ class ReviewState(QObject):
         stamps = await asyncio.to_thread(lambda: [self.reader.stamp_of(file.listed.path) for file in held])
         for file, stamp in zip(held, stamps, strict=True):
             if stamp != file.listed.stamp or (self.listing and self.listing.commit != listing.commit):
-                file.undos, file.comparison = {}, None
-                file.changed()
+                file.undos, file.unread = {}, file.listed
         files = {path: file for path, file in known.items() if file.undos}
         for listed in listing.files:
             if listed.path not in files:
                 files[listed.path] = file = known.get(listed.path) or ShownFile(listed)
-                file.listed = listed
+                file.unread = listed if file.unread or listed != file.listed else None
         labels = {file.listed.label for file in files.values()}
         others = sorted({comment.path for comment in self.notes.comments} - labels)
         kept = {file.listed.path: file for file in self.files if file.commented_only}
@@ -180,7 +182,7 @@ class ReviewState(QObject):
 
     def _take(self, files: Sequence[ShownFile], comparisons: Sequence[Comparison]) -> None:
         for file, comparison in zip(files, comparisons, strict=False):
-            file.comparison, file.listed = comparison, comparison.listed
+            file.comparison, file.listed, file.unread = comparison, comparison.listed, None
         seen = set(self.notes.seen) if files else set()
         for file in files:
             if (now := bool(file.comparison and file.comparison.fingerprint in seen)) != file.seen:
@@ -189,13 +191,15 @@ class ReviewState(QObject):
             file.changed()
 
     def _unread(self, files: list[ShownFile], most: int) -> list[ShownFile]:
+        if not any(file.unread for file in files):
+            return []
         start = next((at for at, file in enumerate(files) if file.listed.label == self.in_view), 0)
         held = sum(file.comparison.size for file in files if file.comparison)
         wanted = files[start:] + files[:start] if held < MOST_BYTES else files[max(0, start - 2) : start + BATCH]
         batch, size = [], 0
         for file in (file for file in wanted if file.unread):
             batch.append(file)
-            size += file.listed.stamp[1] if file.listed.stamp else 0
+            size += file.unread.stamp[1] if file.unread and file.unread.stamp else 0
             if len(batch) == most or size > BATCH_BYTES:
                 break
         return batch
