@@ -26,7 +26,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication
 from rolltop.core.launch import Launch
 from rolltop.ui.app.lifecycle import new_loop
 from rolltop.ui.app.memory_tuning import GarbageCollector
+from rolltop.ui.review.keys import ACTIONS
 from rolltop.ui.widgets.dialogs import ConfirmDialog
+from tests.support.git import make_repository
 from tests.support.screen import Screen
 from tests.support.scripted import Scripted, call, calls, fail, say
 from tests.support.window import Window
@@ -38,7 +40,7 @@ WORDS = ["fix", "the", "parser", "@a", "<b>x</b>", "a&b", "/", "`code`", "x" * 9
 ANSWER = "# Done\n\nSee `a.py:2`, **now**.\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n```python\nprint('é')\n```\n"
 # These would leave the window, or reach beyond this test's own folders and server.
 UNUSED_COMMANDS = {"quit", "close", "open", "attach", "config", "recent", "commands", "menu", "setup", "settings"}
-UNUSED_COMMANDS |= {"embedder", "models"}
+UNUSED_COMMANDS |= {"embedder", "models", "pull-request"}
 BUTTONS = (
     "Send",
     "Stop",
@@ -106,7 +108,21 @@ class User:
 
     async def act(self):
         often = [self.send, self.command, self.command, self.click, self.key, self.pick_session, self.point]
-        act = self.chance.choice([*often * 3, self.paste, self.resize, self.drop, self.settings, self.tidy, self.tidy])
+        act = self.chance.choice(
+            [
+                *often * 3,
+                self.paste,
+                self.resize,
+                self.drop,
+                self.settings,
+                self.tidy,
+                self.tidy,
+                self.shell,
+                self.view,
+                self.review,
+                self.review,
+            ]
+        )
         if dialog := QApplication.activeModalWidget():
             (dialog.accept if isinstance(dialog, ConfirmDialog) and self.chance.random() < 0.5 else dialog.reject)()
         elif popup := QApplication.activePopupWidget():
@@ -172,6 +188,24 @@ class User:
         contents = self.window.settings_commands.dialog.contents
         contents.setCurrentRow(self.chance.randrange(contents.count()))
 
+    async def shell(self):
+        self.window.composer.setFocus()
+        self.window.composer.editor.clear()
+        self.window.type(f"!seq {self.chance.randint(1, 300)} | tee g{self.chance.randrange(3)}.txt")
+        self.window.press("Return")
+
+    async def view(self):
+        self.window.commands.run("view", self.chance.choice(["a.py:2", "f0.py", "f1.py", "g0.txt"]))
+
+    async def review(self):
+        self.window.commands.run(self.chance.choice(["changes", "uncommitted"]))
+        await asyncio.sleep(0.1)
+        self._click_in(self.window.frame.right)
+        names = self.chance.choices(sorted(ACTIONS), k=3)
+        for name in names:
+            self.window.commands.actions[f"review-{name}"].trigger()
+        return names
+
     async def tidy(self):
         for place, record in enumerate(list(self.window.catalog.records.values())):
             if place >= MOST_SESSIONS or record.head > LONGEST_SESSION:
@@ -201,13 +235,12 @@ async def use(user, seconds, problems):
 async def soak(folder, url, seconds, seed):
     folders = [folder / "one", folder / "two"]
     for project in folders:
-        project.mkdir()
-        (project / "a.py").write_text("x = 1\ny = 2\n")
+        make_repository(project, **{"a.py": "x = 1\ny = 2\n", "f0.py": "x = 0\n" * 30})
     warnings, log = [], folder / "home" / "rolltop.log"
     qInstallMessageHandler(lambda _, __, text: warnings.append(text))
     flags = {"base_url": url, "model": "scripted", "context_window": 200_000, "mode": "ask"}
     window = await Window.open(flags, Launch(str(folders[0])))
-    await window.preferences.save({"window.editor": "true"})
+    await window.preferences.save({"window.editor": "true", "window.terminal": "true"})
     gc.freeze()
     user = User(window, folders, seed)
     try:
