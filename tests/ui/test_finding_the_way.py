@@ -47,6 +47,12 @@ async def test_the_outline_and_the_keys_go_to_any_prompt(window):
         await until(lambda text=text: transcript.current_entry().body.text == text)
 
 
+async def test_a_blank_session_has_no_prompt_to_go_to(window):
+    for name in ("previous-prompt", "next-prompt", "outline", "earlier"):
+        window.commands.run(name)
+    await until(lambda: "There is no prompt yet" in window.notices and "another version" in window.notices)
+
+
 async def test_the_files_follow_a_switch_to_another_version_and_back(open_window, server, project):
     window, file = await open_window(Launch(str(project)), mode="full"), project / "a.txt"
     for text in ("one", "two"):

@@ -229,16 +229,16 @@ async def test_a_long_diff_shows_its_start_until_asked(screen, stored):
     await screen.shows("line 12")
 
 
-async def test_a_diff_view_fits_its_diffs_and_reports_a_clicked_line(theme):
+async def test_a_diff_view_fits_its_diffs_and_opens_the_line_whose_number_is_clicked(theme):
     view, clicked = DiffView(theme, [DIFF, DIFF]), []
-    view.line_clicked.connect(lambda path, line: clicked.append((path, line.new, line.text)))
+    view.open_path.connect(lambda *place: clicked.append(place))
     view.show()
     await until(lambda: len(view.row_view.placed) == 4)
     assert not view.row_view.position_bar.isVisible()
     rows = view.row_view.placed[0, 1]
     for line in (2, 3):
-        QTest.mouseClick(view.row_view, LEFT, pos=rows.pos() + QPoint(200, line * rows.row_style.mono_leading + 8))
-    assert clicked == [("a.py", 8, ""), ("a.py", 9, "new")]
+        QTest.mouseClick(view.row_view, LEFT, pos=rows.pos() + QPoint(10, line * rows.row_style.mono_leading + 8))
+    assert clicked == [("a.py", 8), ("a.py", 9)]
     view.hide()
     view.deleteLater()
 

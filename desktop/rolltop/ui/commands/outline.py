@@ -34,7 +34,7 @@ class OutlineCommands(CommandGroup):
         transcript = self.conversation.transcript
         prompts, here = transcript.rail.prompts, transcript.rail.entry_in_view()
         place = bisect_right(prompts, here) if step > 0 else bisect_left(prompts, here) - 1
-        if place >= len(prompts):
+        if place >= len(prompts) or not prompts:
             transcript.scroll_to_end()
         else:
             transcript.jump_to(prompts[max(0, place)])

@@ -40,14 +40,12 @@ class _DiffSource(RowSource):
 class DiffView(QWidget):
     """Shows file diffs. It asks for their height, up to a limit, and scrolls when it gets less."""
 
-    line_clicked = Signal(str, object)  # the path and the `DiffLine`
     open_path = Signal(str, int)
 
     def __init__(self, theme: Theme, diffs: FileDiff | Sequence[FileDiff] = (), parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.row_view = RowView(RowStyle(theme, self), QMargins(), None, self)
         self.row_view.setAccessibleName("Changes")
-        self.row_view.line_clicked.connect(self.line_clicked)
         self.row_view.open_path.connect(self.open_path)
         self.setLayout(column(self.row_view))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)

@@ -36,7 +36,6 @@ class RowView(VirtualList):
     """An interactive list of rows. `current` is the row that the keyboard is on, and `pointed` the hovered one."""
 
     open_path = Signal(str, int)
-    line_clicked = Signal(str, object)
     active_row_changed = Signal()
 
     def __init__(self, style: RowStyle, margins: QMargins, most_ems: float | None, parent: QWidget) -> None:
@@ -281,11 +280,9 @@ class RowView(VirtualList):
             return
         widget, inside = found
         self._follow_link(widget.link_at(inside))
-        line = widget.line_at(inside)
+        line = widget.line_at(inside) if widget.in_gutter(inside) else None
         if line and line.sign != "@" and isinstance(widget.row, DiffRow) and widget.row.path:
-            self.line_clicked.emit(widget.row.path, line)
-            if widget.in_gutter(inside):
-                self.open_path.emit(widget.row.path, line.new or line.old)
+            self.open_path.emit(widget.row.path, line.new or line.old)
 
     def _follow_link(self, link: str) -> None:
         if is_web(link):
