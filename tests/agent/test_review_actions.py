@@ -162,3 +162,23 @@ async def test_looking_runs_no_filter_that_the_repository_names(session, project
     (project / "f").write_bytes(b"two\r\n")
     _, files = await look(session)
     assert ("through a filter" in files["f"][0].note, (project.parent / "ran").exists()) == (True, False)
+
+
+async def test_before_the_first_commit_every_file_is_new(session, project):
+    git(project, "init", "-q")
+    (project / "f").write_text("one\n")
+    git(project, "add", "f")
+    actions, files = await look(session)
+    assert (files["f"][0].added, files["f"][1].state) == (1, "staged")
+    await actions.stage(*files["f"], None, False)
+    assert git(project, "ls-files") == ""
+
+
+async def test_the_agents_change_is_reverted_where_git_fails(session, server, project):
+    make_repository(project)
+    server.script(call("edit", path="a", old="one", new="two"), say("Done"))
+    await ask(session, "edit")
+    actions, files = await look(session, Scope())
+    (project / ".git/index").write_text("damaged")
+    await actions.revert(Scope(), files["a"][0], None)
+    assert (project / "a").read_text() == "one\n"

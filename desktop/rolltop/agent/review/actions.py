@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from rolltop.agent.rewind.replacing import Replacement
 from rolltop.core.commands import Revert, UndoRewind
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
-from rolltop.workspace.git.repository import GITLINK
+from rolltop.workspace.git.repository import GITLINK, GitError
 from rolltop.workspace.review.lines import part
 from rolltop.workspace.review.repository_files import Blob
 
@@ -55,7 +55,10 @@ class ReviewActions:
         hunks = self._hunks_to_revert(file, hunk)
         async with self._session.between_turns():
             await self._require_as_shown(file)
-            before, staging = await self._indexed(file), await self._staging_now(file)
+            before: dict[str, Blob | None] = {}
+            staging = Staging({})
+            with suppress(*[GitError] * bool(listed.recorded)):  # checkpoints work without git
+                before, staging = await self._indexed(file), await self._staging_now(file)
             if hunks:
                 entry = await self._write_hunks(file, hunks, "Reverted a hunk" if hunk is not None else "", back=True)
             elif listed.recorded:
@@ -63,7 +66,7 @@ class ReviewActions:
             else:
                 entry = await self._check_out(file)
         await self._follow_in_index(scope, file, staging, hunk)
-        return Reverted(entry, hunks, before, await self._indexed(file))
+        return Reverted(entry, hunks, before, await self._indexed(file) if before else {})
 
     async def undo(self, file: Comparison, done: Reverted) -> None:
         async with self._session.between_turns():
@@ -74,7 +77,7 @@ class ReviewActions:
                 await self._session.rewinder.rewind(UndoRewind(done.entry))
         repository = self._reader.repository
         if repository and done.index_before != done.index_after == await self._indexed(file):
-            await repository.set_index(dict.fromkeys(done.index_after) | done.index_before)
+            await repository.set_index(done.index_before)
 
     async def seen_again(self, file: Comparison) -> Comparison:
         """The same two versions of a file, beside what an action has left on disk."""

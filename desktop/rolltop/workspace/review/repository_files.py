@@ -67,7 +67,7 @@ class RepositoryFiles:
     async def differences(self, base: str, status: Mapping[str, StatusEntry]) -> list[Difference]:
         """Lists what differs between a commit and the working tree. With no commit yet, `base` is empty."""
         staged = await self._read("diff-index", "--cached", "--raw", "-M", "-z", base, "--") if base else b""
-        return await asyncio.to_thread(self._differences, staged, status)
+        return await asyncio.to_thread(self._differences, staged, status, bool(base))
 
     async def contents(self, blobs: Iterable[Blob]) -> dict[str, bytes]:
         """Reads blobs, by id, apart from those that are too large to compare."""
@@ -138,7 +138,7 @@ class RepositoryFiles:
             raise GitRefusedError(f"git {arguments[0]} failed.", printed(done))
         return done.stdout
 
-    def _differences(self, staged: bytes, status: Mapping[str, StatusEntry]) -> list[Difference]:
+    def _differences(self, staged: bytes, status: Mapping[str, StatusEntry], has_base: bool) -> list[Difference]:
         found, words = {}, iter(os.fsdecode(staged).split("\0")[:-1])
         for facts in words:
             mode, _, id, _, letter = facts[1:].split()
@@ -152,7 +152,7 @@ class RepositoryFiles:
         moved = {one.was for one in found.values()}
         for name, entry in status.items():
             if name not in found and name not in moved:
-                found[name] = Difference(name, entry.index, entry.exists)
+                found[name] = Difference(name, entry.index if has_base else None, entry.exists)
         self._pair_renames(found)
         return sorted(found.values(), key=lambda one: one.name)
 
