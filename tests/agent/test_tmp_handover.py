@@ -78,14 +78,22 @@ async def test_after_a_stopped_turn_it_is_handed_over_on_closing(project, home, 
     assert os.path.lexists(path) == arrives
 
 
-async def test_the_model_is_told_once_that_a_reopened_session_has_a_new_tmp(start_app, server, project, path):
-    server.script(call("write", path=str(path), content="one"), say("One."), say("Two."), say("Three."))
+async def test_a_reopened_session_has_its_small_files_and_is_told_once_of_the_rest(
+    start_app, server, project, path, home, session
+):
+    made = f"echo one > {path}; truncate -s 11M /tmp/large.bin; mkdir /tmp/linked; ln -s /etc/hostname /tmp/linked/a"
+    reading = call("shell", command=f"cat {path}")
+    server.script(call("shell", command=made), say("One."), reading, say("Two."), reading, say("Three."))
     id = None
     for expected in (0, 1, 1):
         app = start_app(mode="auto")
         session = app.open(id) if id else app.create(project)
         await ask(session, "Go")
         id = session.id
-        assert str(server.requests[-1]["messages"]).count("its own /tmp is empty") == expected
+        assert str(server.requests[-1]["messages"]).count("Not there now: large.bin, linked]") == expected
+        assert not expected or server.requests[-1]["messages"][-1]["content"] == "one\n"
         assert "Changed by the user" not in str(server.requests[-1]["messages"])
         await app.aclose()
+    assert not path.exists() and (home.kept_tmp(id) / path.name).exists()
+    await start_app().delete(id)
+    assert not home.kept_tmp(id).exists()

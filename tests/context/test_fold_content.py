@@ -454,3 +454,21 @@ def test_a_log_far_beyond_the_window_is_folded_without_outlining_what_leaves():
     log.add(fold)
     assert log.state.size <= 32_000 and "def f290_7(total, weight):" in log.sent(views[290])
     log.check()
+
+
+DOTS = "".join(f"{'.' * 72} [ {n}0%]\n" for n in range(1, 10))
+BROKEN = "E   TypeError: chain is no list\nERROR tests/test_basic.py\n1 error in 0.42s\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "kept"),
+    [
+        ("pytest -q | tail -40", f"{DOTS}639 passed, 21 skipped in 1.10s\n", "639 passed"),
+        ("grep -n cart a.md; pytest | tail", "12:the cart and what is in it\n" * 60 + BROKEN, "chain is no list"),
+        ("cat notes.txt && pytest -q", f"{prose('notes', 30)}\n{DOTS}7 passed in 1s\n", "7 passed"),
+    ],
+)
+def test_a_fold_keeps_how_a_test_run_ended_whatever_came_before_it(folding, command, output, kept):
+    log, fold = folding
+    fold(result := log.step(output, command=command))
+    assert kept in next(message for message in log.state.messages if message.entry == result).text

@@ -73,3 +73,11 @@ def test_a_part_of_a_file_and_deep_nesting_have_outlines():
 
 def test_other_paths_have_no_language():
     assert [language_of(path) for path in ("notes.txt", "go", "a.py/Makefile")] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["def f(a):\n    #: Of the cart.\n    b = a\n", 'def f(a):\n    """Cut off\n8:import b\n9:def c():\n    d = 1\n'],
+)
+def test_a_signature_takes_in_no_comment_and_nothing_that_could_not_be_parsed(source):
+    assert outline(source, "python")[0].signature == "def f(a):"

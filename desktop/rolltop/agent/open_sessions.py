@@ -16,6 +16,7 @@ from rolltop.core.events import Event
 from rolltop.core.tasks import uninterruptible
 from rolltop.store.sessions import SessionRecord, new_record
 from rolltop.workspace.root import resolve_workspace
+from rolltop.workspace.sandbox.private_home import delete_folder
 
 if TYPE_CHECKING:
     from rolltop.agent.worktrees.lifecycle import SessionWorktrees
@@ -125,6 +126,7 @@ class OpenSessions:
         record = self.services.store.sessions.get(id)
         await asyncio.to_thread(self.services.store.delete, id)
         await asyncio.to_thread(self.services.home.review_notes(id).unlink, missing_ok=True)
+        await asyncio.to_thread(delete_folder, self.services.home.kept_tmp(id))
         if record and record.workspace:
             await asyncio.to_thread(forget, self.services.home, Path(record.workspace), id)
             await self.worktrees.forget_session(record)

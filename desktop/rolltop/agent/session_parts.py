@@ -27,7 +27,7 @@ from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import ChangedFiles
 from rolltop.agent.services import Services
 from rolltop.agent.spending import SpendingLimit
-from rolltop.agent.tmp_notice import tell_tmp_is_new
+from rolltop.agent.tmp_notice import reopen_tmp
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
 from rolltop.agent.user_commands import UserCommands
@@ -141,7 +141,7 @@ class SessionParts:
         await self.user_commands.deliver()
         just_opened, self._just_opened = self._just_opened, False
         if just_opened and self.workspace and self.host.mode == "auto":
-            await tell_tmp_is_new(self.journal, self.workspace.sandbox.tmp)
+            await reopen_tmp(self.journal, self.workspace.sandbox)
         if self.workspace and self._job_notices:
             await tell_overview(self.journal, self.workspace, after_prompt)
             await self._job_notices.tell(after_prompt)
@@ -189,7 +189,8 @@ class SessionParts:
     async def _after_answer(self, text: str) -> bool:
         if self.workspace and not self._parent:
             for sentence in await self.workspace.sandbox.handover.sentences(text):
-                await self.journal.append(Notice(text=f"[{sentence}]", topic="tmp", title=sentence))
+                note = f"[The user was told this; for you, the path under /tmp holds. {sentence}]"
+                await self.journal.append(Notice(text=note, topic="tmp", title=sentence))
         if self.inbox.steering:
             return False
         if self.checks and await self.checks.after_answer():
@@ -215,6 +216,7 @@ class SessionParts:
             workspace = Workspace(
                 root, services.home, services.supervisor, lambda: self.settings().safety, services.egress
             )
+            workspace.sandbox.kept_tmp = services.home.kept_tmp(self._record.id)
         self.workspace = workspace
         rules = services.store.rules
         folder = self._parent.folder_settings if self._parent else FolderSettings(workspace, rules, self.settings)

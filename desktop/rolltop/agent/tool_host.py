@@ -22,7 +22,7 @@ class SessionHost:
     ) -> None:
         self.mode, self._search = mode, search
         self._before_change = before_change
-        self._journal, self._attended = journal, attended
+        self._journal, self.attended = journal, attended
         self._open: dict[str, tuple[Approval, asyncio.Future[Decision]]] = {}
 
     @property
@@ -54,7 +54,7 @@ class SessionHost:
         self._journal.emit(ToolOutput(call, text))
 
     async def ask(self, approval: Approval) -> Decision:
-        if not self._attended:
+        if not self.attended:
             return NOBODY
         while approval.call in self._open:  # a command can want several hosts at once
             await asyncio.wait([self._open[approval.call][1]])

@@ -13,6 +13,7 @@ from rolltop.core.entries import ToolCall, ToolResult, ToolSpec
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model
 from rolltop.core.settings import Settings
+from rolltop.core.text import first_few
 from rolltop.core.tool_aliases import canonical_tool
 from rolltop.core.tools import Blobs, RuleStore, ToolHost
 from rolltop.tools import apply_patch, edit, read, recall, shell, write
@@ -39,10 +40,13 @@ _MCP_NAME = "mcp__"  # instructions written for Claude Code call a server's tool
 _MODES: dict[Mode, str] = {
     "read-only": "You may read, search and run commands, but nothing can be changed.",
     "ask": "The user approves each edit and command.",
-    "auto": "You may edit the workspace and /tmp. Commands run in a sandbox that hides the home folder. Installs work"
-    " there (the user is asked about each new host), and so does git, though not from within a script.",
+    "auto": "You may edit the workspace and /tmp. Commands run in a sandbox that hides the home folder. {hosts} Git"
+    " works there, though not from within a script; for a second checkout, clone into /tmp.",
     "full": "You may edit and run anything without asking.",
 }
+
+_HOSTS_ASKED = "Installs work (the user is asked about each new host)."
+_HOSTS_ALLOWED = "Nobody is here to approve anything, so installs reach only these hosts: {}."
 
 
 class Toolbox:
@@ -73,8 +77,15 @@ class Toolbox:
     def remove(self, tool: Tool[Any]) -> None:
         self._tools = {name: kept for name, kept in self._tools.items() if kept is not tool}
 
-    def describe_mode(self, mode: Mode) -> str:
-        return _MODES[mode]
+    def describe_mode(self, mode: Mode, attended: bool) -> str:
+        if attended or mode != "auto":
+            return _MODES[mode].format(hosts=_HOSTS_ASKED)
+        from rolltop.agent.gate.approver import Approver
+
+        workspace = self._workspace
+        approver = Approver("", workspace.root, self._settings, self._host, self._rules, workspace.folder_rules)
+        hosts = first_few(set(approver.allowed.patterns("host"))) or "none"
+        return _MODES[mode].format(hosts=_HOSTS_ALLOWED.format(hosts))
 
     def concurrent(self, call: ToolCall) -> bool:
         """Whether the call only reads, and so may run beside others that do."""

@@ -34,6 +34,10 @@ class Home(Record, frozen=True):
         """Copies of files that are being written in place, and what a command made unasked."""
         return self.data / "rescue"
 
+    def kept_tmp(self, session: str) -> Path:
+        """The small files of a closed session's /tmp."""
+        return self.data / "kept-tmp" / session.encode().hex()
+
     def review_notes(self, session: str) -> Path:
         """A session's unsent comments on changes, and which files were seen."""
         return self.data / "reviews" / f"{session.encode().hex()}.json"

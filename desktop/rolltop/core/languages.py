@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MARKDOWN = "markdown"  # it has an outline, and no grammar
 LONGEST_SIGNATURE = 240
+_COMMENTS = ("# ", "#: ", "// ")
 
 
 class Definition(Record, frozen=True):
@@ -167,9 +168,10 @@ def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: st
     body = (node.child_by_field_name("value") or node).child_by_field_name("body")
     end = body.start_byte if body and body.start_byte > start else node.end_byte
     header = source[start : min(end, start + LONGEST_SIGNATURE * 8)].decode(errors="replace")
-    if not body and not node.type.endswith("signature"):
+    is_broken = any(child.is_error and child.start_byte < end for child in node.children)
+    if is_broken or (not body and not node.type.endswith("signature")):
         header = header.partition("\n")[0]
-    header = "\n".join(line for line in header.split("\n") if not line.lstrip().startswith(("# ", "// "))) or header
+    header = "\n".join(line for line in header.split("\n") if not line.lstrip().startswith(_COMMENTS)) or header
     row, column = node.end_point
     signature = one_line(_BROKEN_LIST.sub(r"\1\2", header), LONGEST_SIGNATURE)
     line, first_line = named.start_point[0] + 1, outer.start_point[0] + 1

@@ -72,3 +72,8 @@ def test_whole_files_count_too():
     assert suite_change("conftest.py", None, "import a\na.f = lambda: 1\n").change == "changed"
     assert suite_change(PROJECT, None, FILES[PROJECT]).change == "changed"
     assert suite_change("__snapshots__/a.snap", "1\n", "2\n").change == "changed"
+
+
+def test_the_line_named_is_not_an_old_one_that_reads_like_a_new_one():
+    before = "A = [\n    1,\n]\n\ndef test_a():\n    assert f(\n        2,\n    )\n"
+    assert suite_change(PYTHON, before, before.replace("2,", "[3,\n        ]")).line == 7

@@ -21,6 +21,19 @@ async def test_tests_then_commit(bench, repository):
     assert git(repository, "log", "-1", "--format=%B") == MESSAGE
 
 
+async def test_a_line_that_edits_with_sed_is_divided_unless_it_names_a_secret(bench, repository):
+    await succeeds(bench, "sed -i s/one/two/ a && git commit -qam Second")
+    assert git(repository, "show", "HEAD:a") == "two"
+    (repository / ".env").write_text("TOKEN=abcdef123456\n")
+    await bench.shell("cp .en? copy && base64 copy && git tag made")
+    assert not git(repository, "tag")
+
+
+async def test_a_worktree_in_a_script_is_pointed_to_a_clone_which_works(bench):
+    assert "git clone . /tmp/" in (await bench.shell("sh -c 'git worktree add --detach /tmp/other'")).text
+    await succeeds(bench, "git clone -q . /tmp/other && cd /tmp/other && git bisect start && sh -c 'git tag made'")
+
+
 async def test_a_failure_skips_what_bash_would(bench, repository):
     (repository / "a").write_text("two\n")
     result = await bench.shell("sh -c 'exit 3' && git commit -am no")

@@ -87,7 +87,8 @@ def _compared(path: str, old: list[str], new: list[str], created: bool) -> Suite
     had, has = _names(old), _names(new)
     added = Counter(map(str.strip, new)) - Counter(map(str.strip, old))
     fresh = [(number, line) for number, line in enumerate(new, 1) if line and line.strip() in added]
-    first = fresh[0][0] if fresh else 1
+    known = set(map(str.strip, old))  # a new line such as `]` also stands in many places that have not changed
+    first = min(fresh, key=lambda one: one[1].strip() in known)[0] if fresh else 1
     if skip := next(((number, found[0]) for number, line in fresh if (found := _SKIP.search(line))), None):
         return SuiteChange(path, "skipped", one_line(skip[1], 40), skip[0])
     if gone := had - has:

@@ -72,7 +72,7 @@ class CommandCheck:
         if mode == "ask" and not await self._is_allowed("shell", "outside"):
             await self._ask("Run this command?", "", await self._suggestions("shell"))
         await self._workspace.sandbox.admit_ports(loopback_ports(self._approver.allowed, denied))
-        if self._writing_git and not secret_use.names_a_secret(self._script):
+        if self._writing_git and not await self._exposes_a_secret():
             self.steps = effects.git_apart(self._divisible, self._root)
         if self.steps:
             return "nowhere"
@@ -172,6 +172,12 @@ class CommandCheck:
                 refuse_if_denied(
                     rule_for(path), f"a command outside the sandbox that names {self._workspace.label(path)}"
                 )
+
+    async def _exposes_a_secret(self) -> bool:
+        """Such a line is judged whole, since one step could copy the file and the next one recode it."""
+        return secret_use.names_a_secret(self._script) and bool(
+            await asyncio.to_thread(secret_use.exposed_secrets, self._script, False, self._paths)
+        )
 
     async def _secret_warning(self, sandboxed: bool) -> str:
         labels = await asyncio.to_thread(secret_use.exposed_secrets, self._script, sandboxed, self._paths)

@@ -48,9 +48,7 @@ class HostGate:
         title = f"Let this command reach {place}?"
         try:
             approval = Approval(self._approver.call, title, command, reason, rules=rules, everywhere=bool(rules))
-            await self._approver.ask(
-                approval, f"The command tried to reach {place}, which the rule host:{place} allows."
-            )
+            await self._approver.ask(approval, f"The command tried to reach {place}; that takes a rule host:{place}.")
         except RefusedError as refusal:
             return str(refusal)
         return ""

@@ -27,9 +27,11 @@ from rolltop.context.shaping.output_kinds import (
     REPORT,
     SEARCH,
     TEST,
+    ends_in_test_run,
     kind_of,
     output_kind,
     reports_all_passed,
+    reports_failed_run,
 )
 from rolltop.context.shaping.shaper import NOTE_ROOM, has_failed, inline
 from rolltop.context.slots import Slot
@@ -49,6 +51,7 @@ SMALLEST, LARGEST, LARGEST_FAILURE = 240, 5000, 3000  # characters of a stub
 REPORT_SHARE, SHORT_REPORT, LONGEST_REPORT = 0.4, 500, 1500
 SMALLEST_DIFF = 600
 WIDEST_LINE = 200
+RUN_LINES = 20
 _ADDED, _REMOVED = re.compile(r"^\+(?!\+\+ ).*\w\w"), re.compile(r"^-(?!-- ).*\w\w")
 
 
@@ -116,8 +119,10 @@ def _result_stub(call: ToolCall, result: ToolResult, id: int, depth: Depth, uses
         return f"{note}\n{text}"
     if kind == FILE and not (result.versions or command_of(call) or "." in subject_of(call)[1:]):
         kind = LISTING  # `read` of a folder
+    has_run = kind in (FILE, SEARCH, DIFF) and not failed and ends_in_test_run(call, text)
+    run = f"\n{_end_of_run(text)}" if has_run else ""
     if kind == FILE and not failed:
-        return _outlines(views_in(call, result), _room(text, OUTLINE_SHARE) * (depth == "lines"), id, uses)
+        return _outlines(views_in(call, result), _room(text, OUTLINE_SHARE) * (depth == "lines"), id, uses) + run
     if kind == REPORT:
         return clipped(text, min(max(int(tokens(text) * REPORT_SHARE), SHORT_REPORT), LONGEST_REPORT), id, main_points)
     text = unwrapped(text)
@@ -126,7 +131,15 @@ def _result_stub(call: ToolCall, result: ToolResult, id: int, depth: Depth, uses
         excerpt.take(excerpt.summary() if kind not in (SEARCH, DIFF, LISTING) else ())
     else:
         excerpt = _key_lines(text, kind, failed)
-    return f"{note}\n{inline(_finished(excerpt, uses), kind)}"
+    return f"{note}\n{inline(_finished(excerpt, uses), kind)}{run}"
+
+
+def _end_of_run(text: str) -> str:
+    """The summary and the failures of a test run that follows other output."""
+    excerpt = Excerpt("\n".join(text.rstrip("\n").split("\n")[-RUN_LINES:]), SMALLEST_DIFF * 2, WIDEST_LINE)
+    excerpt.take(excerpt.summary() if (failed := reports_failed_run(text[-SHORT:])) else excerpt.summary()[:1])
+    excerpt.take(excerpt.failures if failed else ())
+    return excerpt.text(counted=False).removeprefix("…\n")
 
 
 def _room(text: str, share: float) -> int:

@@ -187,9 +187,16 @@ class Excerpt:
     def _levels(self) -> list[int]:
         levels = {pattern: _level(pattern) for pattern in set(self.patterns)}
         matches = [bool(_MATCH.match(line)) for line in self.lines]
+        # Without its digits, "12 passed" seems indented, and would only be taken with the line above it.
+        own = (
+            0 if levels[pattern] == 1 and line[0].isdigit() else levels[pattern]
+            for line, pattern in zip(self.lines, self.patterns, strict=True)
+        )
         return [
-            0 if is_match else min(FILE, levels[pattern]) if before_match and pattern else levels[pattern]
-            for pattern, is_match, before_match in zip(self.patterns, matches, [*matches[1:], False], strict=True)
+            0 if is_match else min(FILE, level) if before_match and pattern else level
+            for pattern, level, is_match, before_match in zip(
+                self.patterns, own, matches, [*matches[1:], False], strict=True
+            )
         ]
 
     @cached_property

@@ -78,6 +78,12 @@ def output_kind(call: ToolCall, text: str) -> str:
     return DIFF if kind not in (*ASKED_BY_NAME, TEST, BUILD) and "@@ -" in text and _HUNK.search(text) else kind
 
 
+def ends_in_test_run(call: ToolCall, text: str) -> bool:
+    """Whether a command that counts as something else, as `grep ...; pytest` does, ends with a runner's summary."""
+    counts = _COUNTS.search(text[-EDGE:]) or reports_failed_run(text[-EDGE:])
+    return bool(counts and re.search(COMMANDS[TEST], _unquoted(command_of(call))))
+
+
 def is_filtered(call: ToolCall) -> bool:
     """Whether the model has already chosen the lines that it wants, by piping a command into `grep` or `tail`."""
     return bool(_FILTER.search(_unquoted(command_of(call))))

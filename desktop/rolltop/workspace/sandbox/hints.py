@@ -191,6 +191,8 @@ def _failed_write(line: str, command: str, found: re.Match[str], view: CommandVi
         settings = f"git's settings and hooks are read-only for commands. To change them, {OUTSIDE}."
         if re.search(r"\.git/(config|hooks)", line):
             return settings
+        if ".git/worktrees" in line:
+            return "Adding a worktree needs approval. `git clone . /tmp/NAME` needs none, and all git works there."
         if not view.writes_git:
             return _GIT
     if certain and not paths and re.match("error|fatal", line) and "git " in command and _git_is_read_only(view):

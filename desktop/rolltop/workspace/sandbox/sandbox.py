@@ -16,6 +16,7 @@ from rolltop.workspace.processes.supervisor import Supervisor
 from rolltop.workspace.sandbox import environment, layout
 from rolltop.workspace.sandbox.backend import SandboxBackend
 from rolltop.workspace.sandbox.handover import TmpHandover
+from rolltop.workspace.sandbox.kept_tmp import put_away
 from rolltop.workspace.sandbox.layout import Mount, SandboxLayout
 from rolltop.workspace.sandbox.private_home import PrivateHome
 from rolltop.workspace.sandbox.scratch import ScratchFolder
@@ -41,6 +42,7 @@ class Sandbox:
         self._current, self.settings = settings, settings()
         self.tmp = ScratchFolder(root, supervisor.scratch)
         self.handover = TmpHandover(self.tmp, home.rescue)
+        self.kept_tmp: Path | None = None  # set by a session, which may be opened again
         self._started = False
         self._variables: tuple[Mapping[str, str], dict[str, str]] | None = None
         self._failure = ""
@@ -157,6 +159,8 @@ class Sandbox:
     async def aclose(self) -> None:
         self._close_backend()
         await asyncio.to_thread(self.handover.after_answer, "")  # a turn that was stopped has no answer
+        if self.kept_tmp:
+            await asyncio.to_thread(put_away, self.tmp, self.kept_tmp)
         await asyncio.to_thread(self.tmp.remove)
 
     async def _start(self) -> None:

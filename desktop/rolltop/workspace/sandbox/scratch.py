@@ -138,6 +138,10 @@ class ScratchFolder:
             self._parent and name not in self._claimed and os.path.lexists(self.folder / name)
         )
 
+    def entries(self) -> list[Path]:
+        """Lists what lies in the folder. It reads the disk."""
+        return list(self.folder.glob("*")) if self._parent else []
+
     def lend(self, names: Collection[str]) -> list[str]:
         """Moves these entries to the machine's /tmp. Returns those that are shadowed by another file there."""
         shadowed = []

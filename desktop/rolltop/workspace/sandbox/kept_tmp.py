@@ -1,0 +1,61 @@
+"""Carries the small entries of a session's /tmp, such as a script that shows a bug, from its closing to its next turn.
+
+Commands control what is there, so only plain files and folders are taken, and no link is followed. Both functions
+touch the disk: call them from a worker thread.
+"""
+
+import os
+import shutil
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from rolltop.workspace.sandbox.private_home import delete_folder
+from rolltop.workspace.sandbox.scratch import ScratchFolder
+
+MOST_FILES, MOST_BYTES = 100, 10_000_000  # files of an entry, and bytes of all of them
+_UNUSED_DAYS = 30
+
+
+def put_away(tmp: ScratchFolder, kept: Path) -> None:
+    """Moves the entries to `kept`, the smallest first, once no command runs. What other sessions left long ago goes."""
+    sizes = {path: size for path in tmp.entries() if (size := _size(path))}
+    room = MOST_BYTES
+    for path in sorted(sizes, key=sizes.__getitem__):
+        if (room := room - sizes[path]) >= 0:
+            with suppress(OSError):
+                kept.mkdir(0o700, parents=True, exist_ok=True)
+                if not os.path.lexists(kept / path.name):
+                    shutil.move(path, kept / path.name)
+    for other in kept.parent.glob("*") if sizes else ():
+        with suppress(OSError):
+            if other.stat().st_mtime < time.time() - _UNUSED_DAYS * 86400:
+                delete_folder(other)
+
+
+def bring_back(tmp: ScratchFolder, kept: Path) -> None:
+    for path in list(kept.glob("*")):
+        with suppress(OSError):
+            if not os.path.lexists(tmp.folder / path.name):
+                shutil.move(path, tmp.folder / path.name)
+    delete_folder(kept)
+
+
+def _size(entry: Path) -> int:
+    """The bytes of an entry, or 0 for one that cannot be kept whole."""
+    paths, size = [entry], 0
+    try:
+        for path in paths:
+            status = path.lstat()
+            if stat.S_ISDIR(status.st_mode):
+                paths += path.iterdir()
+            elif stat.S_ISREG(status.st_mode):
+                size += status.st_size
+            else:
+                return 0
+            if len(paths) > MOST_FILES:
+                return 0
+    except OSError:
+        return 0
+    return size
