@@ -23,16 +23,27 @@ async def masked_output(output: CallOutput, call: ToolCall, workspace: Workspace
         return replace(output, text=text)
 
     def masked() -> CallOutput:
-        if source.startswith(COMMAND):  # It may have made a secret, saved it and printed it.
-            workspace.scan_secrets()
-            learn_distant_dotenvs(masks, workspace.root, text)
-        if "git " in source or "diff --git " in text:
-            masks.learn_history(source.removeprefix(COMMAND), text)
+        _learn(text, source, workspace)
         diffs = tuple(map(masks.apply_to_diff, output.diffs))
         return replace(output, text=masks.apply(text, source), summary=masks.apply(output.summary), diffs=diffs)
 
     size = len(text) + sum(len(diff.patch) for diff in output.diffs)
     return await asyncio.to_thread(masked) if size > _LARGE_TEXT or source.startswith(COMMAND) else masked()
+
+
+async def masked_printout(text: str, command: str, workspace: Workspace) -> str:
+    """Masks what a command printed that no tool ran, such as the user's hook at a commit."""
+    await workspace.environment()  # which learns the secrets among the variables
+    await asyncio.to_thread(_learn, text, COMMAND + command, workspace)
+    return await asyncio.to_thread(workspace.masks.apply, text, COMMAND + command)
+
+
+def _learn(text: str, source: str, workspace: Workspace) -> None:
+    if source.startswith(COMMAND):  # It may have made a secret, saved it and printed it.
+        workspace.scan_secrets()
+        learn_distant_dotenvs(workspace.masks, workspace.root, text)
+    if "git " in source or "diff --git " in text:
+        workspace.masks.learn_history(source.removeprefix(COMMAND), text)
 
 
 def _source_of(call: ToolCall) -> str:

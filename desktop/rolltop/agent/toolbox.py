@@ -1,6 +1,5 @@
 """Runs a tool call: finds the tool, parses its arguments, hands it the gate, and masks secrets in the result."""
 
-import asyncio
 import json
 import logging
 import time
@@ -131,7 +130,7 @@ class Toolbox:
         try:
             tool, arguments = self.parse(call)
             if not gate.revealed and tool is not shell.TOOL:  # A command takes the survey on its own way.
-                await asyncio.to_thread(self._workspace.scan_secrets)
+                await self._workspace.learn_secrets()
             context = ToolContext(call.id, self._workspace, self._host, gate, self._blobs)
             return await (tool.run(arguments, context) if tool.concurrent else _act(tool, arguments, context))
         except (RolltopError, OSError) as error:

@@ -43,8 +43,7 @@ class WarmUp:
     async def _warm_up(self) -> None:
         await asyncio.sleep(WARM_UP_DELAY)
         with suppress(RolltopError):  # the first command meets the same failure, and reports it
-            await self._workspace.environment()
-            await asyncio.to_thread(self._workspace.scan_secrets)
+            await self._workspace.learn_secrets()
             if self._host.mode in ("auto", "read-only"):
                 await self._workspace.sandbox.unavailable_reason()
 

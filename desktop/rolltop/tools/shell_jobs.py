@@ -19,6 +19,7 @@ from rolltop.tools.shell_arguments import ShellArguments
 from rolltop.tools.tool import CallOutput, ToolContext, ToolError
 from rolltop.workspace.processes.jobs import Job, JobList
 from rolltop.workspace.secrets.file_kinds import COMMAND
+from rolltop.workspace.secrets.masks import Masks
 from rolltop.workspace.secrets.polls import PolledOutput
 from rolltop.workspace.workspace import Workspace, WriteScope
 
@@ -130,7 +131,7 @@ async def job_function(used: list[Job], workspace: Workspace, scope: WriteScope)
             folder = seen_as = Path(files.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
         else:
             folder, seen_as = workspace.sandbox.tmp.folder, workspace.sandbox.tmp.seen_as
-        mirrors = [_JobMirror(job, folder, files) for job in used]
+        mirrors = [_JobMirror(job, folder, files, workspace.masks) for job in used]
         for mirror in mirrors:
             files.callback(asyncio.create_task(mirror.follow(workspace.jobs)).cancel)
         cases = (f"{one.job.id}) f={shlex.quote((seen_as / one.name).as_posix())};;" for one in mirrors)
@@ -140,8 +141,9 @@ async def job_function(used: list[Job], workspace: Workspace, scope: WriteScope)
 class _JobMirror:
     """A job's output and end as files. Commands can write in the folder, so each file is new and is never reopened."""
 
-    def __init__(self, job: Job, parent: Path, files: ExitStack) -> None:
+    def __init__(self, job: Job, parent: Path, files: ExitStack, masks: Masks) -> None:
         self.job, self.name, self._copied = job, f".job-{os.urandom(6).hex()}", 0
+        self._pieces = PolledOutput(masks, COMMAND + job.command)
         paths = [parent / f"{self.name}.{kind}" for kind in ("output", "end", "stop")]
         for path in paths:
             files.callback(_remove, path)
@@ -154,11 +156,13 @@ class _JobMirror:
             if os.fstat(self._stop.fileno()).st_size:
                 await jobs.stop(self.job.id)
             self._copy()
+        self._copy()
         self._end.write(b"\n")
 
     def _copy(self) -> None:
         start, self._copied = self._copied, self.job.capture.size
-        self._output.write(self.job.capture.text(start).encode())
+        if self._copied > start or not self.job.running:
+            self._output.write(self._pieces.settled(self.job.capture.text(start), self.job.running).encode())
 
 
 def _remove(path: Path) -> None:

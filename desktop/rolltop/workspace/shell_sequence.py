@@ -22,6 +22,10 @@ _BUILTINS = re.compile(
     r"(cd|pushd|popd|set|shopt|source|\.|eval|exec|exit|trap|alias|umask|ulimit|read|mapfile|let|wait|job|builtin"
     r"|command|printf -v)( |$)"
 )
+_SHELL_STATE = re.compile(
+    r"\$\{?(!|\$|_\b|PIPESTATUS|OLDPWD|BASH_REMATCH|SECONDS|\w+:?=)|\(\([^()]*([^=!<>]=(?!=)|\+\+|--)[^()]*\)\)"
+)
+READS_CODE = re.compile(r"\$\{?\?")
 _PATH = r"""([\w./@+-]+|'[^']+'|"[^"$`\\]+")"""
 MOVES = re.compile(rf"cd (?!-){_PATH}")
 ACTIVATES = re.compile(r"(source|\.) [\w./-]*bin/activate")
@@ -50,7 +54,7 @@ def steps_of(source: str) -> list[Step]:
             steps.append(_step(operator, data[start : joint.start_byte]))
             start, operator = joint.end_byte, joint.type
         steps.append(_step(operator, data[start : statement.end_byte]))
-    reads_state = re.search(r"\$\{?(!|\$|_\b|PIPESTATUS|OLDPWD|\w+:?=)", source)
+    reads_state = _SHELL_STATE.search(source)
     if root.has_error or reads_state or len(steps) > MOST_STEPS or not all(map(_stands_alone, steps)):
         return []
     return steps

@@ -51,6 +51,7 @@ class Workspace:
         self.owner = os.urandom(4).hex()
         self.jobs = JobList()
         self.masks = Masks()
+        self.masks.learn_environment(os.environ)
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
         self.runner = CommandRunner(self.sandbox, self.masks, egress)
         self.opened = time.time()
@@ -107,6 +108,11 @@ class Workspace:
         for path in self._git_settings:
             self.masks.learn_file(path, FileKind.SETTINGS)
         return self._secret_scan.run(self.root, self._top)
+
+    async def learn_secrets(self) -> None:
+        """Learns those of the login environment and of the project's files. Await it before a text is masked."""
+        await self.environment()
+        await asyncio.to_thread(self.scan_secrets)
 
     async def environment(self) -> dict[str, str]:
         """The environment variables that commands get."""

@@ -147,7 +147,8 @@ class TurnChecks:
         from rolltop.agent.checks.turn_files import broken_files
 
         try:
-            broken = await asyncio.to_thread(broken_files, [file for file in await self.files() if not file.is_built])
+            own = [file for file in await self.files() if not (file.is_built or file.may_be_the_users)]
+            broken = await asyncio.to_thread(broken_files, own)
         except RolltopError:  # the checkpoints have reported their failure
             return False
         if broken:

@@ -42,6 +42,11 @@ class TurnFile:
         return language_of(self.path) in GRAMMARS
 
     @property
+    def may_be_the_users(self) -> bool:
+        """Whether only a scan saw it change, at a time when the user could have been at work too."""
+        return all(step.origin == "unknown" for step in self.steps)
+
+    @property
     def is_changed_since(self) -> bool:
         """Whether someone else has changed it after the turn last did."""
         last = self.steps[-1]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from rolltop.agent.gate.words import commands_in, expanded, programs
 from rolltop.workspace.git.commands import HARMLESS_VARIABLE, GitCommand, classify
-from rolltop.workspace.shell_sequence import Step, steps_of
+from rolltop.workspace.shell_sequence import READS_CODE, Step, steps_of
 from rolltop.workspace.shell_syntax import ShellScript, SimpleCommand, parse
 
 _LOOKS = re.compile(
@@ -45,7 +45,7 @@ def git_apart(source: str, root: Path) -> list[Step]:
     steps = [] if is_only_git(parse(source), root) else steps_of(source)
     scripts = [parse(step.source) for step in steps]
     writes = [any(git.effect != "looks" for git in git_commands(script, root)) for script in scripts]
-    if any(not is_only_git(script, root) or "$?" in script.source for script in compress(scripts, writes)):
+    if any(not is_only_git(script, root) or READS_CODE.search(script.source) for script in compress(scripts, writes)):
         return []
     return [replace(step, is_git=is_git) for step, is_git in zip(steps, writes, strict=True)]
 

@@ -35,7 +35,7 @@ _CODE = (
     r"pyi?|[cm]?[jt]sx?|go|rs|java|kts?|scala|groovy|rb|php|c|h|cc|cpp|hpp|cs|swift|m|dart|lua|pl|exs?|erl|hs|clj|r|jl"
     r"|vue|svelte|html?|s?css|proto|graphql|ipynb|rst|pot?|lock"
 )
-_SETTINGS = r"ya?ml|toml|ini|cfg|conf|cnf|config|properties|tfvars|tf|hcl|json[c5]?|xml|plist|service|tfstate"
+_SETTINGS = r"ya?ml|toml|ini|cfg|conf|cnf|config|properties|tfvars|tf|hcl|json[c5]?|jwks?|xml|plist|service|tfstate"
 _COPY = r"([.~_-](bak|backup|old|orig|save|local|txt|\d+)|~| copy| \(\d+\))*"
 _EXAMPLE = r"[._-](example|sample|template|tmpl|dist|defaults?|schema)(\.(?!local)\w+)?$|^(example|sample)[._-]"
 _TRANSLATIONS = r"(^|/)(locales?|i18n|l10n|lang|translations?)/|(^|/)(strings|messages)[\w-]*\.\w+$"
@@ -56,7 +56,7 @@ _SETTINGS_CODE = rf"(.*[._-])?(settings|config|secrets|credentials)(\.\w+)?\.({_
 _TELLING_NAME = f"{_KEY_FILE}|{_DOTENV}|{_SETTINGS_FILE}|{_STATE_FILE}|{_SETTINGS_CODE}"
 _ONE_VALUE_FILE = r"(?!readme|requirements)[a-z][\w-]*(\.txt)?"  # as Docker mounts them
 _CODE_FILE = rf".*\.({_CODE})"
-_DATA_FILE = r"(?!.*(conf|setting|secret|cred|mcp|auth|account|env|key|token)).*\.(json|xml)|.*[.-]lock\..*"
+_DATA_FILE = r"(?!.*(conf|setting|secret|cred|mcp|auth|account|env|key|jwk|token)).*\.(json|xml)|.*[.-]lock\..*"
 
 
 def is_secret(path: PurePath) -> bool:

@@ -18,12 +18,17 @@ class PolledOutput:
         self._given = ""  # the end of what earlier polls returned, unmasked
         self._held = ""
 
-    def piece(self, new: str, running: bool, mask: Callable[[str, str], str]) -> str:
-        """Returns the next piece. While the job runs, a last word that may begin a secret waits for the next one."""
+    def settled(self, new: str, running: bool) -> str:
+        """Returns the next piece as printed. While the job runs, a last word that may begin a secret waits."""
         text = self._held + new
-        cut = self._settled(text) if running else len(text)
+        cut = self._settled_length(text) if running else len(text)
         text, self._held = text[:cut], text[cut:]
-        given, self._given = self._given, (self._given + text[-_CONTEXT:])[-_CONTEXT:]
+        self._given = (self._given + text[-_CONTEXT:])[-_CONTEXT:]
+        return text
+
+    def piece(self, new: str, running: bool, mask: Callable[[str, str], str]) -> str:
+        """Like `settled`, but masks what only the earlier pieces show to be a secret."""
+        given, text = self._given, self.settled(new, running)
         if not (given and text):
             return text
         end = word.end() if (word := _WORD.match(text, _CONTEXT)) else len(text)
@@ -31,7 +36,7 @@ class PolledOutput:
         before, both = (mask(one, self._source).split("\n", lines)[-1] for one in (given, given + text[:end]))
         return both[common_length(before, both) :] + text[end:]
 
-    def _settled(self, text: str) -> int:
+    def _settled_length(self, text: str) -> int:
         end = (self._given + text[-_CONTEXT:])[-_CONTEXT:]
         line = re.split(r"[\r\n]", end)[-1]
         kept = self._masks.unfinished(line)

@@ -57,6 +57,7 @@ _PEM_LINE = re.compile(
 )
 _PEM_RUN = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
 _LONGEST_PEM = 16_000
+_JWK_PRIVATE = re.compile(r"""(?:\b|(?<=\\n))(?:d[pq]?|p|qi?|k)\\*["']?[ ]?[:=][ ]?\\*["']?([\w+/-]{22,}+={0,2})""")
 _KUBERNETES_DATA = re.compile(r"^[-+ ]?( *+)(?:data|stringData):\r?\n((?:[-+ ]?\1  .*\n?)++)", re.M)
 _KUBERNETES_VALUE = re.compile(r"""^[-+]? ++[\w.-]++: ++["']?([^\s"'|>][^\r\n"']*+)""", re.M)
 
@@ -68,6 +69,8 @@ def shaped_secrets(text: str) -> Iterator[Span]:
     yield from (found.span(1) for found in _TELEGRAM.finditer(text) if is_random(found[1]))
     for header in _COOKIES.finditer(text):
         yield from (found.span(1) for found in _COOKIE.finditer(text, *header.span(1)) if is_random(found[1]))
+    if "kty" in text:  # a JSON web key
+        yield from (found.span(1) for found in _JWK_PRIVATE.finditer(text) if is_random(found[1]))
     if "kind: Secret" in text:
         yield from _kubernetes_secrets(text)
 

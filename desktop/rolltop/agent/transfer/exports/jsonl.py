@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from rolltop.agent.transfer.exports.masking import with_masked_diffs
 from rolltop.core.entries import Entry, Notice, Setup, ToolResult
-from rolltop.core.models import ModelChoice
+from rolltop.core.models import Model, ModelChoice
 from rolltop.core.record import Record
 from rolltop.core.text import json_line
 from rolltop.store.sessions import SessionRecord
@@ -41,11 +41,15 @@ def portable(entry: Entry) -> Entry:
     A server's address would be sent a key and code. A file's version would let it be overwritten unread.
     """
     if isinstance(entry.body, ToolResult | Notice):
-        return replace(entry, body=replace(entry.body, versions={}))
+        spent_on = entry.body.spent_on and _without_server(entry.body.spent_on)
+        return replace(entry, body=replace(entry.body, versions={}, spent_on=spent_on))
     if not isinstance(entry.body, Setup):
         return entry
-    model = replace(entry.body.model, provider=IMPORTED_PROVIDER, base_url="")
-    return replace(entry, body=replace(entry.body, model=model, choice=ModelChoice()))
+    return replace(entry, body=replace(entry.body, model=_without_server(entry.body.model), choice=ModelChoice()))
+
+
+def _without_server(model: Model) -> Model:
+    return replace(model, provider=IMPORTED_PROVIDER, base_url="")
 
 
 def export(store: Store, record: SessionRecord) -> Iterator[str]:
