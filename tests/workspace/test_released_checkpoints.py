@@ -1,12 +1,15 @@
 """Checkpoints that a release took still rewind. Each archive in `released/` holds that release's home and project.
 
 In 0.1.0's, the first turn edits, the second runs a command, one file is reverted, and the third turn crashes.
+In 0.2.0's, the first edits, and the second runs a command under the write log.
 """
 
 import sqlite3
 import tarfile
 from contextlib import closing
 from pathlib import Path
+
+import pytest
 
 from rolltop.core.commands import Rewind, UndoRewind
 from rolltop.core.entries import Rewound, User
@@ -15,8 +18,9 @@ from tests.support.agent import do
 from tests.support.trees import picture
 
 
-async def test_the_checkpoints_of_0_1_0_still_rewind(start_app, home, project):
-    with tarfile.open(Path(__file__).with_name("released") / "0.1.0.tar.xz") as archive:
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+async def test_a_release_s_checkpoints_still_rewind(start_app, home, project, release):
+    with tarfile.open(Path(__file__).with_name("released") / f"{release}.tar.xz") as archive:
         archive.extractall(project.parent, filter="fully_trusted")
     for path in (project.parent / "home").iterdir():
         path.rename(home.data / path.name)
