@@ -166,3 +166,11 @@ async def test_the_window_follows_a_merge_from_the_command_line(open_window, rol
     done = await asyncio.to_thread(rolltop, "worktree", "merge", window.session.id)
     assert "nothing to merge" in done.stdout
     await until(lambda: window.session.workspace.root == project and window.git_status.value == "main")
+
+
+async def test_what_a_hook_printed_is_masked_for_the_model(open_window, project, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "Hd4kW9sQx2Vb7Nm3Lp8T")
+    plant(project, {".env": "API_TOKEN=Zq8vB2nXk4LmP7wRt5Yc\n", ".gitignore": ".env\n"})
+    write_script(project / ".git/hooks/pre-commit", '. ./.env; echo "found $API_TOKEN and $DEPLOY_TOKEN"; exit 1')
+    window = await open_window(Launch(str(project)))
+    await hand_over(window, f"{KEYS}C", "found [secret hidden] and [secret hidden]")

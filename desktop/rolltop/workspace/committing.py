@@ -2,7 +2,10 @@
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
@@ -38,10 +41,14 @@ async def without_programs(git: UserGit) -> dict[str, str]:
     """The environment for git that nobody has asked for: all is off through which a repository can name a program."""
     keys = await git.names("config", "--list", "--name-only")
     filters = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
-    off = [f"{name}.{key}" for name in filters for key in ("clean", "process", "required")]
+    off = {f"{name}.{key}": "" for name in filters for key in ("clean", "process", "required")}
+    # Without LFS, each of its files would count as changed once its time has. Only an extension has it run a program.
+    if "filter.lfs" in filters and not any(key.startswith("lfs.extension.") for key in keys):
+        with suppress(GitError):
+            off["filter.lfs.process"] = f"{shlex.quote(Path(await git.program('git-lfs')).as_posix())} filter-process"
     env = {"GIT_ALLOW_PROTOCOL": "none", "GIT_CONFIG_COUNT": str(len(off))}
-    for number, key in enumerate(off):
-        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    for number, (key, value) in enumerate(off.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return env
 
 

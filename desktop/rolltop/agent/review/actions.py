@@ -58,7 +58,7 @@ class ReviewActions:
             before: dict[str, Blob | None] = {}
             staging = Staging({})
             with suppress(*[GitError] * bool(listed.recorded)):  # checkpoints work without git
-                before, staging = await self._indexed(file), await self._staging_now(file)
+                before, staging = await self._indexed(file), await self._staging_now(file, filters=True)
             if hunks:
                 entry = await self._write_hunks(file, hunks, "Reverted a hunk" if hunk is not None else "", back=True)
             elif listed.recorded:
@@ -110,9 +110,9 @@ class ReviewActions:
         repository, names = self._reader.repository, self._reader.names_of(file.listed)
         return await repository.indexed(names) if repository and names else {}
 
-    async def _staging_now(self, file: Comparison) -> Staging:
+    async def _staging_now(self, file: Comparison, filters: bool = False) -> Staging:
         repository, names = self._reader.repository, self._reader.names_of(file.listed)
-        status = await repository.status(names) if repository and names else {}
+        status = await repository.status(names, filters) if repository and names else {}
         return (await self._reader.stagings([file], status))[0]
 
     async def _stage_changes(self, file: Comparison, staging: Staging, numbers: Sequence[int], staged: bool) -> None:

@@ -105,11 +105,11 @@ class GitCommands(CommandGroup):
         from rolltop.ui.git.dialogs import show_refusal
         from rolltop.workspace.user_git import GitRefusedError
 
-        id = self.session.id
+        id, workspace = self.session.id, self.session.workspace
         try:
             await act(*typed)
         except GitRefusedError as refusal:
-            if prompt := await show_refusal(self.theme, self.frame, refusal):
+            if prompt := await show_refusal(self.theme, self.frame, refusal, workspace):
                 if self.session.id != id:
                     self.navigator.open(id)
                 self.composer.set_draft(self.composer.draft + Draft(prompt))

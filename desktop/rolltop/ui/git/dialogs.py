@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from rolltop.agent.masking import masked_printout
 from rolltop.agent.worktrees.set_up import SCRIPT, SetUpScript
 from rolltop.core.approvals import Approval, Decision
 from rolltop.core.errors import RolltopError
-from rolltop.core.text import counted
+from rolltop.core.text import counted, fenced
 from rolltop.ui.widgets.controls import SubmitField, label, set_caption
 from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
 from rolltop.ui.widgets.layouts import column, framed
 from rolltop.ui.widgets.log_view import LogView
 from rolltop.ui.widgets.theme import Theme
 from rolltop.workspace.user_git import GitRefusedError
+from rolltop.workspace.workspace import Workspace
 from rolltop.workspace.worktrees.records import Worktree
 
 WIDTH, MOST_LISTED = 620, 200
@@ -73,14 +75,15 @@ class CommitDialog(MessageDialog):
         list_files()
 
 
-async def show_refusal(theme: Theme, parent: QWidget, refusal: GitRefusedError) -> str:
-    """Shows git's words. Returns a prompt with them if the user wants to hand them to the model."""
+async def show_refusal(theme: Theme, parent: QWidget, refusal: GitRefusedError, workspace: Workspace | None) -> str:
+    """Shows git's words. Returns a prompt with them, masked, if the user wants to hand them to the model."""
     words = _log(theme, "Git's output", refusal.words, 190)
     dialog = GitDialog(parent, refusal.summary, "This is the output, as it was printed:", "Hand to the model", words)
     set_caption(dialog.no, "Close")
-    if not await accepted(dialog):
+    if not (await accepted(dialog) and workspace):
         return ""
-    return f"{refusal.summary}\n\n```\n{refusal.words[-8000:]}\n```\n\n{refusal.advice}".strip()
+    masked = await masked_printout(refusal.words, "git", workspace)
+    return f"{refusal.summary}\n\n{fenced(masked[-8000:])}\n\n{refusal.advice}".strip()
 
 
 async def set_up(theme: Theme, parent: QWidget, script: SetUpScript, worktree: Worktree) -> None:

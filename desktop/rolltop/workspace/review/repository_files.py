@@ -51,10 +51,12 @@ class RepositoryFiles:
     def __init__(self, git: UserGit) -> None:
         self.git, self.top = git, git.repository.top
 
-    async def status(self, names: Sequence[str] = ()) -> dict[str, StatusEntry]:
-        """Of these files, or else of all."""
+    async def status(self, names: Sequence[str] = (), filters: bool = False) -> dict[str, StatusEntry]:
+        """Of these files, or else of all. Without its `filters`, a file that has one may wrongly count as unstaged."""
         options = ("--porcelain=v2", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty", "-z")
-        return await asyncio.to_thread(_parse_status, await self._read("status", *options, *_literal(names)))
+        arguments = ("status", *options, *_literal(names))
+        output = os.fsencode(await self.git.run(*arguments)) if filters else await self._read(*arguments)
+        return await asyncio.to_thread(_parse_status, output)
 
     async def base(self, chosen: str = "") -> tuple[str, str]:
         """Returns the name of the branch's base, and the commit at which the branch left it."""
