@@ -56,8 +56,13 @@ class App:
         return start(launch, self.home, self.settings, lambda: self.open_sessions(attended=True))
 
 
+def _app_after_imports(flags: Mapping[str, object]) -> App:
+    gc.freeze()  # the subcommand's modules stay for good, and a collection would take 10 ms to find that out
+    return App(flags)
+
+
 def main() -> None:
     sys.dont_write_bytecode = False  # people set that for their projects; here it would double every start
     gc.set_threshold(50_000)  # importing makes many objects and no garbage
     sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its own command line, which loads three libraries
-    sys.exit(run_command(sys.argv[1:], App))
+    sys.exit(run_command(sys.argv[1:], _app_after_imports))

@@ -12,7 +12,7 @@ from acp import schema, spawn_agent_process
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from rolltop.app import App
-from tests.bench import material
+from tests.bench import material, turns
 from tests.support.agent import CommandLine, until
 from tests.support.scripted import Scripted, call, hold, say
 
@@ -41,9 +41,9 @@ async def time_acp(timed, project, scale, server):
     words = ("-m", "rolltop", "serve", *CommandLine(project, server).model_flags)
     async with spawn_agent_process(editor, sys.executable, *words, env=os.environ) as (agent, _):
 
-        async def prompt(id, *replies):
+        async def prompt(id, *replies, text="Go on"):
             server.script(*replies)
-            answer = await agent.prompt(session_id=id, prompt=[schema.TextContentBlock(type="text", text="Go on")])
+            answer = await agent.prompt(session_id=id, prompt=[schema.TextContentBlock(type="text", text=text)])
             return answer.stop_reason
 
         with timed("serve: start"):
@@ -74,6 +74,12 @@ async def time_acp(timed, project, scale, server):
         with timed("serve: cancel"):
             await agent.cancel(session_id="long")
             assert await turn == "cancelled"
+        await asyncio.to_thread(turns.set_up, project, scale)
+        new = (await agent.new_session(**where)).session_id
+        for name, text, replies, pattern in turns.turns(scale):
+            with timed(f"serve: {name}"):
+                assert await prompt(new, *replies, text=text) == "end_turn"
+            turns.check_played(server, pattern)
 
 
 async def time_mcp(timed, project, scale):
@@ -91,6 +97,8 @@ async def time_mcp(timed, project, scale):
             ("optimize a log", "optimize", {"text": log[:size], "command": "pytest -v"}),
             ("first exec", "exec", {"command": "true"}),
             ("exec", "exec", {"command": f"grep -rn import . | head -c {size}"}),
+            ("exec that writes", "exec", {"command": "sed -i s/f5/g5/ made/*.py"}),
+            ("exec with git", "exec", {"command": "git add made && git commit -m Renamed"}),
             ("recall by id", "recall", {"id": 1}),
             ("recall by words", "recall", {"query": "import warnings"}),
         ]:
@@ -103,7 +111,7 @@ def timings(scale):
     timed = Stopwatch()
     with tempfile.TemporaryDirectory() as folder, Scripted(strict=False) as server:
         project = Path(folder, "project").resolve()
-        os.environ["ROLLTOP_HOME"] = f"{folder}/home"
+        os.environ.update(ROLLTOP_HOME=f"{folder}/home", HOME=folder)
         material.fill_project(project, scale)
         material.fill_store(App({}).store, project, scale)
         asyncio.run(time_acp(timed, project, scale, server))

@@ -5,13 +5,16 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.bench import turns
 from tests.bench.material import FILES, STEPS, fill_project, write_recording
 from tests.support.agent import CommandLine
 from tests.support.scripted import Scripted, call, say
 
+FRUITLESS_ROUNDS = 4  # after which an attempt is given up
+
 
 def timings(folder, scale):
-    os.environ["ROLLTOP_HOME"] = str(folder / "home")
+    os.environ.update(ROLLTOP_HOME=str(folder / "home"), HOME=str(folder))
     fill_project(folder / "project", scale)
     write_recording(folder / "log.jsonl", scale)
     times = {}
@@ -20,9 +23,9 @@ def timings(folder, scale):
 
         def timed(name, *words, replies=()):
             server.script(*replies)
-            started = time.perf_counter()
+            started, used = time.perf_counter(), sum(os.times()[2:4])
             done = rolltop(*words)
-            times[name] = time.perf_counter() - started
+            times[name] = time.perf_counter() - started, sum(os.times()[2:4]) - used
             assert done.returncode == 0, done.stderr
 
         timed("import", "import", folder / "log.jsonl")
@@ -45,16 +48,27 @@ def timings(folder, scale):
         timed("changes", "changes", rolltop.latest())
         timed("rewind", "rewind", rolltop.latest(), 1)
         timed("backup", "backup")
+
+        turns.set_up(folder / "project", scale)
+        for name, prompt, replies, pattern in turns.turns(scale):
+            timed(f"run: {name}", *run, "--continue", prompt, replies=replies)
+            turns.check_played(server, pattern)
+        timed("bisect", "bisect", rolltop.latest(), turns.CHECK)
+        attempts = [say("Done.")] * FRUITLESS_ROUNDS + [call("shell", command="rm made/*.txt"), say("Done.")]
+        timed("run: two attempts", *run, "--until", turns.CHECK, "--attempts", 2, "Go", replies=attempts)
+        edit = call("shell", command="sed -i s/f6/g6/ made/*.py")
+        timed("run: in a worktree", *run, "--worktree", "Go", replies=[edit, say("Done.")])
+        timed("worktree merge", "worktree", "merge", rolltop.latest())
     return times
 
 
 def main():
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         usual, tenfold = timings(Path(small), 1), timings(Path(large), 10)
-    print(f"{'':20}{f'{STEPS} steps, {FILES} files':>26}{'ten times that':>26}")
-    for name, seconds in usual.items():
-        first = f"{seconds:.2f} s ({seconds / usual['sessions']:.1f}x sessions)"
-        print(f"{name:20}{first:>26}{f'{tenfold[name]:.2f} s ({tenfold[name] / seconds:.1f}x usual)':>26}")
+    size = f"{STEPS} steps, {FILES} files"
+    print(f"{'':26}{size:>24}{'ten times that':>24}\n{'seconds':26}" + "            done     CPU" * 2)
+    for name in usual:
+        print(f"{name:26}", *(f"{done:16.2f}{cpu:8.2f}" for done, cpu in (usual[name], tenfold[name])), sep="")
 
 
 if __name__ == "__main__":

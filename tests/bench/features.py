@@ -25,7 +25,7 @@ from rolltop.ui.app.lifecycle import new_loop
 from rolltop.ui.app.memory_tuning import GarbageCollector, stop_reading_sources
 from rolltop.ui.panels.inspector.panel import PARTS, RAW, STEPS
 from rolltop.ui.widgets.tasks import _in_threads
-from tests.bench import material
+from tests.bench import material, turns
 from tests.bench.window import Pulse
 from tests.support.agent import until
 from tests.support.screen import Screen
@@ -64,6 +64,11 @@ class Tour:
     def _drawn(self):
         timers = self.transcript.row_view.findChildren(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
         return not (_in_threads or any(timer.isActive() for timer in timers))
+
+    def _reviewed(self):
+        """A review in view keeps a task that watches the files."""
+        state = self.window.dock.panel.state
+        return state.files and not state.busy
 
     async def answer_dialog(self, name, text="", done=None):
         dialog = await self.window.dialog()
@@ -152,7 +157,8 @@ class Tour:
     async def panels(self):
         dock = self.window.dock
         dock.show_panel(None)
-        for name in ("changes", "drawer", "jobs", "plan", "skills", "memory", "trace"):
+        await self.timed("panel: changes", partial(self.run, "changes"), self._reviewed)
+        for name in ("drawer", "jobs", "plan", "skills", "memory", "trace"):
             await self.timed(f"panel: {name}", partial(self.run, name))
         for name, page in (("steps", STEPS), ("raw", RAW), ("parts", PARTS)):
             await self.timed(f"inspector: {name}", partial(dock.panel.tabs.choose, page))
@@ -201,6 +207,40 @@ class Tour:
         self.run("delete")
         await self.answer_dialog("sidebar: delete", done=lambda: "long" not in window.catalog.records)
 
+    async def turn(self, name, text, replies=()):
+        session, head = self.window.session, self.window.session.record.head
+        self.server.script(*replies)
+        self.run("composer")
+        self.window.type(text)
+        send = partial(self.window.press, "Return")
+        await self.timed(name, send, lambda: session.record.head > head and not session.running)
+
+    async def checked_work(self):
+        await asyncio.to_thread(turns.set_up, self.folder / "project", self.scale)
+        self.window.navigator.open("short")
+        for name, text, replies, pattern in turns.turns(self.scale):
+            await self.turn(name, text, replies)
+            turns.check_played(self.server, pattern)
+        await self.turn("bisect", f"/bisect {turns.CHECK}")
+        await self.turn("!command", "!cat made/*.py")
+
+    async def git(self):
+        window = self.window
+
+        def said(words):
+            return lambda: words in window.notices
+
+        await self.timed("what is uncommitted", partial(self.run, "uncommitted"), self._reviewed)
+        window.dock.show_panel(None)
+        await self.timed("commit: draft", partial(self.run, "commit"), QApplication.activeModalWidget)
+        await self.answer_dialog("commit", done=said("Committed"))
+        self.run("push")
+        await self.answer_dialog("push", done=said("Pushed"))
+        await self.timed("worktree", partial(self.run, "worktree", "main"), said("its own worktree"))
+        await self.turn("worktree: a turn", "Go", [call("shell", command="sed -i s/f6/g6/ made/*.py"), say("Done.")])
+        self.run("merge")
+        await self.answer_dialog("worktree: merge", done=said("Merged"))
+
 
 def prepare(folder, scale):
     project, author, store = folder / "project", material.Author(seed=3), App({}).store
@@ -226,8 +266,8 @@ async def take_tour(folder, scale):
             tour = Tour(window, server, folder, scale)
             for part in (tour.sessions, tour.reading, tour.composing, tour.turns, tour.panels, tour.past):
                 await part()
-            await tour.appearance()
-            await tour.transfers()
+            for part in (tour.appearance, tour.transfers, tour.checked_work, tour.git):
+                await part()
         finally:
             await window.aclose()
     return tour.figures
