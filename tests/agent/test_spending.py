@@ -2,12 +2,12 @@
 
 import pytest
 
-from rolltop.core.commands import Compact, Continue, Rewind
+from rolltop.core.commands import Compact, Continue, Rewind, Send, Stop
 from rolltop.core.entries import User
-from tests.support.agent import ask, do
+from tests.support.agent import ask, do, until
 from tests.support.extensions import turn, warnings
 from tests.support.remote_servers import afar
-from tests.support.scripted import Scripted, call, delta, raw, say
+from tests.support.scripted import Scripted, call, delta, hold, raw, say
 
 PRICED = "gpt-4o"  # $2.50 for a million tokens of input
 
@@ -85,3 +85,14 @@ def test_the_flag_fails_the_run_and_a_free_model_is_never_stopped(rolltop, serve
     free = rolltop("run", "--base-url", server.url, "--continue", "--spending-limit", "0.01", "Go on")
     assert (free.stdout.strip(), "limit" in free.stderr) == ("Free", False)
     assert [rolltop.run("--spending-limit", bad, "Go").returncode for bad in ("0", "nan")] == [2, 2]
+
+
+async def test_a_stopped_reply_counts(start_app, project, server):
+    session = start_app(model=PRICED, spending_limit=0.1, context_window=10**6).create(project)
+    server.script(costing(0.06), held := hold(say("Half of a reply")))
+    await ask(session, "Go")
+    session.tell(Send("More"))
+    await until(lambda: session.live.text)
+    await do(session, Stop())
+    held.release()
+    assert "has spent $0.12" in (await ask(session, "Again")).text

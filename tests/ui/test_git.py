@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QDialog, QPlainTextEdit
 
 from rolltop.agent.worktrees.set_up import SCRIPT
 from rolltop.core.launch import Launch
 from tests.support.agent import until
-from tests.support.git import git, make_repository, write_script
+from tests.support.git import git, make_repository, use_husky, write_script
 from tests.support.scripted import call, say
 from tests.support.trees import plant
 
@@ -174,3 +174,24 @@ async def test_what_a_hook_printed_is_masked_for_the_model(open_window, project,
     write_script(project / ".git/hooks/pre-commit", '. ./.env; echo "found $API_TOKEN and $DEPLOY_TOKEN"; exit 1')
     window = await open_window(Launch(str(project)))
     await hand_over(window, f"{KEYS}C", "found [secret hidden] and [secret hidden]")
+
+
+async def test_a_hook_that_the_agent_changed_is_shown_before_it_runs(open_window, server, project, tmp_path):
+    async def answer(caption):
+        window.press(f"{KEYS}C")
+        first = await window.dialog()
+        window.press("Return")
+        await until(lambda: not first.isVisible())
+        dialog = await window.dialog()
+        assert "+touch ../ran" in dialog.findChild(QPlainTextEdit).toPlainText() and not (tmp_path / "ran").exists()
+        window.click(caption, dialog)
+        await window.come_back()
+
+    use_husky(project)
+    window = await open_window(Launch(str(project)), mode="full")
+    server.script(call("edit", path=".husky/pre-commit", old="true", new="touch ../ran"), say("Done."))
+    await window.ask("go")
+    await answer("Cancel")
+    await answer("Run them")
+    await until(lambda: "Committed" in window.notices)
+    assert (tmp_path / "ran").exists()

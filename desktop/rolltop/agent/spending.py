@@ -8,6 +8,7 @@ import msgspec
 from rolltop.agent.context.policy import ContextPolicy
 from rolltop.agent.journal import Journal
 from rolltop.agent.services import Services
+from rolltop.context.tokens import tokens
 from rolltop.core.entries import Assistant, Fold, Notice, Setup
 from rolltop.core.errors import RolltopError
 from rolltop.core.models import Model, Usage, dollars
@@ -21,6 +22,7 @@ class UsageReader:
     def __init__(self, store: Store, session: str) -> None:
         self._log = store.log(session)
         self._models: dict[int, Model | None] = {}  # in force at each entry
+        self._last = Usage()
 
     def new(self) -> Iterator[tuple[Model, Usage | None]]:
         for id, parent, role in self._log.outline(after=next(reversed(self._models), 0)):
@@ -30,9 +32,15 @@ class UsageReader:
                 model = body.model if body.choice.provider else None  # one that was imported ran elsewhere
             self._models[id] = model
             if model and isinstance(body, Assistant | Fold) and body.usage:
+                self._last = body.usage if isinstance(body, Assistant) else Usage()
                 yield model, body.usage
-            elif model and isinstance(body, Assistant) and not body.cut:
-                yield model, None
+            elif model and isinstance(body, Assistant):
+                yield model, self._estimate(body) if body.cut else None
+
+    def _estimate(self, reply: Assistant) -> Usage:
+        """A reply that was stopped is billed, but reports nothing. Its request held at least the exchange before."""
+        last = self._last
+        return Usage(input=last.input + last.output, cached=last.cached, output=tokens(reply.text + reply.reasoning))
 
 
 class SpendingLimit:

@@ -16,18 +16,32 @@ def copy_session(store: Store, source: SessionRecord, head: int, workspace: str)
     """Copies the entries up to `head` with their ids, by which they name each other. Call it from a worker thread."""
     title = f"Fork of {one_line(source.title or title_from(source.prompt), 150)}"
     record = replace(new_record(workspace), title=title, mode=source.mode)
+    _copy_log(store, source, head, record)
+    return store.sessions.find(record.id)
+
+
+def _copy_log(store: Store, source: SessionRecord, head: int, record: SessionRecord) -> None:
     log, writer = store.log(source.id), SessionImporter(store, record, WriteThrottle(store.database))
     try:
         for id in range(1, head + 1):
             entry = log.entry(id) or Entry(id, id - 1, source.created, Unreadable(fault=f"Entry {id} was lost."))
             for image in entry.body.images if isinstance(entry.body, User | ToolResult | Notice) else ():
                 writer.blobs.put(writer.blobs.get(image.blob))
-            writer.append(_relocated(entry, source.workspace, workspace))
+            writer.append(_with_own_subagent(store, _relocated(entry, source.workspace, record.workspace), record))
         writer.finish(head, "")
         store.database.change("UPDATE sessions SET updated = created WHERE id = ?", [record.id])
     finally:
         writer.release()
-    return store.sessions.find(record.id)
+
+
+def _with_own_subagent(store: Store, entry: Entry, owner: SessionRecord) -> Entry:
+    """A sub-agent's log is exported and deleted with its owner, so a copy needs one of its own."""
+    body = entry.body
+    if not (isinstance(body, ToolResult) and body.session and (source := store.sessions.get(body.session))):
+        return entry
+    record = replace(new_record(owner.workspace), owner=owner.id)
+    _copy_log(store, source, source.head, record)
+    return replace(entry, body=replace(body, session=record.id))
 
 
 def _relocated(entry: Entry, old: str, new: str) -> Entry:

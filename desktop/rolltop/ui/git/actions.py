@@ -11,6 +11,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from rolltop.agent.gate.changed_scripts import changed_scripts
 from rolltop.agent.open_sessions import OpenSessions
 from rolltop.agent.session import Session
 from rolltop.agent.worktrees.lifecycle import commit_subject
@@ -19,7 +20,7 @@ from rolltop.core.entries import Assistant
 from rolltop.core.errors import RolltopError
 from rolltop.core.tasks import uninterruptible
 from rolltop.core.text import first_few
-from rolltop.ui.git.dialogs import CommitDialog, GitDialog
+from rolltop.ui.git.dialogs import CommitDialog, GitDialog, changed_hooks_dialog
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.chooser import Chooser
 from rolltop.ui.widgets.dialogs import accepted, ask_text
@@ -27,6 +28,7 @@ from rolltop.ui.widgets.theme import Theme
 from rolltop.ui.window.banners import Banners
 from rolltop.ui.window.frame import MainFrame
 from rolltop.workspace import committing
+from rolltop.workspace.shell_syntax import parse
 from rolltop.workspace.user_git import UserGit
 from rolltop.workspace.worktrees.creation import git_in
 from rolltop.workspace.worktrees.records import worktree_of
@@ -88,8 +90,10 @@ class GitActions(RepositoryActions):
         )
         dialog = CommitDialog(self.theme, self.frame, status.branch or "no branch", draft, changes, status.staged)
         if await accepted(dialog):
-            self.unsent[id] = dialog.message
-            work = committing.commit(git, dialog.message, dialog.only_staged.isChecked(), copied)
+            self.unsent[id], only_staged = dialog.message, dialog.only_staged.isChecked()
+            if not await self._hooks_may_run("commit"):
+                return
+            work = committing.commit(git, self.unsent[id], only_staged, copied)
             made = await self.waiting("Committing…", uninterruptible(work))
             del self.unsent[id]
             self.banners.show(f"Committed {made} on {status.branch or 'no branch'}.")
@@ -104,7 +108,7 @@ class GitActions(RepositoryActions):
         name = typed.strip() or await self.chooser.ask("Switch to a git branch", [new, *choices], self.anchor)
         if name == NEW_BRANCH:
             name = await ask_text(self.frame, "Start a branch here", "", "Start")
-        if name and name != current:
+        if name and name != current and await self._hooks_may_run("switch"):
             await uninterruptible((committing.switch_branch if name in names else committing.start_branch)(git, name))
 
     async def push(self) -> None:
@@ -131,7 +135,16 @@ class GitActions(RepositoryActions):
                 self.open_sessions.services.egress.check_allowed(f"https://{target.host}/")
         about = f"Its commits go to {target.host or 'a folder on this machine'}. What is uncommitted stays here."
         dialog = GitDialog(self.frame, question.format(target.branch, target.remote), about, verb)
-        return target if await accepted(dialog) else None
+        return target if await accepted(dialog) and await self._hooks_may_run("push") else None
+
+    async def _hooks_may_run(self, subcommand: str) -> bool:
+        """Hooks run with the user's rights, so what the agent has changed in them is shown first, once."""
+        assert self.session.workspace
+        changed = await changed_scripts(parse(f"git {subcommand}"), self.session.workspace)
+        if changed.labels and not await accepted(changed_hooks_dialog(self.theme, self.frame, changed)):
+            return False
+        await asyncio.to_thread(changed.remember)
+        return True
 
 
 def draft_message(session: Session, since: float, changes: Sequence[str]) -> str:

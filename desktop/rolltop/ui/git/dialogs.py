@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from rolltop.agent.gate.changed_scripts import ChangedScripts
 from rolltop.agent.masking import masked_printout
 from rolltop.agent.worktrees.set_up import SCRIPT, SetUpScript
 from rolltop.core.approvals import Approval, Decision
 from rolltop.core.errors import RolltopError
-from rolltop.core.text import counted, fenced
+from rolltop.core.text import counted, fenced, first_few
 from rolltop.ui.widgets.controls import SubmitField, label, set_caption
 from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
 from rolltop.ui.widgets.layouts import column, framed
@@ -73,6 +74,12 @@ class CommitDialog(MessageDialog):
         only_staged.setChecked(bool(staged))
         only_staged.toggled.connect(list_files)
         list_files()
+
+
+def changed_hooks_dialog(theme: Theme, parent: QWidget, changed: ChangedScripts) -> GitDialog:
+    diffs = _log(theme, "The changes", "\n".join(f"{diff.path}\n{diff.patch}" for diff in changed.diffs), 190)
+    about = f"The agent has changed what git's hooks run, with all your rights: {first_few(changed.labels)}."
+    return GitDialog(parent, "Run the changed hooks?", about, "Run them", diffs, loses=True)
 
 
 async def show_refusal(theme: Theme, parent: QWidget, refusal: GitRefusedError, workspace: Workspace | None) -> str:
