@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from rolltop.agent.rewind.review import UNATTRIBUTED
+from rolltop.agent.rewind.agent_changes import UNATTRIBUTED
 from rolltop.core.commands import Revert
 from rolltop.core.entries import ToolResult
 from rolltop.workspace.checkpoints import leases

@@ -17,9 +17,9 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
 from rolltop.core.models import ModelChoice
 from rolltop.core.settings import Settings
-from rolltop.ui.settings.checks import Number
 from rolltop.ui.settings.dialog import PAGES
 from rolltop.ui.settings.page import Row
+from rolltop.ui.settings.validators import Number
 from tests.support.agent import until
 from tests.support.scripted import say
 from tests.support.settings import click, control, fill, open_page, pick, says, words

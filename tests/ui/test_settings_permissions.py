@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from tests.support.agent import until
 from tests.support.scripted import call, say
 from tests.support.settings import click, control, fill, open_page, pick, says, words
@@ -76,7 +76,7 @@ async def test_a_local_only_folder_must_exist_and_holds_at_once(window, project)
 )
 def test_a_typed_rule(kind, typed, rule):
     if rule:
-        assert checks.rule(kind, typed) == rule
+        assert validators.rule(kind, typed) == rule
     else:
         with pytest.raises(RolltopError):
-            checks.rule(kind, typed)
+            validators.rule(kind, typed)

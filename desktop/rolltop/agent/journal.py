@@ -10,7 +10,7 @@ import msgspec
 
 from rolltop.agent.interrupted_turns import closing_entries
 from rolltop.agent.live_output import LiveOutput
-from rolltop.agent.user_command_notices import interrupted_commands
+from rolltop.agent.user_shell_notices import interrupted_commands
 from rolltop.context.projection import Projection
 from rolltop.core.egress import Sender
 from rolltop.core.entries import Body, Entry, Notice, Outcome, ToolResult, TurnEnd

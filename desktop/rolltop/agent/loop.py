@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from rolltop.agent.context.policy import ContextPolicy
-from rolltop.agent.hooks import TurnHooks
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal
 from rolltop.agent.loop_detection import LoopDetector
@@ -17,6 +16,7 @@ from rolltop.agent.moving import FolderGuard
 from rolltop.agent.request_setup import RequestSetup
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.toolbox import Toolbox
+from rolltop.agent.turn_callbacks import TurnCallbacks
 from rolltop.core.entries import Assistant, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, TextDelta, ToolStarted
@@ -41,12 +41,12 @@ class Turn:
         folding: ContextPolicy,
         toolbox: Toolbox | None,
         settings: Settings,
-        hooks: TurnHooks,
+        callbacks: TurnCallbacks,
         checkpoints: CallCheckpoints | None,
         folder: FolderGuard,
     ) -> None:
         self._journal, self._inbox, self._request_setup, self._toolbox = journal, inbox, request_setup, toolbox
-        self._folding, self._settings, self._hooks = folding, settings, hooks
+        self._folding, self._settings, self._callbacks = folding, settings, callbacks
         self._checkpoints, self._folder = checkpoints, folder
         self._progress = LoopDetector()
         self._coach: Coach | None = None
@@ -60,7 +60,7 @@ class Turn:
 
     async def _run_steps(self, prompt: str | None) -> None:
         self._folding.begin_turn()
-        await self._hooks.on_prompt(prompt or "")
+        await self._callbacks.on_prompt(prompt or "")
         await self._request_setup.begin_turn(prompt)
         while True:
             model, provider = await self._begin_step(deliver=True)
@@ -74,7 +74,7 @@ class Turn:
                 is_over = True
             else:
                 is_over = await self._step(provider)
-            if is_over and not await self._hooks.after_answer(self._answer) and not self._inbox.steering:
+            if is_over and not await self._callbacks.after_answer(self._answer) and not self._inbox.steering:
                 return
 
     async def _begin_step(self, deliver: bool) -> tuple[Model, Provider]:
@@ -83,8 +83,8 @@ class Turn:
         model, provider = await self._request_setup.begin_step()
         while deliver and (steering := self._inbox.steering):
             await self._inbox.deliver(steering[0], steering=True)
-            await self._hooks.on_prompt(steering[0].text)
-        await self._hooks.after_messages(model)
+            await self._callbacks.on_prompt(steering[0].text)
+        await self._callbacks.after_messages(model)
         if reason := self._folding.due(model):
             await self._folding.fold(reason, self._request_setup.renew_setup if reason == "window" else None)
         return model, provider
@@ -167,7 +167,7 @@ class Turn:
         try:
             for call, running in zip(calls, (self._run_call(calls[0]), *others), strict=True):
                 results.append(self._coach.shortened(await running) if self._coach else await running)
-                await self._folding.admit(call, await self._hooks.after_call(results[-1]))
+                await self._folding.admit(call, await self._callbacks.after_call(results[-1]))
         finally:
             for task in others:
                 task.cancel()
@@ -179,14 +179,14 @@ class Turn:
             return ToolResult(
                 text="No folder is open, so there are no tools.", call=call.id, name=call.name, status="error"
             )
-        if isinstance(screened := await self._hooks.before_call(call), ToolResult):
-            return await self._hooks.after_tool(call, screened)
+        if isinstance(screened := await self._callbacks.before_call(call), ToolResult):
+            return await self._callbacks.after_tool(call, screened)
         if self._toolbox.concurrent(screened):  # it changes nothing itself; a sub-agent's own calls come by here too
-            return await self._hooks.after_tool(screened, await self._toolbox.run(screened))
+            return await self._callbacks.after_tool(screened, await self._toolbox.run(screened))
         async with self._checkpoints.around():
             result = await self._toolbox.run(screened)
         result = await self._checkpoints.with_changes(result, self._journal.session)
-        return await self._hooks.after_tool(screened, result)
+        return await self._callbacks.after_tool(screened, result)
 
 
 def _distinct(calls: tuple[ToolCall, ...]) -> tuple[ToolCall, ...]:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from rolltop.agent.hooks import TurnHooks
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import PromptSection, change_notices, environment_section, system_prompt
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
+from rolltop.agent.turn_callbacks import TurnCallbacks
 from rolltop.core.entries import Notice, Setup
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying
@@ -43,11 +43,11 @@ class RequestSetup:
         host: SessionHost,
         workspace: Workspace | None,
         toolbox: Toolbox | None,
-        hooks: TurnHooks,
+        callbacks: TurnCallbacks,
     ) -> None:
         self.choice, self.fallback = ModelChoice(), FallbackSettings()
         self._down: ModelChoice | None = None  # the choice that the fallback stands in for, until the turn ends
-        self._journal, self._providers, self._host, self._hooks = journal, providers, host, hooks
+        self._journal, self._providers, self._host, self._callbacks = journal, providers, host, callbacks
         self._workspace, self._toolbox = workspace, toolbox
         self._connected: Connected | None = None
         self._workspace_facts: list[PromptSection] = []
@@ -83,7 +83,7 @@ class RequestSetup:
         await self._refresh_facts()
         choice, state = self.choice, self._journal.projection
         model = self._as_learnt(await self._providers.resolve(choice))
-        self._step_facts = await self._hooks.step_facts(model)
+        self._step_facts = await self._callbacks.step_facts(model)
         setup = self._setup_for(choice, model)
         notices = [
             Message(0, "notice", told.text) for told in change_notices(self._facts(), setup.told | state.noticed, True)
@@ -96,13 +96,13 @@ class RequestSetup:
         if self._connected is None or self._connected.choice != self.choice:
             self._connected = await self._connect(self.choice)
         choice, model, provider = self._connected
-        self._step_facts = await self._hooks.step_facts(model)
+        self._step_facts = await self._callbacks.step_facts(model)
         setup = self._setup_for(choice, model)
         if setup is not self._journal.projection.setup:
             await self._journal.append(setup)
         for notice in change_notices(self._facts(), setup.told | self._journal.projection.noticed, ahead):
             await self._journal.append(notice)
-        await self._hooks.before_request(ahead)
+        await self._callbacks.before_request(ahead)
         return model, provider
 
     async def fall_back(self, outage: OutageError) -> Provider:
@@ -137,7 +137,7 @@ class RequestSetup:
             text=system_prompt("system" if self._toolbox else "chat", facts),
             model=model,
             choice=choice,
-            tools=self._toolbox.specs(model) + self._hooks.extra_tools(model) if self._toolbox else (),
+            tools=self._toolbox.specs(model) + self._callbacks.extra_tools(model) if self._toolbox else (),
             told={fact.topic: fact.digest for fact in facts},
         )
 
@@ -185,7 +185,7 @@ class RequestSetup:
 
     def _read_facts(self) -> tuple[list[PromptSection], list[PromptSection]]:
         workspace = self._workspace
-        return [environment_section(workspace.root, workspace.shell)] if workspace else [], self._hooks.turn_facts()
+        return [environment_section(workspace.root, workspace.shell)] if workspace else [], self._callbacks.turn_facts()
 
     def _facts(self) -> list[PromptSection]:
         if self._toolbox is None:

@@ -15,7 +15,7 @@ from rolltop.agent.rewind.versions import Versions, prompt_versions
 from rolltop.agent.services import Services
 from rolltop.agent.session_parts import SessionParts
 from rolltop.agent.turn_runner import TurnRunner
-from rolltop.agent.user_commands import UserCommand
+from rolltop.agent.user_shell import UserCommand
 from rolltop.core.approvals import Approval, Decision, Mode
 from rolltop.core.commands import (
     Answer,
@@ -125,7 +125,7 @@ class Session:
     @property
     def user_commands(self) -> list[UserCommand]:
         """The user's own commands that are not in the log yet."""
-        return list(self._parts.user_commands.unlogged)
+        return list(self._parts.user_shell.unlogged)
 
     @property
     def approvals(self) -> list[Approval]:
@@ -181,7 +181,7 @@ class Session:
     def expect_prompt(self) -> None:
         """Gets ready for a prompt that is being typed. Nothing is stored or sent."""
         if not self.running:
-            self._parts.readiness.prepare(lambda: self.choice)
+            self._parts.request_warm_up.prepare(lambda: self.choice)
 
     async def ask_for_title(self) -> None:
         from rolltop.agent.titles.from_model import name_session
@@ -227,7 +227,7 @@ class Session:
             case RunShell(text):
                 self._runner.run_shell(text)
             case StopShell(id):
-                self._parts.user_commands.stop(id)
+                self._parts.user_shell.stop(id)
             case Continue():
                 self._runner.start(resume=self.record.outcome != "finished")
             case Answer(call, verdict):

@@ -2,26 +2,23 @@
 
 import asyncio
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
-from rolltop.agent.call_screen import CallScreen
+from rolltop.agent.call_filter import CallFilter
 from rolltop.agent.checks.goal import typed_goal
 from rolltop.agent.checks.own_commands import OwnCommands
 from rolltop.agent.checks.turn_checks import TurnChecks
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.context.history_search import HistorySearch
 from rolltop.agent.context.policy import ContextPolicy
 from rolltop.agent.context.reminders import remembered, running_jobs
 from rolltop.agent.extensions.extensions import Extensions
 from rolltop.agent.extensions.subagents import OpenSubagent, ParentContext, SubagentHost, SubagentRunner
-from rolltop.agent.folder_settings import FolderSettings
-from rolltop.agent.hooks import TurnHooks
 from rolltop.agent.inbox import Inbox
 from rolltop.agent.journal import Journal
 from rolltop.agent.loop import Turn
 from rolltop.agent.moving import FolderGuard
-from rolltop.agent.prefill import Prefiller
 from rolltop.agent.prompt import PromptSection
-from rolltop.agent.readiness import Readiness
 from rolltop.agent.request_setup import RequestSetup, warn_of_unseen_images
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import ChangedFiles
@@ -30,8 +27,11 @@ from rolltop.agent.spending import SpendingLimit
 from rolltop.agent.tmp_notice import reopen_tmp
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
-from rolltop.agent.user_commands import UserCommands
+from rolltop.agent.turn_callbacks import TurnCallbacks
+from rolltop.agent.user_shell import UserShell
 from rolltop.agent.warm_up import WarmUp
+from rolltop.agent.while_typing.prefill import Prefiller
+from rolltop.agent.while_typing.request_warm_up import RequestWarmUp
 from rolltop.agent.workspace_notices import JobNotices, tell_overview
 from rolltop.core.approvals import Mode
 from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec
@@ -42,9 +42,12 @@ from rolltop.store.sessions import SessionRecord
 from rolltop.tools.check import CheckTool
 from rolltop.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from rolltop.agent.user_hooks.session_hooks import UserHooks
+
 
 class SessionParts:
-    """Builds the parts of one session, and implements its `TurnHooks`.
+    """Builds the parts of one session, and implements its `TurnCallbacks`.
 
     A plain chat has no workspace, nor any part that needs one. A sub-agent uses its parent's workspace and checkpoints.
     """
@@ -53,7 +56,7 @@ class SessionParts:
         self, record: SessionRecord, services: Services, parent: ParentContext | None, open_subagent: OpenSubagent
     ) -> None:
         self._record, self._services, self._parent = record, services, parent
-        self.hooks = hooks = TurnHooks(
+        self.callbacks = callbacks = TurnCallbacks(
             expand_prompt=self._expand_prompt,
             turn_facts=self._turn_facts,
             step_facts=self._step_facts,
@@ -70,8 +73,8 @@ class SessionParts:
         )
         self.folder = FolderGuard(Path(record.workspace) if record.workspace and not parent else None)
         self.journal = Journal(services.store, record)
-        self.inbox = Inbox(self.journal, services.store.sessions, record, services.attended, hooks.expand_prompt)
-        self.folding = ContextPolicy(self.journal, services, hooks.after_fold)
+        self.inbox = Inbox(self.journal, services.store.sessions, record, services.attended, callbacks.expand_prompt)
+        self.folding = ContextPolicy(self.journal, services, callbacks.after_fold)
         self.recollection = HistorySearch(self.journal, services)
         self.spending = SpendingLimit(self.journal, self.folding, services)
         self.host = self._make_host()
@@ -81,7 +84,7 @@ class SessionParts:
         self.subagents: SubagentRunner | None = None
         self.checks: TurnChecks | None = None
         self._toolbox: Toolbox | None = None
-        self._screen: CallScreen | None = None
+        self._call_filter: CallFilter | None = None
         self._changed_files: ChangedFiles | None = None
         self._job_notices: JobNotices | None = None
         self._check: CheckTool | None = None
@@ -90,34 +93,36 @@ class SessionParts:
         if record.workspace:
             self._open_workspace(Path(record.workspace), open_subagent)
         self.request_setup = RequestSetup(
-            self.journal, services.providers, self.host, self.workspace, self._toolbox, hooks
+            self.journal, services.providers, self.host, self.workspace, self._toolbox, callbacks
         )
-        self.user_commands = UserCommands(
-            self.journal, services, self.checkpoints, self.folding, lambda: self.host.mode
-        )
+        self.user_shell = UserShell(self.journal, services, self.checkpoints, self.folding, lambda: self.host.mode)
         self.prefiller = Prefiller(self.journal, self.request_setup, services.providers)
-        self.readiness = Readiness(self.journal, self.folding, services)
+        self.request_warm_up = RequestWarmUp(self.journal, self.folding, services)
 
     def settings(self) -> Settings:
         return self._services.settings.current
 
     def new_turn(self, choice: ModelChoice) -> Turn:
         self.prefiller.stop()
-        self.readiness.stop()
+        self.request_warm_up.stop()
         self.request_setup.choice, self.request_setup.fallback = choice, self.settings().fallback
         checkpoints = self._parent.checkpoints if self._parent else self.checkpoints
         parts = self.journal, self.inbox, self.request_setup, self.folding, self._toolbox
-        return Turn(*parts, self.settings(), self.hooks, checkpoints, self.folder)
+        return Turn(*parts, self.settings(), self.callbacks, checkpoints, self.folder)
 
     async def aclose(self) -> None:
-        parts = self.user_commands, self.prefiller, self.readiness, self.folding, self._check
-        if self._screen and self._screen.user_hooks:
-            await self._screen.user_hooks.aclose()
+        parts = self.user_shell, self.prefiller, self.request_warm_up, self.folding, self._check
+        if self._user_hooks:
+            await self._user_hooks.aclose()
         if self.checks:
             await self.checks.aclose()
         await asyncio.gather(*(part.aclose() for part in (*parts, self.checkpoints, self._warm_up) if part))
         if self.workspace and not self._parent:
             await self.workspace.aclose()
+
+    @property
+    def _user_hooks(self) -> "UserHooks | None":
+        return self._call_filter.user_hooks if self._call_filter else None
 
     def _expand_prompt(self, text: str) -> str:
         expansion = self.extensions.expand(text) if self.extensions else ""
@@ -134,11 +139,11 @@ class SessionParts:
 
     async def _before_request(self, after_prompt: bool) -> None:
         self.folder.check()
-        if self._screen and self._screen.user_hooks:
-            await self._screen.user_hooks.before_request(after_prompt)
+        if self._user_hooks:
+            await self._user_hooks.before_request(after_prompt)
         await self.spending.check(after_prompt)
         await warn_of_unseen_images(self.journal, after_prompt)
-        await self.user_commands.deliver()
+        await self.user_shell.deliver()
         just_opened, self._just_opened = self._just_opened, False
         if just_opened and self.workspace and self.host.mode == "auto":
             await reopen_tmp(self.journal, self.workspace.sandbox)
@@ -161,13 +166,13 @@ class SessionParts:
         return [jobs] if jobs else []
 
     async def _before_call(self, call: ToolCall) -> ToolCall | ToolResult:
-        return await self._screen.before_call(call) if self._screen else call
+        return await self._call_filter.before_call(call) if self._call_filter else call
 
     async def _after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
         from rolltop.agent.context.enclosing import with_enclosing
 
         result = await with_enclosing(result, call, self.workspace) if self.workspace else result
-        return await hooks.after_call(call, result) if (hooks := self._screen and self._screen.user_hooks) else result
+        return await self._user_hooks.after_call(call, result) if self._user_hooks else result
 
     async def _before_change(self, target: ChangeTarget) -> Recording:
         self.folder.check()
@@ -176,13 +181,13 @@ class SessionParts:
         return await checkpoints.before_change(target)
 
     async def _after_call(self, result: ToolResult) -> ToolResult:
-        if self._screen and self._screen.user_hooks:
-            result = self._screen.user_hooks.interrupted.pop(result.call, result)
+        if self._user_hooks:
+            result = self._user_hooks.interrupted.pop(result.call, result)
         return await self.subagents.account_for(result) if self.subagents else result
 
     async def _on_prompt(self, text: str) -> None:
-        if self._screen:
-            await self._screen.on_prompt()
+        if self._call_filter:
+            await self._call_filter.on_prompt()
         if self.workspace and not self._parent:
             self.workspace.sandbox.handover.note_request(text, self.workspace.denied.writing)
 
@@ -195,10 +200,10 @@ class SessionParts:
             return False
         if self.checks and await self.checks.after_answer():
             return True
-        return await hooks.after_answer(text) if (hooks := self._screen and self._screen.user_hooks) else False
+        return await self._user_hooks.after_answer(text) if self._user_hooks else False
 
     def _make_host(self) -> SessionHost:
-        search, before_change = self.recollection.search, self.hooks.before_change
+        search, before_change = self.recollection.search, self.callbacks.before_change
         if self._parent:
             return SubagentHost(self.journal, search, before_change, self._parent)
         attended = self._services.attended
@@ -236,4 +241,4 @@ class SessionParts:
         )
         assert checkpoints
         self.extensions = Extensions(journal, workspace, self._toolbox, services, self.subagents, folder, agent)
-        self._screen = CallScreen(journal, host, checkpoints, self._toolbox, self.extensions, folder, agent)
+        self._call_filter = CallFilter(journal, host, checkpoints, self._toolbox, self.extensions, folder, agent)

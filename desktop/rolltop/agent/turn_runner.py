@@ -26,8 +26,8 @@ GO_ON = Notice(text="[The turn was interrupted. Go on from where it stopped.]", 
 class TurnRunner:
     def __init__(self, parts: SessionParts, store: Store, choice: Callable[[], ModelChoice]) -> None:
         self._parts, self._store, self._choice = parts, store, choice
-        self._journal, self._inbox, self._hooks, self._checks = parts.journal, parts.inbox, parts.hooks, parts.checks
-        self._commands = parts.user_commands
+        self._journal, self._inbox, self._checks = parts.journal, parts.inbox, parts.checks
+        self._callbacks, self._user_shell = parts.callbacks, parts.user_shell
         self.task: asyncio.Task[None] | None = None
         self._turn: asyncio.Task[None] | None = None
         self.turn_lock = asyncio.Lock()  # whoever holds it keeps turns from starting
@@ -44,7 +44,7 @@ class TurnRunner:
 
     def stop(self) -> None:
         self._stopping, self._asked_again = True, False
-        self._commands.stop()
+        self._user_shell.stop()
         if self._turn:
             self._turn.cancel()
 
@@ -62,9 +62,9 @@ class TurnRunner:
     def run_shell(self, command: str) -> None:
         """Starts the user's command at once. It holds up the next turn, like a check, but not one that is running."""
         if not self._closed:
-            self._commands.start(command)
+            self._user_shell.start(command)
             if self.task is None:
-                self._start_check(self._commands.finish)
+                self._start_check(self._user_shell.finish)
 
     def _start_check(self, check: Callable[[], Coroutine[None, None, None]]) -> None:
         self._stopping, self._asked_again = self._closed, False
@@ -77,13 +77,13 @@ class TurnRunner:
                     return
                 while resume or self._inbox.messages:
                     finished = await self._run_turn(resume) == "finished"
-                    await self._commands.finish()
+                    await self._user_shell.finish()
                     if not ((finished and not self._stopping) or self._asked_again):
                         break
                     resume = self._stopping = self._asked_again = False
-                await self._commands.finish()
+                await self._user_shell.finish()
         except RolltopError as error:
-            self._commands.stop()
+            self._user_shell.stop()
             self._journal.emit(Trouble(str(error)))
             self._inbox.announce()
             with suppress(StoreError):
@@ -98,7 +98,7 @@ class TurnRunner:
         outcome, error = await self._outcome_of(check())
         if outcome == "failed":
             self._journal.emit(Trouble(str(error)))
-        await self._commands.finish()
+        await self._user_shell.finish()
         goes_on = self._asked_again or (not self._stopping and self._inbox.messages != waiting)
         self._stopping = self._asked_again = False
         return goes_on
@@ -125,7 +125,9 @@ class TurnRunner:
     async def _end_turn(self, outcome: Outcome, text: str, seconds: float) -> None:
         if outcome != "finished":
             for body in await self._journal.unfinished(outcome):
-                await self._journal.append(await self._hooks.after_call(body) if isinstance(body, ToolResult) else body)
+                await self._journal.append(
+                    await self._callbacks.after_call(body) if isinstance(body, ToolResult) else body
+                )
         verdict = await self._checks.verdict(hurried=outcome == "stopped") if self._checks else None
         await self._journal.append(TurnEnd(text=text, outcome=outcome, seconds=seconds, verdict=verdict))
 
@@ -148,10 +150,11 @@ class TurnRunner:
             await self._journal.append(GO_ON)
         turn = self._parts.new_turn(choice or self._choice())
         if self._checks and self._checks.review is not None and self._parts.subagents:
-            from rolltop.agent.checks.review import review
+            from rolltop.agent.checks.reviewer import ask_reviewer
 
             await self._parts.request_setup.begin_turn(None)
-            await self._journal.append(await review(self._checks.review, self._checks.commands, self._parts.subagents))
+            findings = await ask_reviewer(self._checks.review, self._checks.commands, self._parts.subagents)
+            await self._journal.append(findings)
         else:
             await turn.run(prompt)
 

@@ -13,8 +13,8 @@ from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Image, Notice, ToolCall, ToolResult, TurnEnd, User
 from rolltop.core.nudges import nudge_text
 from rolltop.store.branch import Branch
+from rolltop.ui.transcript.embedded_views import DiffView
 from rolltop.ui.transcript.find_bar import FindBar
-from rolltop.ui.transcript.viewers import DiffView
 from rolltop.ui.transcript.virtual_list.layout import STEPS
 from tests.support.agent import until
 

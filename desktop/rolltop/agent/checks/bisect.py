@@ -10,7 +10,7 @@ from rolltop.agent.checks.own_commands import OwnCommands
 from rolltop.agent.checks.runs import Execution, judge, tail_of
 from rolltop.agent.checks.scratch_copy import ScratchCopy
 from rolltop.agent.checks.turn_files import own_changes
-from rolltop.agent.rewind.review import LARGEST_DIFFED, MOST_DIFFS
+from rolltop.agent.rewind.agent_changes import LARGEST_DIFFED, MOST_DIFFS
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Assistant, Notice, ToolResult, TurnEnd
 from rolltop.core.errors import RolltopError

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.context.history_search import HistorySearch
-from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.served_checkpoints import ServedCheckpoints
 from rolltop.agent.services import Services

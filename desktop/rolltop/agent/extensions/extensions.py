@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.extensions.agent_definitions import AgentDefinition, agents_section, find_agents
 from rolltop.agent.extensions.instructions import Instructions
 from rolltop.agent.extensions.mcp_status import McpStatus
 from rolltop.agent.extensions.skills import Skill, find_skills, skills_section
 from rolltop.agent.extensions.sources import ExtensionSources
 from rolltop.agent.extensions.subagents import SubagentRunner
-from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.prompt import PromptSection
 from rolltop.agent.services import Services

@@ -8,8 +8,8 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.extensions.agent_definitions import BUILT_IN, GENERAL, AgentDefinition
-from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal, Listener
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.services import Services

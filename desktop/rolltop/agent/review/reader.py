@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rolltop.agent.review.comparing import TOO_LARGE, compared, join_notes, read_disk, staging_of, unshown
 from rolltop.agent.review.files import Comparison, ListedFile, Scope, Staging
-from rolltop.agent.rewind.review import UNATTRIBUTED
+from rolltop.agent.rewind.agent_changes import UNATTRIBUTED
 from rolltop.agent.session import Session
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record

@@ -162,7 +162,7 @@ class CallCheckpoints:
         if notes:
             result = replace(result, text="\n".join([result.text.removesuffix("\n"), *notes]))
         if changed and self._checkpointer and session == self._journal.session:  # a sub-agent's calls share one entry
-            from rolltop.agent.rewind.review import diffs_at
+            from rolltop.agent.rewind.agent_changes import diffs_at
 
             with suppress(RolltopError):  # it has had its effect, so its result must be kept all the same
                 diffs = await asyncio.to_thread(diffs_at, self._checkpointer, self._journal.head, self.workspace)
@@ -239,7 +239,7 @@ class CallCheckpoints:
                 changed = True
                 await asyncio.to_thread(checkpointer.close_span, not self._scanned_jobs)
             if changed:
-                from rolltop.agent.rewind.review import put_back_placeholders
+                from rolltop.agent.rewind.agent_changes import put_back_placeholders
 
                 self._changed = True
                 put_back = partial(put_back_placeholders, checkpointer, self._unchecked, self.moment(), self.workspace)

@@ -7,12 +7,12 @@ from itertools import takewhile
 import msgspec
 
 from rolltop.agent.journal import Journal
+from rolltop.agent.rewind.agent_changes import ReviewedFile, changes_of, net_changes, read_changes
 from rolltop.agent.rewind.branches import BranchTip, branches
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import unread_versions
 from rolltop.agent.rewind.replacing import Replacement, plan_replacements
 from rolltop.agent.rewind.report import RewindPreview, labelled, rewound, why_not_reverted, with_reasons
-from rolltop.agent.rewind.review import ReviewedFile, changes_of, net_changes, review
 from rolltop.agent.rewind.targets import RewindTarget, target_of
 from rolltop.agent.rewind.versions import latest_after
 from rolltop.core.commands import Revert, RewindCommand
@@ -52,7 +52,7 @@ class Rewinder:
         if not self._checkpoints:
             return []
         checkpointer = await self._checkpoints.up_to_date()
-        return await asyncio.to_thread(review, checkpointer, self._log.branch(), turn, self._legacy)
+        return await asyncio.to_thread(read_changes, checkpointer, self._log.branch(), turn, self._legacy)
 
     async def net_changes(self, turn: int | None) -> list[PathChange]:
         """Like `changes`, but no file is read: `checkpointer` has their contents."""

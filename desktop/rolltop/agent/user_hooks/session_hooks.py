@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.claude_format.hook_definitions import HookEvent, UserHook
-from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost

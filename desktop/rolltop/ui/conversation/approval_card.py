@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QTextOption
 from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QTextEdit
 
 from rolltop.core.approvals import Approval, Choice, Decision
-from rolltop.ui.transcript.viewers import DiffView
+from rolltop.ui.transcript.embedded_views import DiffView
 from rolltop.ui.widgets.controls import (
     ElidedLabel,
     IconButton,

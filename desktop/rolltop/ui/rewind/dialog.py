@@ -11,7 +11,7 @@ from rolltop.core.commands import RewindCommand
 from rolltop.core.diffs import FileDiff
 from rolltop.core.text import counted, one_line
 from rolltop.ui.rewind.unattributed import UnattributedList
-from rolltop.ui.transcript.viewers import DiffView
+from rolltop.ui.transcript.embedded_views import DiffView
 from rolltop.ui.widgets.controls import ElidedLabel, IconLabel, SubmitField, button, label
 from rolltop.ui.widgets.layouts import column, framed, row
 from rolltop.ui.widgets.theme import Theme

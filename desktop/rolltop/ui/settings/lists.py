@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from PySide6.QtWidgets import QWidget
 from shiboken6 import isValid
 
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.controls import RemoveButton
 from rolltop.ui.settings.editor import SettingsEditor
 from rolltop.ui.settings.page import Row, discard
@@ -98,7 +98,7 @@ class TextList(Row):
         browse = IconButton(theme, "folder", f"Choose for {title}", clicked=lambda: self.attempt(self._browse()))
         heading = column(label(title), label(about, "small", wrap=True), gap=2)
         self.fill(heading, self.items, row(self.line, browse, add))
-        browse.setVisible(check is checks.folder)
+        browse.setVisible(check is validators.folder)
         self.check_while_typing(self.line, check)
         self.line.returnPressed.connect(self._add)
 

@@ -6,10 +6,10 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from rolltop.core.errors import RolltopError
-from rolltop.ui.settings.checks import Number
 from rolltop.ui.settings.controls import ChoiceMenu, Switch, unit_field
 from rolltop.ui.settings.editor import SettingsEditor, default_of
 from rolltop.ui.settings.page import CONTROL_WIDTH, Row
+from rolltop.ui.settings.validators import Number
 from rolltop.ui.widgets.controls import show_if_text
 from rolltop.ui.widgets.theme import Theme
 

@@ -15,7 +15,7 @@ from rolltop.core.events import Appended, Event, HeadMoved
 from rolltop.ui.panels.inspector.parts_page import PartsPage
 from rolltop.ui.panels.inspector.steps_page import StepsPage, facts_of
 from rolltop.ui.panels.panel import Panel
-from rolltop.ui.transcript.viewers import TextView
+from rolltop.ui.transcript.embedded_views import TextView
 from rolltop.ui.widgets.controls import ElidedLabel, IconButton, Tabs, button, draw_text, label, show_if_text
 from rolltop.ui.widgets.formatting import short_count
 from rolltop.ui.widgets.layouts import column, framed, row

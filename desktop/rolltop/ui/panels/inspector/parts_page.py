@@ -9,7 +9,7 @@ from rolltop.agent.session import Session
 from rolltop.context.inspection import RequestPart
 from rolltop.core.commands import BringBack, Drop, SetPin, Unfold
 from rolltop.ui.panels.inspector.token_list import TokenItem, TokenList
-from rolltop.ui.transcript.viewers import TextView
+from rolltop.ui.transcript.embedded_views import TextView
 from rolltop.ui.widgets.context_change import PricedButton, confirm_change
 from rolltop.ui.widgets.controls import label
 from rolltop.ui.widgets.layouts import column, framed

@@ -13,7 +13,7 @@ from rolltop.providers.account_list import Account
 from rolltop.providers.http.addresses import base_url
 from rolltop.providers.keys import clean_key
 from rolltop.providers.presets import COMPATIBLE, PRESETS, Preset
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.controls import ComboField
 from rolltop.ui.settings.page import Form
 from rolltop.ui.settings.parts import PageParts
@@ -48,13 +48,13 @@ class AccountForm(Form):
         self._preset: Preset | None = None
         self.provider, self.secret = ComboField("Provider"), secret_field("API key")
         self.address, self.name = field("Address"), field("Name", "Optional, for a second account, such as work")
-        self.provider.offer(list(checks.PROVIDERS))
+        self.provider.offer(list(validators.PROVIDERS))
         self.provider.line.setPlaceholderText("Choose or type one")
         self._key_page = button("Get a key…", self._open_key_page, "quiet")
         self._anyway = button("Save anyway", lambda: self._submit(test=False))
         self._lay_out()
         self.provider.currentTextChanged.connect(self._follow_provider)
-        typed = (self.provider.line, checks.provider), (self.address, base_url), (self.name, _name)
+        typed = (self.provider.line, validators.provider), (self.address, base_url), (self.name, _name)
         for line, check in (*typed, (self.secret, clean_key)):
             self.check_while_typing(line, check)
             line.textEdited.connect(self._start_over)
@@ -86,14 +86,14 @@ class AccountForm(Form):
 
     def _show_account(self, account: Account) -> None:
         preset = PRESETS[account.preset.name]
-        self.provider.setCurrentIndex(list(checks.PROVIDERS.values()).index(preset))
+        self.provider.setCurrentIndex(list(validators.PROVIDERS.values()).index(preset))
         self.provider.setEnabled(False)
         self.name.setText(account.name)
         self.address.setText(account.base_url)
 
     def _follow_provider(self) -> None:
         try:
-            preset = checks.provider(self.provider.currentText().strip())
+            preset = validators.provider(self.provider.currentText().strip())
         except RolltopError:
             self._key_page.hide()
             return
@@ -127,7 +127,7 @@ class AccountForm(Form):
         self.attempt(self._finish(account, key, outcome), saves=True)
 
     async def _typed_account(self) -> Account:
-        preset, name = checks.provider(self.provider.currentText().strip()), _name(self.name.text().strip())
+        preset, name = validators.provider(self.provider.currentText().strip()), _name(self.name.text().strip())
         if not (address := self.address.text().strip()) and not preset.base_url:
             self._ask_for(self.address, f"Give the address, as in {preset.address_form or 'localhost:8080'}")
         account = Account.of(ModelChoice(f"{preset.name}:{name}" if name else preset.name, base_url=address))

@@ -14,13 +14,13 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.settings import LARGEST_TEXT, SMALLEST_TEXT
 from rolltop.ui.desktop.external_editor import editor_command, usual_editor
 from rolltop.ui.desktop.terminal import terminal_command
-from rolltop.ui.settings import checks
-from rolltop.ui.settings.checks import CommandWords
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.controls import KeyRecorder
 from rolltop.ui.settings.editor import default_of
 from rolltop.ui.settings.page import CONTROL_WIDTH, Page, section
 from rolltop.ui.settings.parts import PageParts
 from rolltop.ui.settings.rows import ChoiceRow, SettingRow, SwitchRow, TextRow
+from rolltop.ui.settings.validators import CommandWords
 from rolltop.ui.widgets.controls import IconButton
 
 THEMES = {"system": ("Same as the system", ""), "light": ("Light", ""), "dark": ("Dark", "")}
@@ -83,7 +83,7 @@ class ProgramRow(TextRow):
     """A program's command line. `words` splits one, and gives that of the usual program for an empty one."""
 
     def __init__(self, parts: PageParts, key: str, title: str, about: str, words: CommandWords, *marks: str) -> None:
-        super().__init__(parts.editor, key, title, about, "Automatic", partial(checks.command_line, marks, words))
+        super().__init__(parts.editor, key, title, about, "Automatic", partial(validators.command_line, marks, words))
         self._supervisor, self._words = parts.services.supervisor, words
 
     def show_value(self, value: Any) -> None:

@@ -12,7 +12,7 @@ from rolltop.core.errors import RolltopError, UsageError
 from rolltop.core.models import ModelChoice
 from rolltop.providers.account_list import Account, accounts_of
 from rolltop.providers.presets import LOCAL, PRESETS
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.controls import ChoiceMenu, ComboField
 from rolltop.ui.settings.lists import TextList
 from rolltop.ui.settings.page import CONTROL_WIDTH, Page, Row, section
@@ -60,12 +60,12 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
     yield section(
         "Side tasks",
         SwitchRow(parts.theme, editor, "window.model_titles", "Write titles", titles),
-        TextList(parts.theme, editor, parts.notices, "extensions.agent_models", AGENTS, checks.agent_model),
+        TextList(parts.theme, editor, parts.notices, "extensions.agent_models", AGENTS, validators.agent_model),
     )
     local, manage = Row(), button("Manage…", parts.show_local_models)
     local.lay_out("Local models", "Download, add and remove the models that Rolltop runs itself.", manage)
     own = "A llama-server of yours to run them with, as for a GPU."
-    server = TextRow(editor, "llama_server", "Server program", own, "Automatic", checks.llama_server)
+    server = TextRow(editor, "llama_server", "Server program", own, "Automatic", validators.llama_server)
     yield section("On this machine", local, server)
 
 
@@ -130,7 +130,7 @@ def _explained(choice: ModelChoice, error: UsageError) -> str:
     name = choice.provider.partition(":")[0]
     if name in PRESETS:
         return str(error)
-    return f"config.toml names “{name}”, which is no provider.{checks.suggestion(name, checks.PROVIDERS)}"
+    return f"config.toml names “{name}”, which is no provider.{validators.suggestion(name, validators.PROVIDERS)}"
 
 
 class ModelRow(SettingRow):
@@ -185,7 +185,7 @@ class ModelRow(SettingRow):
     def _check(self, typed: str) -> None:
         """Objects to a name that is not listed. It can still be saved, since a server may have more than it lists."""
         if typed and self._names and not {typed, f"{typed}:latest"}.intersection(self._names):
-            near = checks.suggestion(typed, self._names)
+            near = validators.suggestion(typed, self._names)
             raise RolltopError(f"{source_name(self._choice)} lists no model called “{typed}”.{near}")
 
     def _show_names(self, names: list[str]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from rolltop.core.approvals import MODES, RULE_KINDS
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.lists import ItemList, TextList
 from rolltop.ui.settings.page import Page, Row, section
 from rolltop.ui.settings.pages.rules import KINDS, NETWORK, RuleList
@@ -50,14 +50,14 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
     yield section(
         "Local-only",
         SwitchRow(theme, editor, "local_only", *LOCAL_ONLY),
-        TextList(theme, editor, notices, "privacy.local_only_folders", LOCAL_FOLDERS, checks.folder),
+        TextList(theme, editor, notices, "privacy.local_only_folders", LOCAL_FOLDERS, validators.folder),
     )
     yield section("Trusted folders", TrustedFolders(parts))
     yield section(
         "Sandbox",
         SwitchRow(theme, editor, "safety.sandbox", *SANDBOX),
-        TextList(theme, editor, notices, "safety.readable", READABLE, checks.folder),
-        TextList(theme, editor, notices, "safety.keep_variables", VARIABLES, checks.variable),
+        TextList(theme, editor, notices, "safety.readable", READABLE, validators.folder),
+        TextList(theme, editor, notices, "safety.keep_variables", VARIABLES, validators.variable),
     )
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from rolltop.core.approvals import EVERY_WORKSPACE, RULE_KINDS
 from rolltop.core.errors import RolltopError
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.controls import ChoiceMenu, RemoveButton
 from rolltop.ui.settings.lists import ItemList, offer_undo
 from rolltop.ui.settings.page import Row
@@ -106,7 +106,7 @@ class RuleList(Row):
         self.line.setPlaceholderText(f"Such as {(self.key == 'deny' and DENIED.get(kind)) or KINDS[kind][1]}")
 
     def _typed_rule(self, typed: str) -> str:
-        return checks.rule(self._kinds[self.kind.currentIndex()], typed)
+        return validators.rule(self._kinds[self.kind.currentIndex()], typed)
 
     def _rule_row(self, rule: ListedRule) -> QWidget:
         theme, made = self._parts.theme, Row()
@@ -174,4 +174,4 @@ class RuleList(Row):
 def _edited(rule: ListedRule, typed: str) -> str:
     if rule.kind not in KINDS and not typed.partition(":")[1]:
         raise RolltopError(f"This does nothing, as it has no kind. For a command, write shell:{typed}")
-    return checks.rule(rule.kind if rule.kind in KINDS else "shell", typed)
+    return validators.rule(rule.kind if rule.kind in KINDS else "shell", typed)

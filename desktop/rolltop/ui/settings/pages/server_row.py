@@ -36,7 +36,7 @@ LOSS = "Its entry is taken out of mcp.json, with any token in it, and you are si
 INDENT = 30
 
 
-class ToolRow(Row):
+class ServerToolRow(Row):
     def __init__(self, parts: PageParts, server: McpServer, name: str, description: str) -> None:
         super().__init__()
         self._registry, self._server, self._name = parts.services.servers, server, name
@@ -118,7 +118,7 @@ class ServerRow(Row):
         )
         self._edit, self._remove = button("Edit", self.edit_requested.emit), self._button("Remove…", self._forget)
         self._revoke = self._button("Stop trusting this folder", self._end_trust)
-        self.tools: ItemList[tuple[str, str]] = ItemList(lambda tool: ToolRow(self._parts, server, *tool))
+        self.tools: ItemList[tuple[str, str]] = ItemList(lambda tool: ServerToolRow(self._parts, server, *tool))
         self._no_tools, self.log = label(look="small", wrap=True), LogView(theme, f"Log of {server.name}")
         self.log.setFixedHeight(100)
         actions = row(self._start, self._account, self._edit, self._remove, self._revoke, None)
@@ -137,7 +137,7 @@ class ServerRow(Row):
         tools = server.catalog.tools if server.catalog else ()
         self.tools.show_items([(tool.name, tool.description) for tool in tools])
         self.tools.setVisible(bool(tools))
-        for shown in self.tools.findChildren(ToolRow):
+        for shown in self.tools.findChildren(ServerToolRow):
             shown.refresh()
         unknown = "Its tools are listed here once it has run."
         show_if_text(self._no_tools, "" if tools else "It has no tools." if server.catalog else unknown)

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from rolltop.ui.settings import checks
+from rolltop.ui.settings import validators
 from rolltop.ui.settings.lists import TextList
 from rolltop.ui.settings.page import Page, section
 from rolltop.ui.settings.parts import PageParts
@@ -35,7 +35,7 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
     yield section(
         "Skills and documentation",
         SwitchRow(theme, editor, "extensions.other_agents", *OTHER_AGENTS),
-        TextList(theme, editor, parts.notices, "extensions.doc_commands", DOCS, checks.doc_command),
+        TextList(theme, editor, parts.notices, "extensions.doc_commands", DOCS, validators.doc_command),
     )
     wait, together = "A command that takes longer goes on as a job.", "For a session's sandboxed commands together."
     yield section(
@@ -51,7 +51,7 @@ def _sections(parts: PageParts) -> Iterator[QWidget]:
         TextRow(editor, "check.command", "Check command", check, "Each project's own"),
         SwitchRow(theme, editor, "check.warm", *WARM),
         number_row(editor, "checkpoints.storage_mb", "Disk space for undo", storage, "MB"),
-        TextRow(editor, "safety.legacy_encoding", "Encoding", legacy, "Detected", checks.encoding),
+        TextRow(editor, "safety.legacy_encoding", "Encoding", legacy, "Detected", validators.encoding),
     )
 
 

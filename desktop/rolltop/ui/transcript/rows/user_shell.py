@@ -1,6 +1,6 @@
 """Builds the rows of a command that the user ran with `!`. Its output is in sight, since the user asked for it."""
 
-from rolltop.agent.user_commands import SHOWN_OUTPUT, UserCommand
+from rolltop.agent.user_shell import SHOWN_OUTPUT, UserCommand
 from rolltop.core.entries import Notice, ShellRun
 from rolltop.core.text import counted, duration, one_line
 from rolltop.ui.transcript.rows.expansion import EntryExpansion

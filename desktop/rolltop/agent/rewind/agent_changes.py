@@ -34,7 +34,7 @@ class ReviewedFile(Record, frozen=True):
     edited: bool = False
 
 
-def review(checkpointer: Checkpointer, branch: Branch, turn: int | None, legacy: str) -> list[ReviewedFile]:
+def read_changes(checkpointer: Checkpointer, branch: Branch, turn: int | None, legacy: str) -> list[ReviewedFile]:
     """Reads the changes of the turn that the prompt `turn` started, or else all. Call it from a worker thread."""
     net = net_changes(checkpointer, branch, turn)
     states = [state_now(checkpointer.root, change.path, change.before, change.after) for change in net]

@@ -9,8 +9,8 @@ from rolltop.core.record import Record
 from rolltop.core.tools import ChangeTarget, Recording
 
 
-class TurnHooks(Record, frozen=True, kw_only=True):
-    """The hooks of a turn, in the order in which it calls them. `SessionParts` has a method for each."""
+class TurnCallbacks(Record, frozen=True, kw_only=True):
+    """The callbacks of a turn, in the order in which it calls them. `SessionParts` has a method for each."""
 
     # Once a turn, in a worker thread: the text that a typed `/name` stands for, and the facts that hold for the turn.
     expand_prompt: Callable[[str], str]

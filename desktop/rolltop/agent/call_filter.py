@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from rolltop.agent.claude_format.folder_settings import FolderSettings
 from rolltop.agent.extensions.agent_definitions import AgentDefinition
 from rolltop.agent.extensions.extensions import Extensions
-from rolltop.agent.folder_settings import FolderSettings
 from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.tool_host import SessionHost
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rolltop.agent.user_hooks.session_hooks import UserHooks
 
 
-class CallScreen:
+class CallFilter:
     """`user_hooks` is None until the session has a hook. `agent` is None in a main session."""
 
     def __init__(

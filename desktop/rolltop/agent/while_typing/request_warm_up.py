@@ -14,7 +14,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.models import ModelChoice
 
 
-class Readiness:
+class RequestWarmUp:
     def __init__(self, journal: Journal, folding: ContextPolicy, services: Services) -> None:
         self._journal, self._folding, self._services = journal, folding, services
         self._ready_at: int | None = None

@@ -16,7 +16,7 @@ from rolltop.agent.journal import SAVE_SECONDS, Journal
 from rolltop.agent.live_output import KEPT_OUTPUT
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.services import Services
-from rolltop.agent.user_command_notices import command_stream, output_stream, shell_notice
+from rolltop.agent.user_shell_notices import command_stream, output_stream, shell_notice
 from rolltop.context.projection import Projection
 from rolltop.core.approvals import Mode
 from rolltop.core.entries import Notice, Setup, ShellRun, ToolCall, ToolResult
@@ -54,7 +54,7 @@ class UserCommand:
     printed: int = 0
 
 
-class UserCommands:
+class UserShell:
     """A command starts at once, also during a turn. `deliver` logs those that have ended, where no call is open.
 
     A plain chat has no `checkpoints`, and runs its commands in the home folder.

@@ -23,7 +23,7 @@ _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _MOST_REQUESTS = 10
 
 
-async def review(arguments: str, commands: OwnCommands, subagents: SubagentRunner) -> Notice:
+async def ask_reviewer(arguments: str, commands: OwnCommands, subagents: SubagentRunner) -> Notice:
     """`arguments` may name the scope, and then say what to look at. Returns the findings."""
     word, _, rest = " ".join(arguments.split()).partition(" ")
     scope, focus = (word, rest) if word in _SCOPES else ("turn", arguments.strip())

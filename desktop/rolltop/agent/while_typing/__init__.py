@@ -1,0 +1,1 @@
+"""Does slow work for the coming request while the user is still typing. Nothing enters the log."""
