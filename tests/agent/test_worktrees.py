@@ -293,3 +293,12 @@ async def test_a_merge_brings_the_commits_of_a_submodule(open_sessions, project,
     await open_sessions.worktrees.merge(session.record)
     git(project, "submodule", "update", "--no-fetch")
     assert (project / "library/c").read_text() == "sea"
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+async def test_a_merge_keeps_an_edit_that_git_was_told_to_overlook(open_sessions, project, home, flag):
+    session, root = await start(open_sessions, project)
+    git(root, "update-index", flag, "a", "b")
+    plant(root, {"b": "local", "c": "sea"})
+    assert "Kept 1 path that git does not hold (b)" in await open_sessions.worktrees.merge(session.record)
+    assert [path.read_text() for path in home.data.glob("worktrees/*/files/*")] == ["local"]

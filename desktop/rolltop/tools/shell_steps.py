@@ -14,6 +14,7 @@ from rolltop.tools.tool import CallOutput, ToolContext, failure_output
 from rolltop.workspace.shell_sequence import ACTIVATES, MOVES, READS_CODE, Step
 
 NO_OUTPUT = "[No output; exit code 0]"
+GIT_FAILED = "[That exit code is git's.]"
 Shell = Callable[[ShellArguments, ToolContext], Awaitable[CallOutput]]
 
 
@@ -45,7 +46,7 @@ async def run_steps(steps: Sequence[Step], arguments: ShellArguments, call: Tool
             folder = _named(folder, step)
         elif code == 0 and ACTIVATES.fullmatch(step.source):
             activations += f". {shlex.quote(_named(folder, step))}; "
-    return replace(whole, text=whole.text or NO_OUTPUT)
+    return replace(whole, text=whole.text or NO_OUTPUT).with_note(GIT_FAILED * (code != 0 and ran[-1].is_git))
 
 
 def _halt_note(ran: Sequence[Step], step: Step, rest: Sequence[Step]) -> str:

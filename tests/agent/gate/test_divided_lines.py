@@ -4,7 +4,9 @@ import pytest
 
 from rolltop.workspace.shell_sequence import steps_of
 from tests.agent.gate.test_local_git import bench, repository, succeeds  # noqa: F401
-from tests.support.git import git
+from tests.support.agent import ask
+from tests.support.git import git, write_script
+from tests.support.scripted import call, say
 
 # ruff: noqa: F811
 
@@ -33,3 +35,17 @@ async def test_a_line_can_leave_a_folder_that_it_has_deleted(bench, repository):
 @pytest.mark.parametrize("line", ["echo $((n = 4)); git tag a; echo $n", "[[ a =~ a ]]; echo $BASH_REMATCH; git tag a"])
 def test_a_variable_that_is_set_in_passing_keeps_the_line_whole(line):
     assert steps_of(line) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "state"),
+    [
+        ("git switch none && ./test.sh", "unchecked"),
+        ("./test.sh && git switch none", "unchecked"),
+        ("git tag a && ./test.sh 1", "failed"),
+    ],
+)
+async def test_the_verdict_does_not_blame_the_tests_for_git(sandboxed, server, repository, line, state):
+    write_script(repository / "test.sh", "exit ${1:-0}")
+    server.script(call("write", path="new", content="text"), call("shell", command=line), say("Done."))
+    assert (await ask(sandboxed, "go")).verdict.state == state

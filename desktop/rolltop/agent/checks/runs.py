@@ -19,6 +19,7 @@ from rolltop.core.verdicts import CheckRun, RunOutcome
 from rolltop.store.log import SessionLog
 from rolltop.tools import shell
 from rolltop.tools.arguments import parse_arguments
+from rolltop.tools.shell_steps import GIT_FAILED
 from rolltop.workspace.checkpoints.states import PathChange
 
 _TAIL_LINES, _TAIL_CHARACTERS = 20, 2000
@@ -163,6 +164,8 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
     left_out, decisive = bool(tally and tally.left_out), all(one.decisive for one in main)
     if code and tally and reading.followed:
         return "unclear", f"{tally}, but the command line exited {code}", False
+    if code and GIT_FAILED in execution.output[-2000:]:
+        return "unclear", f"git exited {code}", False
     if code and decisive:
         return "failed", ", ".join(filter(None, [f"exit {code}", str(tally or "")])), False
     summed_up = tally and reading.transparent and tally.summaries == len(main)

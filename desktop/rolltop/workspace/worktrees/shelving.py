@@ -56,7 +56,8 @@ async def remove(project: UserGit, worktree: Worktree, as_of: int) -> list[str]:
     """Removes a worktree whose work git held at the time `as_of`. Returns the other files, which stay on its shelf."""
     held: list[str] = []
     if checkout := await checkout_git(worktree, project.supervisor):
-        held = await checkout.names("ls-files", "--cached", "--others", "--exclude-standard")
+        tagged = await checkout.names("ls-files", "-v", "--cached", "--others", "--exclude-standard")
+        held = [line[2:] for line in tagged if line[0] in "H?"]  # git was told to overlook changes to the others
     await asyncio.to_thread(_shelve, project.repository, worktree)
     tip = await project.commit_of(f"refs/heads/{worktree.branch}")
     if tip and (tip == worktree.start or await project.contains("HEAD", tip)):
