@@ -167,7 +167,7 @@ class Turn:
         try:
             for call, running in zip(calls, (self._run_call(calls[0]), *others), strict=True):
                 results.append(self._coach.shortened(await running) if self._coach else await running)
-                await self._folding.admit(call, await self._callbacks.after_call(results[-1]))
+                await self._folding.admit(call, await self._callbacks.before_logging(results[-1]))
         finally:
             for task in others:
                 task.cancel()

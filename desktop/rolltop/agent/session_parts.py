@@ -24,7 +24,7 @@ from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.rewind.changed_files import ChangedFiles
 from rolltop.agent.services import Services
 from rolltop.agent.spending import SpendingLimit
-from rolltop.agent.tmp_notice import reopen_tmp
+from rolltop.agent.tmp_notices import TmpNotices
 from rolltop.agent.tool_host import SessionHost
 from rolltop.agent.toolbox import Toolbox
 from rolltop.agent.turn_callbacks import TurnCallbacks
@@ -59,6 +59,7 @@ class SessionParts:
         self.callbacks = callbacks = TurnCallbacks(
             expand_prompt=self._expand_prompt,
             turn_facts=self._turn_facts,
+            on_prompt=self._on_prompt,
             step_facts=self._step_facts,
             extra_tools=self._extra_tools,
             before_request=self._before_request,
@@ -67,8 +68,7 @@ class SessionParts:
             before_call=self._before_call,
             before_change=self._before_change,
             after_tool=self._after_tool,
-            after_call=self._after_call,
-            on_prompt=self._on_prompt,
+            before_logging=self._before_logging,
             after_answer=self._after_answer,
         )
         self.folder = FolderGuard(Path(record.workspace) if record.workspace and not parent else None)
@@ -88,7 +88,7 @@ class SessionParts:
         self._changed_files: ChangedFiles | None = None
         self._job_notices: JobNotices | None = None
         self._check: CheckTool | None = None
-        self._just_opened = True
+        self._tmp_notices: TmpNotices | None = None
         self._warm_up: WarmUp | None = None
         if record.workspace:
             self._open_workspace(Path(record.workspace), open_subagent)
@@ -106,9 +106,8 @@ class SessionParts:
         self.prefiller.stop()
         self.request_warm_up.stop()
         self.request_setup.choice, self.request_setup.fallback = choice, self.settings().fallback
-        checkpoints = self._parent.checkpoints if self._parent else self.checkpoints
         parts = self.journal, self.inbox, self.request_setup, self.folding, self._toolbox
-        return Turn(*parts, self.settings(), self.callbacks, checkpoints, self.folder)
+        return Turn(*parts, self.settings(), self.callbacks, self._call_checkpoints, self.folder)
 
     async def aclose(self) -> None:
         parts = self.user_shell, self.prefiller, self.request_warm_up, self.folding, self._check
@@ -121,6 +120,10 @@ class SessionParts:
             await self.workspace.aclose()
 
     @property
+    def _call_checkpoints(self) -> CallCheckpoints | None:
+        return self._parent.checkpoints if self._parent else self.checkpoints
+
+    @property
     def _user_hooks(self) -> "UserHooks | None":
         return self._call_filter.user_hooks if self._call_filter else None
 
@@ -130,6 +133,12 @@ class SessionParts:
 
     def _turn_facts(self) -> list[PromptSection]:
         return [remembered(self._services.store.memories, self._record.workspace)]
+
+    async def _on_prompt(self, text: str) -> None:
+        if self._call_filter:
+            await self._call_filter.on_prompt()
+        if self._tmp_notices:
+            self._tmp_notices.on_prompt(text)
 
     async def _step_facts(self, model: Model) -> list[PromptSection]:
         return await self.extensions.facts(model) if self.extensions else []
@@ -144,9 +153,8 @@ class SessionParts:
         await self.spending.check(after_prompt)
         await warn_of_unseen_images(self.journal, after_prompt)
         await self.user_shell.deliver()
-        just_opened, self._just_opened = self._just_opened, False
-        if just_opened and self.workspace and self.host.mode == "auto":
-            await reopen_tmp(self.journal, self.workspace.sandbox)
+        if self._tmp_notices:
+            await self._tmp_notices.before_request(self.host.mode)
         if self.workspace and self._job_notices:
             await tell_overview(self.journal, self.workspace, after_prompt)
             await self._job_notices.tell(after_prompt)
@@ -168,34 +176,25 @@ class SessionParts:
     async def _before_call(self, call: ToolCall) -> ToolCall | ToolResult:
         return await self._call_filter.before_call(call) if self._call_filter else call
 
+    async def _before_change(self, target: ChangeTarget) -> Recording:
+        self.folder.check()
+        assert self._call_checkpoints, "only a session with a workspace has tools"
+        return await self._call_checkpoints.before_change(target)
+
     async def _after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
         from rolltop.agent.context.enclosing import with_enclosing
 
         result = await with_enclosing(result, call, self.workspace) if self.workspace else result
-        return await self._user_hooks.after_call(call, result) if self._user_hooks else result
+        return await self._user_hooks.after_tool(call, result) if self._user_hooks else result
 
-    async def _before_change(self, target: ChangeTarget) -> Recording:
-        self.folder.check()
-        checkpoints = self._parent.checkpoints if self._parent else self.checkpoints
-        assert checkpoints, "only a session with a workspace has tools"
-        return await checkpoints.before_change(target)
-
-    async def _after_call(self, result: ToolResult) -> ToolResult:
+    async def _before_logging(self, result: ToolResult) -> ToolResult:
         if self._user_hooks:
-            result = self._user_hooks.interrupted.pop(result.call, result)
+            result = self._user_hooks.true_result(result)
         return await self.subagents.account_for(result) if self.subagents else result
 
-    async def _on_prompt(self, text: str) -> None:
-        if self._call_filter:
-            await self._call_filter.on_prompt()
-        if self.workspace and not self._parent:
-            self.workspace.sandbox.handover.note_request(text, self.workspace.denied.writing)
-
     async def _after_answer(self, text: str) -> bool:
-        if self.workspace and not self._parent:
-            for sentence in await self.workspace.sandbox.handover.sentences(text):
-                note = f"[The user was told this; for you, the path under /tmp holds. {sentence}]"
-                await self.journal.append(Notice(text=note, topic="tmp", title=sentence))
+        if self._tmp_notices:
+            await self._tmp_notices.after_answer(text)
         if self.inbox.steering:
             return False
         if self.checks and await self.checks.after_answer():
@@ -228,6 +227,7 @@ class SessionParts:
         blobs = services.store.blobs(self._record.id)
         self._toolbox = Toolbox(workspace, self.settings, host, blobs, rules)
         self._job_notices = JobNotices(journal, workspace)
+        self._tmp_notices = TmpNotices(journal, workspace, hands_over=not self._parent)
         if not self._parent:
             self.checkpoints = CallCheckpoints(journal, lambda: host.mode, workspace, self.settings)
             self.subagents = SubagentRunner(journal, host, self.checkpoints, folder, services, open_subagent)
@@ -236,9 +236,7 @@ class SessionParts:
             self._toolbox.add(self._check.tool)
             self.checks = TurnChecks(OwnCommands(journal, host, self.checkpoints, services), self._check)
             self._warm_up = WarmUp(journal, host, workspace)
-        agent, checkpoints = (
-            (self._parent.agent, self._parent.checkpoints) if self._parent else (None, self.checkpoints)
-        )
+        agent, checkpoints = self._parent.agent if self._parent else None, self._call_checkpoints
         assert checkpoints
         self.extensions = Extensions(journal, workspace, self._toolbox, services, self.subagents, folder, agent)
         self._call_filter = CallFilter(journal, host, checkpoints, self._toolbox, self.extensions, folder, agent)

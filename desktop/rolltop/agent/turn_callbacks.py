@@ -35,7 +35,7 @@ class TurnCallbacks(Record, frozen=True, kw_only=True):
     before_call: Callable[[ToolCall], Awaitable[ToolCall | ToolResult]]
     before_change: Callable[[ChangeTarget], Awaitable[Recording]]
     after_tool: Callable[[ToolCall, ToolResult], Awaitable[ToolResult]]
-    after_call: Callable[[ToolResult], Awaitable[ToolResult]]
+    before_logging: Callable[[ToolResult], Awaitable[ToolResult]]
 
     # With the text of the reply with which the model stopped. Returns whether it has told the model to go on.
     after_answer: Callable[[str], Awaitable[bool]]

@@ -125,9 +125,8 @@ class TurnRunner:
     async def _end_turn(self, outcome: Outcome, text: str, seconds: float) -> None:
         if outcome != "finished":
             for body in await self._journal.unfinished(outcome):
-                await self._journal.append(
-                    await self._callbacks.after_call(body) if isinstance(body, ToolResult) else body
-                )
+                logged = await self._callbacks.before_logging(body) if isinstance(body, ToolResult) else body
+                await self._journal.append(logged)
         verdict = await self._checks.verdict(hurried=outcome == "stopped") if self._checks else None
         await self._journal.append(TurnEnd(text=text, outcome=outcome, seconds=seconds, verdict=verdict))
 

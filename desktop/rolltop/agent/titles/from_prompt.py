@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from rolltop.store.sessions import SessionRecord
+
 LONGEST, SHORTEST = 48, 16  # characters; a sentence or a clause under the second says too little alone
 _LEAD_IN = re.compile(
     r"(?:[#>*-]+ |(?:hi|hey|hello|ok|okay|so|now|thanks|good morning)(?: there)?[,.!:]+ |(?:please|kindly),? "
@@ -19,6 +21,11 @@ _LOOSE_END = re.compile(r"(?: (?:a|an|the|to|of|in|on|at|for|from|with|by|and|or
 
 
 @lru_cache(maxsize=1024)
+def needs_title(record: SessionRecord) -> bool:
+    """Whether a model should title the session: its turn has finished, and its first prompt is too long to serve."""
+    return record.outcome == "finished" and not record.title and len(record.prompt) > LONGEST
+
+
 def title_from(prompt: str) -> str:
     """Returns the request in a prompt of one line, without its greeting and its details. A short one stays as it is."""
     lead_in = _LEAD_IN.match(prompt)

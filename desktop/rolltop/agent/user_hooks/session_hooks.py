@@ -41,7 +41,7 @@ class UserHooks:
         self._journal, self._checkpoints, self._settings, self._agent = journal, checkpoints, settings, agent
         self._runner = HookRunner(journal, host, checkpoints, gate_for)
         self._calls = CallHooks(self._runner, host, checkpoints.workspace, uses_of)
-        self.interrupted: dict[str, ToolResult] = {}  # the results of calls whose hooks have not ended
+        self._interrupted: dict[str, ToolResult] = {}  # the results of calls whose hooks have not ended
         self._reply: tuple[ToolCall, ...] = ()
         self._started: set[UserHook] = set()
         self._folded = ""
@@ -81,15 +81,19 @@ class UserHooks:
             raise BlockedError("Refused: a hook has ended the turn.")
         return await self._calls.before(self._hooks, call) if self._has("PreToolUse") else call
 
-    async def after_call(self, call: ToolCall, result: ToolResult) -> ToolResult:
+    async def after_tool(self, call: ToolCall, result: ToolResult) -> ToolResult:
         """The result's diffs then show the file as the hooks have left it."""
         ids = [one.id for one in self._reply]
         later = self._reply[ids.index(call.id) + 1 :] if call.id in ids else ()
-        self.interrupted[call.id] = result
+        self._interrupted[call.id] = result
         if self._has("PostToolUse") and await self._calls.after(self._hooks, call, result, later) and result.diffs:
             result = await self._checkpoints.with_changes(result, self._journal.session)
-        del self.interrupted[call.id]
+        del self._interrupted[call.id]
         return result
+
+    def true_result(self, result: ToolResult) -> ToolResult:
+        """Returns the tool's own result in place of `result`, if the call was cut short only in its hooks."""
+        return self._interrupted.pop(result.call, result)
 
     async def after_answer(self, text: str) -> bool:
         """Returns whether a Stop hook has told the model to go on."""
@@ -146,7 +150,7 @@ class UserHooks:
         elif isinstance(body, TurnStarted):
             self._sent_back, self._runner.halt = 0, ""
             self._calls.forget()
-            self.interrupted.clear()
+            self._interrupted.clear()
         elif isinstance(body, HeadMoved):
             self._runner.notices = []
 

@@ -1,7 +1,7 @@
 """Has the model title a session of the window after a finished turn, where its first prompt is too long for one."""
 
 from rolltop.agent.session import Session
-from rolltop.agent.titles.from_prompt import LONGEST
+from rolltop.agent.titles.from_prompt import needs_title
 from rolltop.core.events import Event, Idle
 from rolltop.ui.state.session_catalog import SessionCatalog
 from rolltop.ui.widgets.tasks import spawn
@@ -12,7 +12,5 @@ def title_when_idle(catalog: SessionCatalog, session: Session, event: Event) -> 
         await session.ask_for_title()
         await catalog.reload_one(session.id)
 
-    if isinstance(event, Idle) and session.settings.window.model_titles:
-        record = session.record
-        if record.outcome == "finished" and not record.title and len(record.prompt) > LONGEST:
-            spawn(ask())
+    if isinstance(event, Idle) and session.settings.window.model_titles and needs_title(session.record):
+        spawn(ask())
