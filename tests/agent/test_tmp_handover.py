@@ -94,6 +94,22 @@ async def test_a_reopened_session_has_its_small_files_and_is_told_once_of_the_re
         assert not expected or server.requests[-1]["messages"][-1]["content"] == "one\n"
         assert "Changed by the user" not in str(server.requests[-1]["messages"])
         await app.aclose()
-    assert not path.exists() and (home.kept_tmp(id) / path.name).exists()
+    assert not path.exists() and (home.kept_tmp(id) / "files" / path.name).exists()
     await start_app().delete(id)
     assert not home.kept_tmp(id).exists()
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+async def test_a_reopened_session_sees_what_it_handed_over_but_no_other_file_of_that_name(
+    start_app, server, session, path, replaced
+):
+    server.script(call("shell", command=f"echo ours > {path}"), say("Done."))
+    await ask(session, f"Write {path}")
+    await session.aclose()
+    if replaced:
+        path.with_suffix(".new").write_text("theirs")
+        path.with_suffix(".new").replace(path)
+    server.script(call("shell", command=f"cat {path}"), say("Done."))
+    await ask(start_app(mode="auto").open(session.id), "Show it")
+    shown = server.requests[-1]["messages"][-1]["content"]
+    assert "No such file" in shown if replaced else shown == "ours\n"

@@ -465,6 +465,7 @@ BROKEN = "E   TypeError: chain is no list\nERROR tests/test_basic.py\n1 error in
     [
         ("pytest -q | tail -40", f"{DOTS}639 passed, 21 skipped in 1.10s\n", "639 passed"),
         ("grep -n cart a.md; pytest | tail", "12:the cart and what is in it\n" * 60 + BROKEN, "chain is no list"),
+        ("npm test", prose("cases", 30) + "\n# tests 60\n# pass  60\n# skip  2\n\n# ok\n\n", "# pass  60"),
         ("cat notes.txt && pytest -q", f"{prose('notes', 30)}\n{DOTS}7 passed in 1s\n", "7 passed"),
     ],
 )

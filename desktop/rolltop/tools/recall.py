@@ -7,6 +7,7 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from rolltop.context.calls import arguments_of
+from rolltop.context.shaping.excerpts import CONTEXT_AFTER, CONTEXT_BEFORE, WIDEST_LINE, Excerpt
 from rolltop.core.entries import Assistant, Body, Notice, ShellRun, ToolResult, Unreadable, User
 from rolltop.core.record import Record
 from rolltop.core.text import counted
@@ -39,10 +40,12 @@ def recall_text(body: Body) -> str:
 
 
 async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
-    """With both an id and a query, it opens the page of that entry which has the query."""
+    """With both an id and a query, it opens that entry, or of a long one the lines around the query."""
     number, query = str(arguments.id).strip().removeprefix("id=").lstrip("#"), arguments.query.strip()
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
     if entry and (position := _position(text := recall_text(entry.body), query)) >= 0:
+        if query and not arguments.page and (near := await asyncio.to_thread(_around, text, query, call.host.room)):
+            return near
         page = _page(entry.id, text, arguments.page, position, call.host.room)
         if isinstance(entry.body, User | ToolResult | Notice) and arguments.page <= 1 and call.host.model.vision:
             return replace(page, images=entry.body.images)
@@ -54,6 +57,20 @@ async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
     # Models that give both often guess the id.
     note = f"[id={number[:20]} has none of these words, so the whole session was searched.]"
     return (await _search(query, call)).with_note(note * bool(number))
+
+
+def _around(text: str, query: str, room: int) -> CallOutput | None:
+    """Returns None for a text of one page, and for one in which no line of ordinary length has the whole query."""
+    if len(text) <= room - _NOTE_ROOM:
+        return None
+    excerpt = Excerpt(text, room - _NOTE_ROOM, is_output=False)
+    found = [number for number, line in enumerate(excerpt.lines) if query.lower() in line.lower()]
+    if not found or any(len(excerpt.lines[number]) > WIDEST_LINE for number in found):
+        return None
+    excerpt.take(found)
+    excerpt.take(n for at in found for n in excerpt.head()[max(0, at - CONTEXT_BEFORE) : at + CONTEXT_AFTER + 1])
+    output = CallOutput(excerpt.text(), counted(len(found), "match", "matches"))
+    return output.with_note(f"[{output.summary}. For the whole text, give page=1.]")
 
 
 def _position(text: str, query: str) -> int:

@@ -51,7 +51,11 @@ _TAKES_A_VALUE = re.compile(
 )
 _EVERYTHING = re.compile(r"(\./)?(tests?|spec|src|\.|\.\.\.|)/?|clean|verify|check")
 # Commands that can come with a test run, and neither print a summary of their own nor hide part of one.
-_HARMLESS = re.compile(r"(cd|true|:|tee|export|set|source|\.|sleep|exit)( .*)?|echo(?!.*\d).*", re.S)
+_HARMLESS = re.compile(
+    r"(cd|true|:|tee|export|set|source|\.|sleep|exit|ls|git (status|add|diff --stat|log --oneline))( .*)?"
+    r"|echo(?!.*\d).*",
+    re.S,
+)
 _SWAPS_FILES = re.compile(r"git (stash|checkout|switch|restore|reset|apply)\b|(sed|perl) .*-\w*i|(mv|cp|patch) ")
 _GROUPS = ("program", "subshell", "compound_statement")
 

@@ -25,7 +25,7 @@ _FINAL = (
     (r"^=* ?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in [\d.]+ ?s(?:econds)?(?: \([\d:]+\))? ?=*$", _COUNT),
     (r"^(Ran \d+ tests?) in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)(.*)", None),
     (r"^ *Test (?:Suites:|Files) +(\d+ failed)?.*\n *Tests:? +(.*(?:\n *Errors +.*)?)", _COUNT),
-    (r"^[#ℹ] tests \d+\n(?:[#ℹ] suites.*\n)?((?:[#ℹ] (?:pass|fail|cancelled|skipped|todo) +\d+\n?)+)", _NAMED_COUNT),
+    (r"^([#ℹ] pass +\d+\n?(?:[#ℹ] (?:fail|cancelled|skip|skipped|todo) +\d+\n?)*)", _NAMED_COUNT),
     (r"^ *(\d+ pass\n(?: *\d+ .*\n){1,7})Ran \d+ tests? across", _COUNT),
     (r"^ *(\d+ passing) \(\w+\)\n((?: *\d+ (?:pending|failing)\n?)*)", _COUNT),
     (r"^(?:\d+ doctests?, )?(\d+ (?:examples?|tests?|runs), (?:\d+ assertions, )?\d+ failures?.*)", _COUNT),

@@ -32,6 +32,7 @@ _PASSING = re.compile(
 )
 _LOGGED = re.compile(r"\W?(?:[-/T ]*::|.{0,40}\b(?:INFO|DEBUG|TRACE|WARN(?:ING)?)\b)")  # a time, or a level
 _SUMMARY = re.compile(r"^\W*(?:Tests?|Test Files|Test Suites|test result|Ran|Found|Total)\b|(?:^| ) pass(?:ed|ing)?\b")
+_TAP_COUNT = re.compile(r"^[#ℹ] (?:pass|fail) +$")  # other lines follow these
 _SECTION = re.compile(r"diff --git |==> .* <==$|\*\*\* \w+ File: |(?:\.|\S*/\S*):$")
 _PATH = re.compile(r"(?!-)(?:[A-Z]:)?[\w@~-]*[./\\][\w@./\\-]*\w$")
 _MATCH = re.compile(r"\d+(?::|-(?!\d\d-))|--$")  # a line of a search, under its file's name
@@ -117,7 +118,7 @@ class Excerpt:
 
     def summary(self) -> list[int]:
         """The last lines, and those in which a test runner sums up."""
-        return [*self.tail(3), *self.matching(_SUMMARY)[:-5:-1]]
+        return [*self.matching(_TAP_COUNT)[-2:], *self.tail(3), *self.matching(_SUMMARY)[:-5:-1]]
 
     @cached_property
     def failures(self) -> list[int]:
@@ -174,9 +175,13 @@ class Excerpt:
     def _by_pattern(self) -> dict[str, list[int]]:
         numbers = defaultdict(list)
         for number, pattern in enumerate(self.patterns):
-            if number not in self._repeated:
+            if number not in self._repeated and not self._names_passing_test(number):
                 numbers[pattern].append(number)
         return numbers
+
+    def _names_passing_test(self, number: int) -> bool:
+        """TAP puts a test's name, which may well speak of errors, on a line above its results."""
+        return self.lines[number].startswith("# ") and "".join(self.lines[number + 1 : number + 2]).startswith("ok ")
 
     @cached_property
     def _failures(self) -> list[list[int]]:

@@ -1,9 +1,11 @@
 """Carries the small entries of a session's /tmp, such as a script that shows a bug, from its closing to its next turn.
 
+What it had in the machine's /tmp stays there, and is shared with it again if nobody has changed it.
 Commands control what is there, so only plain files and folders are taken, and no link is followed. Both functions
 touch the disk: call them from a worker thread.
 """
 
+import json
 import os
 import shutil
 import stat
@@ -11,6 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from rolltop.workspace.sandbox.layout import TMP
 from rolltop.workspace.sandbox.private_home import delete_folder
 from rolltop.workspace.sandbox.scratch import ScratchFolder
 
@@ -25,9 +28,13 @@ def put_away(tmp: ScratchFolder, kept: Path) -> None:
     for path in sorted(sizes, key=sizes.__getitem__):
         if (room := room - sizes[path]) >= 0:
             with suppress(OSError):
-                kept.mkdir(0o700, parents=True, exist_ok=True)
-                if not os.path.lexists(kept / path.name):
-                    shutil.move(path, kept / path.name)
+                (kept / "files").mkdir(0o700, parents=True, exist_ok=True)
+                if not os.path.lexists(kept / "files" / path.name):
+                    shutil.move(path, kept / "files" / path.name)
+    if shared := {path.name: found for path in tmp.shared() if not tmp.holds(path.name) and (found := _identity(path))}:
+        with suppress(OSError):
+            kept.mkdir(parents=True, exist_ok=True)
+            (kept / "shared.json").write_text(json.dumps(shared))
     for other in kept.parent.glob("*") if sizes else ():
         with suppress(OSError):
             if other.stat().st_mtime < time.time() - _UNUSED_DAYS * 86400:
@@ -35,11 +42,23 @@ def put_away(tmp: ScratchFolder, kept: Path) -> None:
 
 
 def bring_back(tmp: ScratchFolder, kept: Path) -> None:
-    for path in list(kept.glob("*")):
+    for path in list(kept.glob("files/*")):
         with suppress(OSError):
             if not os.path.lexists(tmp.folder / path.name):
                 shutil.move(path, tmp.folder / path.name)
+    with suppress(OSError, ValueError):
+        for name, identity in json.loads((kept / "shared.json").read_text()).items():
+            if _identity(TMP / name) == identity:
+                tmp.share_again(name)
     delete_folder(kept)
+
+
+def _identity(path: Path) -> list[int]:
+    """A new file can get the inode of a deleted one, so the time of the last change counts too."""
+    with suppress(OSError):
+        status = path.lstat()
+        return [status.st_dev, status.st_ino, status.st_ctime_ns]
+    return []
 
 
 def _size(entry: Path) -> int:

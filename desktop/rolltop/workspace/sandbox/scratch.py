@@ -132,6 +132,10 @@ class ScratchFolder:
         self._lent.discard(name)
         return name in self._claimed
 
+    def share_again(self, name: str) -> None:
+        """Takes up an entry in the machine's /tmp that was the session's before it closed."""
+        self._claimed.add(name)
+
     def holds(self, name: str) -> bool:
         """Whether the session has an entry that would go when it closes."""
         return name in self._lent or bool(
