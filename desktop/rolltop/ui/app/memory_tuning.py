@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer
 INTERVAL_SECONDS = 2
 YOUNG_OBJECTS = 700
 YOUNG_PER_FULL = 15
+MANY_MODULES = 200
 M_ARENA_MAX = -8
 
 
@@ -18,7 +19,7 @@ class GarbageCollector(QObject):
     def __init__(self) -> None:
         super().__init__()
         gc.disable()
-        self._rounds = 0
+        self._rounds, self._frozen_modules = 0, len(sys.modules)
         self._timer = QTimer(self, interval=INTERVAL_SECONDS * 1000)
         self._timer.timeout.connect(self._collect)
         self._timer.start()
@@ -32,6 +33,11 @@ class GarbageCollector(QObject):
         else:
             gc.collect()
             _call_glibc("malloc_trim", 0)
+        # A library stays for good, and the MCP SDK's 100,000 objects would make each full collection a stall.
+        # Cycles that are in use now are then never freed, so this is done only the few times that one loads.
+        if len(sys.modules) >= self._frozen_modules + MANY_MODULES:
+            self._frozen_modules = len(sys.modules)
+            gc.freeze()
 
 
 def stop_reading_sources() -> None:
