@@ -190,7 +190,7 @@ class RequestSetup:
     def _facts(self) -> list[PromptSection]:
         if self._toolbox is None:
             return self._turn_facts
-        mode = PromptSection("mode", "Mode", self._toolbox.describe_mode(self._host.mode, self._host.attended))
+        mode = PromptSection("mode", "Permissions", self._toolbox.describe_mode(self._host.mode, self._host.attended))
         return [*self._workspace_facts, mode, *self._step_facts, *self._turn_facts]
 
 
