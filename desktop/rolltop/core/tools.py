@@ -1,6 +1,6 @@
 """The Protocols through which a tool call reaches its session, the blob store and the stored rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, Protocol
@@ -71,3 +71,5 @@ class RuleStore(Protocol):
     def allow(self, workspace: str, rule: str) -> None: ...
 
     def revoke(self, workspace: str, rule: str) -> None: ...
+
+    def replace(self, workspace: str, prefix: str, values: Iterable[str]) -> None: ...

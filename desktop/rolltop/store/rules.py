@@ -1,5 +1,7 @@
 """The allow rules that the user has saved, by workspace. They live in the store, where no project can write them."""
 
+from collections.abc import Iterable
+
 from rolltop.store.database import Database
 
 
@@ -17,6 +19,14 @@ class StoredRules:
 
     def allow(self, workspace: str, rule: str) -> None:
         self._database.change("INSERT OR IGNORE INTO rules VALUES (?, ?)", [workspace, rule])
+
+    def replace(self, workspace: str, prefix: str, values: Iterable[str]) -> None:
+        """Revokes the rules that start with `prefix`, and allows `prefix` with each of the values instead."""
+        for rule in self.rules(workspace):
+            if rule.startswith(prefix):
+                self.revoke(workspace, rule)
+        for value in values:
+            self.allow(workspace, prefix + value)
 
     def revoke(self, workspace: str, rule: str) -> None:
         self._database.change("DELETE FROM rules WHERE workspace = ? AND rule = ?", [workspace, rule])

@@ -16,9 +16,9 @@ from rolltop.core.resources import RESOURCES
 from rolltop.core.text import fenced, first_few, one_line
 from rolltop.tools.task import TaskArguments
 from rolltop.tools.tool import ToolContext
+from rolltop.workspace.review.repository_files import BASES
 
 _SCOPES = ("turn", "session", "branch")
-_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "develop", "HEAD")
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _MOST_REQUESTS = 10
 
@@ -65,7 +65,7 @@ async def _of_session(commands: OwnCommands, last_turn: bool) -> tuple[list[str]
 
 async def _of_branch(commands: OwnCommands) -> tuple[list[str], dict[str, str]]:
     """Returns each file's patch since the branch left the main one, with what is not committed."""
-    for base in _BASES:
+    for base in (*BASES, "HEAD"):
         found = await commands.run(f"git merge-base HEAD {base}", chose=True)
         if found.status == "refused":
             raise RolltopError(f"Could not run git. {found.text}")

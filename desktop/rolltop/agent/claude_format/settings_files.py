@@ -90,11 +90,7 @@ def read_settings(
 
 def set_trust(book: RuleStore, root: Path, grants: Iterable[Grant]) -> None:
     """Trusts these grants, as they were when they were read, and no others."""
-    for rule in book.rules(str(root)):
-        if rule.startswith(KIND):
-            book.revoke(str(root), rule)
-    for grant in grants:
-        book.allow(str(root), KIND + grant.fingerprint)
+    book.replace(str(root), KIND, [grant.fingerprint for grant in grants])
 
 
 class _Reader:

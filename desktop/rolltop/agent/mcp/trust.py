@@ -31,8 +31,4 @@ def is_trusted(book: RuleStore, root: Path, fingerprint: str) -> bool:
 
 def set_trust(book: RuleStore, root: Path, fingerprint: str) -> None:
     """Trusts a folder's servers as they are at this fingerprint. An empty fingerprint revokes the trust."""
-    for rule in book.rules(str(root)):
-        if rule.startswith(KIND):
-            book.revoke(str(root), rule)
-    if fingerprint:
-        book.allow(str(root), KIND + fingerprint)
+    book.replace(str(root), KIND, [fingerprint] if fingerprint else [])

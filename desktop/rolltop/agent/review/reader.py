@@ -16,6 +16,7 @@ from rolltop.workspace.checkpoints.diffs import kind_of_change, label, remark_on
 from rolltop.workspace.checkpoints.large_files import LARGE
 from rolltop.workspace.checkpoints.snapshot_store import checkpoint_errors
 from rolltop.workspace.checkpoints.states import PathChange, PathState, status_of
+from rolltop.workspace.files.versions import Stamp, stamp_of
 from rolltop.workspace.git.repository import GITLINK, repository_of
 from rolltop.workspace.review.repository_files import Difference, RepositoryFiles, StatusEntry
 from rolltop.workspace.user_git import UserGit
@@ -131,9 +132,9 @@ class ReviewReader:
     def names_of(self, file: ListedFile) -> list[str]:
         return [name for path in (file.path, file.was) if path and (name := self.name_of(path))]
 
-    def stamp_of(self, path: str) -> tuple[int, ...]:
+    def stamp_of(self, path: str) -> Stamp:
         status = status_of(os.path.join(self.root, path))  # noqa: PTH118 (a Path is slow)
-        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else ()
+        return stamp_of(status) if status else ()
 
     async def _base(self, repository: RepositoryFiles, scope: Scope) -> tuple[str, str]:
         if scope.kind == "uncommitted":

@@ -14,15 +14,13 @@ from rolltop.core.entries import Notice, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Appended, Event, HeadMoved, TurnStarted
 from rolltop.core.text import first_few
-from rolltop.workspace.files.versions import file_version, full_version
+from rolltop.workspace.files.versions import Stamp, file_version, full_version, stamp_of
 from rolltop.workspace.sandbox.scratch import in_any_scratch
 from rolltop.workspace.workspace import Workspace
 
 _TICK_NS = 20_000_000  # a file written this recently can be written again without a new time stamp
 _FEW = 100  # so many files are looked at faster than a thread is woken
 _GONE, _TOO_FRESH = (0,), ()
-
-Stamp = tuple[int, ...]
 
 
 class ChangedFiles:
@@ -116,4 +114,4 @@ def _stamp(path: str) -> Stamp:
         return _GONE
     if time.time_ns() - status.st_ctime_ns < _TICK_NS:
         return _TOO_FRESH
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return stamp_of(status)

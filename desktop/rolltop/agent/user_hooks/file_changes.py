@@ -1,6 +1,5 @@
 """Tells the model what hooks, such as a formatter, have changed in the files that it knows."""
 
-import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from rolltop.agent.rewind.changed_files import unread_versions
 from rolltop.core.entries import Notice
 from rolltop.core.text import first_few
 from rolltop.workspace.files.diffing import file_diff
-from rolltop.workspace.files.versions import digest
+from rolltop.workspace.files.versions import digest, file_stamp
 from rolltop.workspace.workspace import Workspace
 
 _LONGEST_PATCHES = 6000  # characters; past that, reading the file again costs no more
@@ -23,14 +22,14 @@ class FilesBeforeHooks:
     def __init__(self, workspace: Workspace, known: Mapping[str, str], edited: Collection[str]) -> None:
         self._workspace, self._known = workspace, dict(known)
         self._contents = {path: _content(path) for path in edited}
-        self._stamps = {path: _stamp(path) for path in (*known, *edited)}
+        self._stamps = {path: file_stamp(path) for path in (*known, *edited)}
 
     def notice(self) -> Notice | None:
         """A small change is shown. The model then knows the new version, and can go on editing without a read."""
         workspace, room = self._workspace, _LONGEST_PATCHES
         parts, labels, versions, unread = [], [], {}, []
         # An edited file is compared whatever its stamp, which is too coarse for a change just after the edit.
-        for path in (p for p, stamp in self._stamps.items() if self._contents.get(p) or _stamp(p) != stamp):
+        for path in (p for p, stamp in self._stamps.items() if self._contents.get(p) or file_stamp(p) != stamp):
             before, after, label = self._contents.get(path), _content(path), workspace.label(Path(path))
             if after is not None and (after == before or digest(after) == self._known.get(path)):
                 continue
@@ -58,13 +57,6 @@ class FilesBeforeHooks:
         workspace.masks.learn_file(path)
         diff = file_diff(workspace.label(path), before, after, workspace.settings.legacy_encoding)
         return "" if diff.note else workspace.masks.apply_to_diff(diff).patch
-
-
-def _stamp(path: str) -> tuple[int, ...]:
-    with suppress(OSError):
-        status = os.stat(path)  # noqa: PTH116 (a Path would cost more than the call)
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return ()
 
 
 def _content(path: str) -> bytes | None:

@@ -160,10 +160,8 @@ async def _exchange(
     except TimeoutError:
         fault = f"did not finish within {hook.timeout:g} s, and was stopped"
     finally:
-        if child.code is None:
-            await child.stop()
+        await child.aclose()
         feeding.cancel()
-        child.close()
     out, errors = (capture.text().replace(HOOKS_MASK, MASK) for capture in (stdout, stderr))
     return HookOutput(None if fault else child.code, out, errors, fault)
 

@@ -144,6 +144,4 @@ async def _records(search: _Search) -> AsyncGenerator[tuple[str, int, FoundLine]
         if child.code == 2 and child.errors and re.search(rb"regex|not allowed|PCRE2", await child.errors.read_all()):
             raise PatternError
     finally:
-        if child.code is None:
-            await child.stop()
-        child.close()
+        await child.aclose()

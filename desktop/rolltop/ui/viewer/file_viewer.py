@@ -15,7 +15,7 @@ from rolltop.ui.transcript.virtual_list.style import RowStyle
 from rolltop.ui.viewer.code_view import CodeView
 from rolltop.ui.viewer.document import TextDocument
 from rolltop.ui.viewer.image_view import ImageView
-from rolltop.ui.viewer.loading import FileContent, Stamp, load_file, load_image, stamp_of
+from rolltop.ui.viewer.loading import FileContent, load_file, load_image
 from rolltop.ui.viewer.search_bar import SearchBar
 from rolltop.ui.widgets.controls import ElidedLabel, IconButton, button, key_name, label, show_if_text
 from rolltop.ui.widgets.dialogs import show_context_menu
@@ -23,9 +23,10 @@ from rolltop.ui.widgets.formatting import join_facts
 from rolltop.ui.widgets.layouts import column, framed, row
 from rolltop.ui.widgets.tasks import LatestTask
 from rolltop.ui.widgets.theme import Theme
+from rolltop.workspace.files.versions import Stamp, file_stamp
 
 POLL_MS = 500  # asking is the one way that also works across a rename, and on a network drive
-OPEN_KEYS, EDITOR_KEYS, LINE_KEYS = "Ctrl+E", "Alt+O", "Alt+G"
+OPEN_KEYS, EDITOR_KEYS = "Ctrl+E", "Alt+O"
 SIDEWAYS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 NamedImage = tuple[str, Callable[[], bytes]]
@@ -159,7 +160,7 @@ class FileViewer(QWidget):
 
     async def _load(self, file: ViewedFile, in_place: bool) -> None:
         def read() -> tuple[Stamp, FileContent | None]:
-            stamp = stamp_of(file.path)
+            stamp = file_stamp(file.path)
             return stamp, None if stamp == known else load_file(file.path, file.legacy_encoding, bool(file.line))
 
         known, self._stamp = self._stamp, None

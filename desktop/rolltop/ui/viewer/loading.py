@@ -18,8 +18,6 @@ LARGEST_TEXT, LARGEST_IMAGE = 16_000_000, 64_000_000  # bytes
 LONGEST_SIDE, DRAWING_SIDE = 6000, 1200  # pixels
 IMAGE_SUFFIXES = (".bmp", ".ico", ".tif", ".tiff")
 
-Stamp = tuple[int, ...]
-
 
 class FileContent(NamedTuple):
     """`facts` describe the file in a few words. A `remark` says what is not shown of it, and why."""
@@ -27,15 +25,6 @@ class FileContent(NamedTuple):
     shown: TextDocument | QImage | None
     facts: str = ""
     remark: str = ""
-
-
-def stamp_of(path: Path) -> Stamp:
-    """Returns a value that changes when the file does. It is empty if there is no such file."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def load_file(path: Path, legacy_encoding: str, as_text: bool = False) -> FileContent:

@@ -1,11 +1,29 @@
-"""File versions: strings that say which content of a file, and how many of its lines, the model has seen."""
+"""File versions: strings that say which content of a file, and how many of its lines, the model has seen.
+
+A stamp is cheaper: it tells from a file's metadata alone whether the file may have changed.
+"""
 
 import hashlib
+import os
 import stat
 from pathlib import Path
 
 # Larger files are neither edited nor hashed.
 LARGE = 64 << 20
+
+Stamp = tuple[int, ...]
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def file_stamp(path: str | Path) -> Stamp:
+    """The stamp of the file that a path leads to, which is empty if there is none."""
+    try:
+        return stamp_of(os.stat(path))  # noqa: PTH116 (a Path would cost more than the call)
+    except (OSError, ValueError):
+        return ()
 
 
 def digest(data: bytes) -> str:

@@ -122,6 +122,12 @@ class ChildProcess:
         if self._process.stdin:
             self._process.stdin.close()
 
+    async def aclose(self) -> None:
+        """Stops the child if it still runs, and closes its pipes."""
+        if self.code is None:
+            await self.stop()
+        self.close()
+
     def _kill_group(self) -> None:
         if sys.platform == "win32":
             self._process.kill()

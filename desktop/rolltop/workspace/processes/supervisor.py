@@ -205,6 +205,4 @@ async def _finish(child: ChildProcess, name: str, timeout: float, input: bytes |
     except TimeoutError:
         raise DeadlineError(f"{name} did not finish within {timeout:g} s, and was stopped.") from None
     finally:
-        if child.code is None:
-            await child.stop()
-        child.close()
+        await child.aclose()

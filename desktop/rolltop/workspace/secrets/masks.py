@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from rolltop.core.diffs import FileDiff
 from rolltop.core.text import well_formed
 from rolltop.workspace.files.encoding import decode
+from rolltop.workspace.files.versions import Stamp, stamp_of
 from rolltop.workspace.secrets.file_kinds import FileKind, is_secret, kind_of
 from rolltop.workspace.secrets.placeholder import MASK
 
@@ -43,13 +44,13 @@ class Masks:
         self._lock = Lock()
         self._values: LearnedValues | None = None
         self._environments: list[dict[str, str]] = []  # not looked at yet
-        self._versions: dict[tuple[Path | str, FileKind | None], tuple[int, ...]] = {}
+        self._versions: dict[tuple[Path | str, FileKind | None], Stamp] = {}
 
     def learn_file(self, path: Path | str, kind: FileKind | None = None) -> None:
         """Learns the secrets in a file, unless it is as it last was. Call it from a worker thread."""
         with suppress(OSError):
             status = os.stat(path)  # noqa: PTH116 (a Path would cost more than the call)
-            key, version = (path, kind), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            key, version = (path, kind), stamp_of(status)
             if self._versions.get(key) == version or not stat.S_ISREG(status.st_mode):
                 return
             file = Path(path)
