@@ -36,6 +36,7 @@ from rolltop.workspace.secrets.stream import MaskedStream
 from rolltop.workspace.workspace import Workspace
 
 SHOWN_OUTPUT = 64_000  # characters at the end of a running command's output
+WITHHELD = "[This output is kept from the model, since the command may have re-encoded a secret.]"
 ASSUMED_WINDOW = 16_000  # tokens, until a request has shown the model's
 
 
@@ -52,6 +53,7 @@ class UserCommand:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     unsaved: str = ""
     printed: int = 0
+    withheld: bool = False
 
 
 class UserShell:
@@ -133,6 +135,7 @@ class UserShell:
         env = await workspace.environment()
         if not revealed:
             await asyncio.to_thread(workspace.scan_secrets)
+            one.withheld = await asyncio.to_thread(_could_disguise_a_secret, command, workspace)
             one.command = workspace.masks.apply(command)
         await self._journal.in_order(lambda: self._journal.log.name_by_command(one.command))
         await self._save(command_stream(one.id), one.command)
@@ -196,13 +199,25 @@ class UserShell:
     def _notice(self, one: UserCommand, output: CallOutput, id: int) -> Notice:
         from rolltop.context.shaping.shaper import shape
 
+        run = ShellRun(one.command, output.status, output.summary, one.seconds, one.withheld)
+        if one.withheld:
+            return shell_notice(run, output.with_note(WITHHELD).text, f"{WITHHELD} ({output.summary})")
         state = self._journal.projection
         if state.setup is None:
             state = Projection(self._journal.log.entry)
             state.setup = Setup(model=Model("", "", self._services.settings.current.choice.window or ASSUMED_WINDOW))
         result = ToolResult(text=output.text, call="", name="shell", status=output.status, summary=output.summary)
         sent = shape(result, _as_call(one.command), id, state, self._folding.config()).shown
-        return shell_notice(ShellRun(one.command, output.status, output.summary, one.seconds), output.text, sent)
+        return shell_notice(run, output.text, sent)
+
+
+def _could_disguise_a_secret(command: str, workspace: Workspace) -> bool:
+    """Whether the model's own command would have needed approval, as `base64 .env` does. It reads the disk."""
+    from rolltop.agent.gate.paths import PathPolicy
+    from rolltop.agent.gate.secret_use import exposed_secrets, names_a_secret
+    from rolltop.workspace.shell_syntax import parse
+
+    return names_a_secret(script := parse(command)) and bool(exposed_secrets(script, True, PathPolicy(workspace)))
 
 
 def _as_call(command: str) -> ToolCall:

@@ -52,12 +52,13 @@ class Stub(Record, frozen=True):
 
 
 class ShellRun(Record, frozen=True):
-    """A command that the user ran, and how it ended."""
+    """A command that the user ran, and how it ended. The model never gets output that is `withheld`."""
 
     command: str
     status: ToolStatus
     summary: str
     seconds: float = 0
+    withheld: bool = False
 
     @property
     def prompt(self) -> str:

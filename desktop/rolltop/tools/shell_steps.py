@@ -1,6 +1,7 @@
 """Runs a command line that mixes git with other programs as a row of commands, so that only git can write in `.git`."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -11,7 +12,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.text import one_line
 from rolltop.tools.shell_arguments import ShellArguments
 from rolltop.tools.tool import CallOutput, ToolContext, failure_output
-from rolltop.workspace.shell_sequence import ACTIVATES, MOVES, READS_CODE, Step
+from rolltop.workspace.shell_sequence import ACTIVATES, MOVES, READS_CODE, SETS, Step
 
 NO_OUTPUT = "[No output; exit code 0]"
 GIT_FAILED = "[That exit code is git's.]"
@@ -19,16 +20,20 @@ Shell = Callable[[ShellArguments, ToolContext], Awaitable[CallOutput]]
 
 
 async def run_steps(steps: Sequence[Step], arguments: ShellArguments, call: ToolContext, shell: Shell) -> CallOutput:
-    """Each step passes the gate by itself. The folder, an activated environment and `$?` go from one to the next."""
+    """Each step passes the gate by itself. The folder, an activated environment, `set` and `$?` are carried along."""
     whole, code, activations, started = CallOutput("", "exit 0"), 0, "", time.monotonic()
     folder = os.path.join(call.workspace.root, os.path.expanduser(arguments.cwd))  # noqa: PTH111, PTH118
     ran: list[Step] = []
+    options: set[str] = set()
     for place, step in enumerate(steps):
         if not step.runs_after(code):
             continue
         left = arguments.timeout and max(0.1, round(arguments.timeout - time.monotonic() + started, 1))
-        state = "" if step.is_git else activations + f"(exit {code}); " * bool(READS_CODE.search(step.source))
-        command, cwd = state + step.source, folder
+        state = "" if step.is_git else activations + f"(exit {code}) && :; " * bool(READS_CODE.search(step.source))
+        # `set -e` does not hold to the left of `&&` or `||`.
+        stops = "e" in options and all(one.operator == ";" for one in steps[place + 1 : place + 2])
+        settings = "set -o pipefail; " * ("o" in options) + "set -u; " * ("u" in options) + "set -e; " * stops
+        command, cwd = settings + state + step.source, folder
         if ran and MOVES.fullmatch(step.source) and not call.workspace.resolve(folder).is_dir():  # a step deleted it
             command, cwd = f"cd {shlex.quote(_named(folder, step))}", ""
         try:
@@ -42,7 +47,11 @@ async def run_steps(steps: Sequence[Step], arguments: ShellArguments, call: Tool
             return whole.with_note(_halt_note(ran, step, steps[place + 1 :]))
         ran.append(step)
         code = int(output.summary.removeprefix("exit "))
-        if code == 0 and MOVES.fullmatch(step.source):
+        if code and stops:
+            break
+        if SETS.fullmatch(step.source):
+            options.update(*re.findall(r" -(\w+)", step.source))
+        elif code == 0 and MOVES.fullmatch(step.source):
             folder = _named(folder, step)
         elif code == 0 and ACTIVATES.fullmatch(step.source):
             activations += f". {shlex.quote(_named(folder, step))}; "

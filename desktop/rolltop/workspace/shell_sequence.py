@@ -29,6 +29,7 @@ READS_CODE = re.compile(r"\$\{?\?")
 _PATH = r"""([\w./@+-]+|'[^']+'|"[^"$`\\]+")"""
 MOVES = re.compile(rf"cd (?!-){_PATH}")
 ACTIVATES = re.compile(r"(source|\.) [\w./-]*bin/activate")
+SETS = re.compile(r"set( -[eu]+| -[eu]*o pipefail)+")
 
 
 class Step(Record, frozen=True):
@@ -43,7 +44,7 @@ class Step(Record, frozen=True):
 
 
 def steps_of(source: str) -> list[Step]:
-    """Returns no steps if one could leave something in its shell for the next, other than `MOVES` and `ACTIVATES`."""
+    """Returns no steps if one could leave something in its shell for the next, but for `MOVES`, `ACTIVATES`, `SETS`."""
     root, data = languages.parse(source, "shell").root_node, source.encode(errors="replace")
     steps: list[Step] = []
     for statement in root.children:
@@ -57,7 +58,9 @@ def steps_of(source: str) -> list[Step]:
     reads_state = _SHELL_STATE.search(source)
     if root.has_error or reads_state or len(steps) > MOST_STEPS or not all(map(_stands_alone, steps)):
         return []
-    return steps
+    # Whether such a step's failure ends the script under `set -e` cannot be told from its exit code.
+    is_compound = any(re.match(r"[!{]|(if|while|until|case|time)\b", step.source) for step in steps)
+    return [] if is_compound and any(SETS.fullmatch(step.source) for step in steps) else steps
 
 
 def _step(operator: str, source: bytes) -> Step:
@@ -76,7 +79,7 @@ def _joints(statement: "Node") -> Iterator["Node"]:
 
 
 def _stands_alone(step: Step) -> bool:
-    if MOVES.fullmatch(step.source) or ACTIVATES.fullmatch(step.source):
+    if any(pattern.fullmatch(step.source) for pattern in (MOVES, ACTIVATES, SETS)):
         return True
     root = languages.parse(step.source, "shell").root_node
     pending = [] if root.has_error else [root]

@@ -25,6 +25,8 @@ async def test_a_line_with_sed_or_a_settings_file_is_divided_unless_it_could_sho
     (repository / ".env").write_text("TOKEN=Zq8vB2nXk4LmP7wRt5Yc\n")
     assert (await bench.shell("cp .env copy && git add a && base64 copy")).status == "refused"
     assert not (repository / "copy").exists()
+    bench.asked.clear()
+    await succeeds(bench, "echo .env >> .gitignore && git add .gitignore")
 
 
 async def test_a_line_can_leave_a_folder_that_it_has_deleted(bench, repository):

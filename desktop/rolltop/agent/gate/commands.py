@@ -176,7 +176,7 @@ class CommandCheck:
     async def _exposes_a_secret(self) -> bool:
         """Such a line is judged whole, since one step could copy the file and the next one recode it."""
         return secret_use.names_a_secret(self._script) and bool(
-            await asyncio.to_thread(secret_use.exposed_secrets, self._script, False, self._paths)
+            await asyncio.to_thread(secret_use.exposed_secrets, self._script, True, self._paths)
         )
 
     async def _secret_warning(self, sandboxed: bool) -> str:
