@@ -96,3 +96,10 @@ async def test_a_stopped_reply_counts(start_app, project, server):
     await do(session, Stop())
     held.release()
     assert "has spent $0.12" in (await ask(session, "Again")).text
+
+
+async def test_a_gateway_that_was_taken_for_llama_cpp_is_held_to_the_limit(start_app, project, server):
+    flags = {"provider": "llama.cpp", "model": "mistral-large-latest", "context_window": 10**7}
+    session = start_app(spending_limit=0.2, **flags).create(project)
+    server.script(raw(costing(0, call("search", pattern="a")).chunks[0], {"usage": {"cost": 0.25}}))
+    assert "and its limit is $0.20" in (await ask(session, "Go")).text

@@ -17,19 +17,17 @@ from rolltop.core.models import Model, Rates
 from rolltop.core.processes import Launcher
 
 Tiers = tuple[Rates, ...]
-_OWN_SERVERS = ("local", "ollama", "llama.cpp", "lmstudio", "vllm")
 _HOSTED_ONLY = re.compile(r"claude|gemini|gpt-\d|^o\d|deepseek-(?:chat|reasoner|v\d)|grok")
 
 
 def is_probably_free(model: Model) -> bool:
     """A server on this machine charges nothing, unless it is a gateway to a model that only its maker runs."""
-    runs_it = model.self_hosted or model.provider in ("local", "ollama")
-    return model.local and (runs_it or not _HOSTED_ONLY.search(model.name.lower()))
+    return is_surely_free(model) or (model.local and not _HOSTED_ONLY.search(model.name.lower()))
 
 
 def is_surely_free(model: Model) -> bool:
-    """A server on this machine that has not shown what it is may be a gateway to any paid model."""
-    return is_probably_free(model) and (model.self_hosted or model.provider in _OWN_SERVERS)
+    """A server on this machine that has not shown what it is may be a gateway, even on another's usual port."""
+    return model.local and (model.self_hosted or model.provider in ("local", "ollama"))
 
 
 class Prices:
