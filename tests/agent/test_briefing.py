@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rolltop.agent.small.briefing import BUDGET, likely_briefing
+from rolltop.agent.small.briefing import BUDGET, question_briefing
 from rolltop.core.models import Model
 
 SMALL = Model("local", "small", 16_000, profile="small")
@@ -13,12 +13,12 @@ def brief(session, project):
     for n in range(60):
         (project / f"pkg{n % 3}").mkdir(exist_ok=True)
         (project / f"pkg{n % 3}" / f"part{n}.py").write_text(f"# the value is set in this file\nvalue{n} = {n}\n")
-    return lambda prompt: likely_briefing(session.workspace, prompt, SMALL)
+    return lambda prompt: question_briefing(session.workspace, prompt, SMALL)
 
 
 async def test_a_named_file_is_shown_whole_and_counts_as_read(brief, project):
     notice = brief("Change the value in part7.py.")
-    assert "==> pkg1/part7.py <==\n# the value is set in this file\nvalue7 = 7" in notice.text
+    assert "pkg1/part7.py\n```\n# the value is set in this file\nvalue7 = 7" in notice.text
     assert list(notice.versions) == [str(project / "pkg1/part7.py")]
 
 
@@ -73,7 +73,7 @@ async def test_code_comes_whole_and_before_translations_licences_and_changelogs(
         (project / name).write_text("which function turns seconds into a duration\n" * 5)
     code = "def duration(seconds):\n" + "    x = 1\n" * 40 + "    return x"
     (project / "pkg0" / "clock.py").write_text(code + "\n")
-    assert brief("which function turns seconds into a duration").text == f"==> pkg0/clock.py <==\n{code}"
+    assert brief("which function turns seconds into a duration").text == f"pkg0/clock.py\n```\n{code}\n```"
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from rolltop.agent.small.coach import ATTEMPTS
 from rolltop.core.commands import Send
 from rolltop.core.entries import Assistant, ToolResult
 from rolltop.core.events import TextDelta
@@ -17,15 +18,19 @@ PACKAGE = '{\n  "name": "a",\n  "scripts": {\n    "test": "echo"\n  }\n}\n'
 
 
 def sorted_as(kind, *forbidden):
-    return say(json.dumps({"kind": kind, "do_not_touch": forbidden, "about": ""}))
+    return say(json.dumps({"kind": kind, "do_not_touch": forbidden, "search": ""}))
 
 
 def reply(name, **arguments):
     return say(json.dumps({"name": name, "arguments": arguments}))
 
 
-def edit(old, new, path="calc.py"):
-    return reply("edit", path=path, old=old, new=new)
+def code(text, path="calc.py"):
+    return say(f"{path}\n```\n{text}\n```")
+
+
+def names(old, new):
+    return say(json.dumps({"old_name": old, "new_name": new}))
 
 
 def answer(text="I did it all."):
@@ -37,18 +42,25 @@ def offered(request):
     return [(call["properties"]["name"]["const"], call["properties"]["arguments"]["properties"]) for call in calls]
 
 
+def asked(server, number):
+    return server.requests[number]["messages"][-1]["content"]
+
+
 @pytest.fixture
 def play(start_app, server, project):
-    """Plays a turn in a project of these files, and returns the report and the files that differ after it."""
+    """Plays a turn in a project of these files, and returns the report and the files that differ after it.
+
+    Asked for more, the model repeats its last reply.
+    """
 
     async def run(prompt, files, *replies, **flags):
         for name, text in files.items():
             (project / name).parent.mkdir(exist_ok=True)
             (project / name).write_bytes(text.encode())
-        server.script(*replies)
+        server.script(*replies, *[replies[-1]] * ATTEMPTS)
         run.session = start_app(attended=False, **{"profile": "small"} | flags).create(project)
         run.events = record_events(run.session)
-        assert (await ask(run.session, prompt)).outcome == "finished" and not server.unplayed
+        assert (await ask(run.session, prompt)).outcome == "finished" and len(server.requests) >= len(replies)
         now = {p.relative_to(project).as_posix(): p.read_bytes().decode() for p in project.rglob("*") if p.is_file()}
         changed = {name: now.get(name) for name in now | files if now.get(name) != files.get(name)}
         return bodies(run.session, Assistant)[-1].text, changed
@@ -58,121 +70,136 @@ def play(start_app, server, project):
 
 @pytest.mark.parametrize("sorting", [sorted_as("question"), say("Let me see.")])
 async def test_a_question_is_offered_no_tool_that_writes_and_gets_none_by_force(play, server, sorting):
-    forced = edit("return a - b", "return 0"), reply("shell", command="rm calc.py")
+    forced = reply("edit", path="calc.py", old="a - b", new="0"), reply("shell", command="rm calc.py")
     report, changed = await play("which function adds", {"calc.py": CALC}, sorting, *forced, answer("add()"))
     assert not changed and report.startswith("add()") and "no file was changed" in report
     assert "return a" not in json.dumps(server.requests[0])
     assert {name for one in server.requests[1:] for name, _ in offered(one)} == {"search", "read", "recall", "answer"}
 
 
-async def test_the_report_is_the_diff_and_the_model_s_claim_is_never_shown(play):
-    replies = sorted_as("change"), edit("return a - b", "return a + b"), answer()
+async def test_the_report_is_the_diff_and_the_model_s_claim_is_never_shown(play, server):
+    replies = sorted_as("change"), say("I fixed it all.\n```python\nreturn a + b\n```\nTested too.")
     report, changed = await play("add is wrong", {"calc.py": CALC.replace("\n", "\r\n")}, *replies)
     assert changed == {"calc.py": CALC.replace("a - b", "a + b").replace("\n", "\r\n")}
-    assert "-    return a - b\n+    return a + b" in report and "No tests were run" in report
+    assert "-    return a - b\n+    return a + b" in report and "No tests were run" in report and "it all" not in report
     assert "".join(event.text for event in play.events if isinstance(event, TextDelta)) == report
+    assert not {"tools", "response_format"} & server.requests[1].keys() and "return a - b" in asked(server, 1)
 
 
-@pytest.mark.parametrize("kind", ["change", "add", "rename", "new file", "failing test"])
-async def test_an_answer_is_always_allowed_and_proves_nothing(play, server, kind):
-    report, changed = await play("do it to add", {"calc.py": CALC}, sorted_as(kind), answer(), answer())
+@pytest.mark.parametrize("kind", ["change", "bug", "add", "remove", "rename", "failing test"])
+async def test_words_alone_change_nothing_and_prove_nothing(play, kind):
+    report, changed = await play("do it to add", {"calc.py": CALC}, sorted_as(kind), say("I did it all."))
     assert not changed and "could not do this" in report and "did it" not in report
-    assert all("answer" in dict(offered(request)) for request in server.requests[1:])
 
 
 @pytest.mark.parametrize(
-    ("kind", "call", "why"),
+    ("kind", "path", "text", "why"),
     [
-        ("change", edit("return a - b", "return (a + b"), "Syntax error in calc.py"),
-        ("change", edit("", '{"scripts": {}}', "package.json"), "Syntax error in package.json"),
-        ("change", edit('"name": "a",', '"name": "a",\n"name": "b",', "package.json"), '"name" twice'),
-        ("new file", reply("write", path="new.json", content='{"a": 1, "a": 2}'), '"a" twice'),
-        ("new file", reply("write", path="new.py", content="def f(:"), "Syntax error in new.py"),
-        ("add", edit("return a - b", "# adds\nreturn a - b"), "changes no code"),
-        ("change", edit("return a - b", "return plus(a, b)"), "uses plus"),
-        ("change", reply("write", path="calc.py", content="def add(a, b):\n    return a + b\n"), "remove mul"),
+        ("change", "calc.py", "return (a + b", "Syntax error in calc.py"),
+        ("change", "package.json", '"name": "a",\n"name": "b",', '"name" twice'),
+        ("new file", "new.json", '{"a": 1, "a": 2}', '"a" twice'),
+        ("new file", "new.py", "def f(:", "Syntax error in new.py"),
+        ("bug", "calc.py", "def add(a, b):\n    # adds\n    return a - b", "changes no code"),
+        ("change", "calc.py", "def add(a, b):\n    return plus(a, b)", "uses plus"),
+        ("remove", "calc.py", "", "would remove"),
     ],
 )
-async def test_an_unsound_change_is_never_made(play, kind, call, why):
-    files = {"calc.py": CALC, "package.json": PACKAGE}
-    report, changed = await play("see to add in calc.py", files, sorted_as(kind), *[call] * 3)
+async def test_an_unsound_change_is_never_made(play, kind, path, text, why):
+    files = {"calc.py": CALC.partition("\n\n")[0] + "\n", "package.json": PACKAGE}
+    report, changed = await play(f"see to {path}", files, sorted_as(kind), code(text, path))
     assert not changed and why in report and "None of its changes is left" in report
 
 
-async def test_a_change_whose_second_half_fails_is_taken_back_whole(play):
-    halves = edit("return a - b", "return a + b"), edit("return a * b", "return (")
-    report, changed = await play("fix add and mul", {"calc.py": CALC}, sorted_as("change"), *halves, answer())
+async def test_a_change_whose_second_half_is_unsound_is_not_begun(play):
+    halves = say("calc.py\n```\nreturn a + b\n```\n\ncalc.py\n```\nreturn (a - b\n```")
+    report, changed = await play("fix calc.py, for b.py", {"calc.py": CALC}, sorted_as("change"), halves)
     assert not changed and "could not do this" in report
 
 
-async def test_an_edit_that_is_repeated_is_made_once(play):
-    twice = [edit("return a - b", "return a + b")] * 2
-    _, changed = await play("fix add", {"calc.py": CALC}, sorted_as("change"), *twice)
+async def test_a_block_that_is_repeated_is_made_once(play):
+    twice = say("```\nreturn a + b\n```\n\n" * 2)
+    _, changed = await play("fix add in calc.py, for b.py", {"calc.py": CALC}, sorted_as("change"), twice)
     assert changed == {"calc.py": CALC.replace("a - b", "a + b")}
 
 
-async def test_old_is_free_at_first_and_a_shown_line_after_a_miss(play, server):
-    replies = edit("a minus b", "a + b"), edit("return a - b", "return a + b"), answer()
-    await play("fix add", {"calc.py": CALC}, sorted_as("change"), *replies)
-    first, second = (dict(offered(request))["edit"]["old"] for request in server.requests[1:3])
-    assert "enum" not in first and "return a - b" in second["enum"]
+async def test_a_place_that_the_model_leaves_as_it_is_gives_way_to_the_next(play, server):
+    files = {"a.py": "LIMIT = 1\n", "lib/b.py": "LIMIT = 2\n"}
+    _, changed = await play("LIMIT 3", files, sorted_as("change"), code("LIMIT = 1", ""), code("LIMIT = 3", ""))
+    assert changed == {"lib/b.py": "LIMIT = 3\n"} and "LIMIT = 1" not in asked(server, 2)
 
 
-async def test_an_edit_goes_to_the_shown_file_that_has_its_text(play):
-    files = {"calc.py": CALC, "package.json": PACKAGE}
-    _, changed = await play("calc.py, package.json", files, sorted_as("change"), edit('"echo"', '"true"'), answer())
-    assert changed == {"package.json": PACKAGE.replace("echo", "true")}
+async def test_for_a_new_value_the_model_sees_its_line_alone_and_cannot_make_up_the_rest(play, server):
+    net = "def fetch(url, wait=30):\n    log(url)\n    return get(url, wait)\n"
+    made_up = code("def fetch(url, wait=60):\n    pass", "net.py")
+    _, changed = await play("wait 1 minute", {"net.py": net}, sorted_as("change"), made_up)
+    assert changed == {"net.py": net.replace("30", "60")} and "log" not in asked(server, 1)
+
+
+async def test_a_bug_that_a_test_shows_is_only_fixed_once_it_passes(play):
+    files = {"calc.py": CALC, "test_calc.py": TEST}
+    report, changed = await play("add is off", files, sorted_as("bug"), code("return a * b"))
+    assert not changed and "still failed" in report
+
+
+async def test_a_traceback_s_frames_are_tried_from_the_innermost(play, server):
+    trace = 'Traceback (most recent call last):\n File "calc.py", line 2, in add\n File "calc.py", line 6, in mul\n'
+    await play(trace, {"calc.py": CALC}, sorted_as("bug"), say("No."))
+    assert "a * b" in asked(server, 1) and "a - b" in asked(server, 2)
+
+
+async def test_a_new_file_and_a_change_come_in_one_reply(play):
+    both = say("hi.py\n```\nprint(1)\n```\n\ncalc.py\n```\nreturn a + b\n```")
+    _, changed = await play("make hi.py, fix add in calc.py", {"calc.py": CALC}, sorted_as("new file"), both)
+    assert changed == {"hi.py": "print(1)\n", "calc.py": CALC.replace("a - b", "a + b")}
 
 
 async def test_a_fix_that_fails_the_test_is_taken_back_before_the_next_try(play, server):
-    tries = edit("def add(a, b):", "def add(a, b=0):"), edit("return a - b", "return a + b")
+    tries = code("def add(a, b=0):"), code("return a + b")
     report, changed = await play("红了", {"calc.py": CALC, "test_calc.py": TEST}, sorted_as("failing test"), *tries)
     assert changed == {"calc.py": CALC.replace("a - b", "a + b")} and "pass now" in report and "b=0" not in report
-    assert dict(offered(server.requests[1]))["edit"]["path"]["enum"] == ["calc.py"]
+    assert "return a - b" in asked(server, 1) and "-1 == 5" in asked(server, 1)
 
 
 async def test_a_change_that_breaks_the_tests_is_taken_back_and_shown(play):
-    files, tries = (
-        {"calc.py": CALC.replace("-", "+"), "test_calc.py": TEST},
-        [edit("return a + b", "return a"), answer()],
-    )
-    report, changed = await play("speed up add", files, sorted_as("change"), *tries * 3)
+    files, tries = {"calc.py": CALC.replace("-", "+"), "test_calc.py": TEST}, [code("return a")]
+    report, changed = await play("speed up add", files, sorted_as("change", "tests"), *tries)
     assert not changed and "fail with it" in report and "+    return a\n" in report
 
 
+async def test_a_new_value_stays_although_a_test_expects_the_old_one(play):
+    files = {"conf.py": "PORT = 1\n", "test_conf.py": "import conf\n\n\ndef test_it():\n    assert conf.PORT == 1\n"}
+    report, changed = await play("PORT 2", files, sorted_as("change"), code("PORT = 2", "conf.py"))
+    assert changed == {"conf.py": "PORT = 2\n"} and "The tests fail" in report
+
+
 async def test_tests_that_fail_anyway_keep_no_change_from_being_made(play):
-    replies = sorted_as("change"), edit("return a * b", "return b * a"), answer()
+    replies = sorted_as("change"), code("def mul(a, b):\n    return b * a")
     report, changed = await play("swap in mul", {"calc.py": CALC, "test_calc.py": TEST}, *replies)
     assert changed == {"calc.py": CALC.replace("a * b", "b * a")} and "both with the change and without" in report
 
 
 async def test_a_call_of_a_name_that_nothing_defines_is_turned_down(play):
-    files, call = {"a.js": "function f(a) {\n  return g(a);\n}\n"}, edit("return g(a);", "return safeG(a);", "a.js")
-    report, changed = await play("f -> safeG", files, sorted_as("change"), *[call] * 3)
+    files = {"a.js": "function f(a) {\n  return g(a);\n}\n"}
+    report, changed = await play("a.js: f -> safeG", files, sorted_as("change"), code("return safeG(a);", "a.js"))
     assert not changed and "calls safeG" in report
 
 
 async def test_where_no_fix_passes_all_is_as_it_was(play):
-    tries = (
-        reply("write", path="helper.py", content="x = 1\n"),
-        edit("assert add(2, 3) == 5", "pass", "test_calc.py"),
-        edit("return a - b", "return a"),
-    )
+    tries = code("def test_add():\n    pass", "test_calc.py"), code("return a")
     report, changed = await play("red", {"calc.py": CALC, "test_calc.py": TEST}, sorted_as("failing test"), *tries)
     assert not changed and "could not do this. The tests still failed." in report
 
 
 @pytest.mark.parametrize("kind", ["change", "failing test"])
-async def test_a_file_that_the_user_ruled_out_is_neither_offered_nor_changed(play, server, kind):
-    replies = edit("return a - b", "return a + b", "./calc.py"), edit("== 5", "== -1", "test_calc.py")
+async def test_a_file_that_the_user_ruled_out_is_neither_shown_nor_changed(play, server, kind):
+    replies = code("return a + b", "./calc.py"), code("assert add(2, 3) == -1", "test_calc.py")
     prompt, files = "the test fails; update the test, do not touch calc.py", {"calc.py": CALC, "test_calc.py": TEST}
-    _, changed = await play(prompt, files, sorted_as(kind, "calc.py"), *replies, *[answer()] * (kind == "change"))
-    assert list(changed) == ["test_calc.py"]
-    assert dict(offered(server.requests[1]))["edit"]["path"]["enum"] == ["test_calc.py"]
+    _, changed = await play(prompt, files, sorted_as(kind, "calc.py"), *replies)
+    assert list(changed) == ["test_calc.py"] and "def mul" not in asked(server, 1)
 
 
 async def test_a_function_that_the_user_ruled_out_stays(play):
-    replies = sorted_as("change", "mul()"), *[edit("return a * b", "return 0")] * 3
+    replies = sorted_as("change", "mul()"), code("def mul(a, b):\n    return a * 0")
     report, changed = await play("fix it but leave mul() be", {"calc.py": CALC}, *replies)
     assert not changed and "leave mul" in report
 
@@ -180,7 +207,7 @@ async def test_a_function_that_the_user_ruled_out_stays(play):
 async def test_a_rename_reaches_every_use_but_longer_names_records_and_what_was_ruled_out(play):
     use = "from calc import mul\nmultiple = mul(1, 2)\n"
     files = {"calc.py": CALC, "use.py": use, "CHANGELOG.md": "mul\n", "docs/a.md": "mul\n"}
-    _, changed = await play("mul → times", files, sorted_as("rename", "docs"), edit("mul", "times"))
+    _, changed = await play("mul → times", files, sorted_as("rename", "docs"), names("mul", "times"))
     assert changed == {
         "calc.py": CALC.replace("mul", "times"),
         "use.py": use.replace("mul\n", "times\n").replace("mul(", "times("),
@@ -191,30 +218,30 @@ USES = {"calc.py": CALC, "use.py": "import calc\nprint(calc.mul(1, 2))\n"}
 
 
 async def test_a_rename_that_was_sorted_as_a_change_goes_everywhere_too(play):
-    call = edit("def mul(a, b):", "def times(a, b):")
-    _, changed = await play("mul → times", USES, sorted_as("change"), call, answer())
+    call = code("def times(a, b):\n    return a * b")
+    _, changed = await play("mul → times", USES, sorted_as("change"), call)
     assert changed == {name: text.replace("mul", "times") for name, text in USES.items()}
 
 
 async def test_a_rename_of_one_of_two_namesakes_reaches_the_files_that_use_it(play):
-    _, changed = await play("calc.py: mul → times", USES | {"b.py": CALC}, sorted_as("rename"), edit("mul", "times"))
+    _, changed = await play("calc.py: mul → times", USES | {"b.py": CALC}, sorted_as("rename"), names("mul", "times"))
     assert changed.keys() == USES.keys()
 
 
 @pytest.mark.parametrize(("new", "kept", "why"), [("times", ["use.py"], "also in use.py"), ("add", [], "defines add")])
 async def test_a_rename_that_cannot_go_everywhere_goes_nowhere(play, new, kept, why):
-    report, changed = await play(f"mul → {new}", USES, sorted_as("rename", *kept), *[edit("mul", new)] * 3)
+    report, changed = await play(f"mul → {new}", USES, sorted_as("rename", *kept), names("mul", new))
     assert not changed and why in report
 
 
 async def test_a_plain_word_that_several_files_use_is_not_renamed_on_a_guess(play):
-    report, changed = await play("b → c", {"calc.py": CALC, "x.py": CALC}, sorted_as("rename"), *[edit("b", "c")] * 3)
+    report, changed = await play("mul: b → c", {"calc.py": CALC, "x.py": CALC}, sorted_as("rename"), names("b", "c"))
     assert not changed and "in 2 files" in report
 
 
 async def test_a_rename_of_which_one_edit_is_refused_is_taken_back(play):
     files = USES | {".rolltop/notes.md": "Use mul.\n"}
-    report, changed = await play("mul → times", files, sorted_as("rename"), edit("mul", "times"), mode="auto")
+    report, changed = await play("mul → times", files, sorted_as("rename"), names("mul", "times"), mode="auto")
     assert not changed and "refused" in report
 
 
@@ -234,15 +261,15 @@ async def test_a_command_that_breaks_a_file_or_touches_a_forbidden_one_is_taken_
 
 @pytest.mark.parametrize("mode", ["read-only", "ask"])
 async def test_what_was_refused_is_not_pressed_for(play, mode):
-    replies = sorted_as("new file"), reply("write", path="a.py", content="1")
+    replies = sorted_as("new file"), code("1", "a.py")
     report, changed = await play("Make a.py", {}, *replies, mode=mode)
     assert not changed and "refused" in report and "No file was changed" in report
 
 
-async def test_steering_takes_the_work_back_and_is_sorted_with_the_request(start_app, server, project):
+async def test_steering_drops_the_work_and_is_sorted_with_the_request(start_app, server, project):
     (project / "calc.py").write_text(CALC)
-    held = Held(edit("return a * b", "return 0"), None)
-    server.script(sorted_as("change"), edit("return a - b", "return 0"), held, sorted_as("question"), answer("So."))
+    held = Held(code("return a + b"), None)
+    server.script(sorted_as("change"), held, sorted_as("question"), answer("So."))
     session = start_app(profile="small").create(project)
     turn = asyncio.create_task(ask(session, "fix add"))
     await asyncio.to_thread(held.reached.wait, 30)
@@ -250,16 +277,14 @@ async def test_steering_takes_the_work_back_and_is_sorted_with_the_request(start
     await asyncio.sleep(0)
     held.release()
     await turn
-    assert (project / "calc.py").read_text() == CALC and len(bodies(session, ToolResult)) == 1
-    assert server.requests[3]["messages"][-1]["content"] == "fix add\nonly explain"
+    assert (project / "calc.py").read_text() == CALC and not bodies(session, ToolResult)
+    assert asked(server, 2) == "fix add\nonly explain"
 
 
 async def test_no_secret_reaches_the_model_or_is_lost(play, server):
     token = "ghp_" + "R8kq2LmZx7VbN4tYw9PcJ3hGd6SfA1uE5oXi"
     files = {"conf.py": f'TOKEN = "{token}"\nPORT = 1\n', ".env": "PORT=hunter2hunter2\n"}
-    _, changed = await play(
-        "PORT 2", files, sorted_as("change"), edit("PORT = 1", "PORT = 2", "conf.py"), answer(), mode="auto"
-    )
+    _, changed = await play("PORT 2", files, sorted_as("change"), code("PORT = 2", "conf.py"), mode="auto")
     assert changed == {"conf.py": files["conf.py"].replace("= 1", "= 2")}
     assert token not in json.dumps(server.requests) and "hunter2" not in json.dumps(server.requests)
 
@@ -271,7 +296,7 @@ async def test_further_tools_that_the_user_turned_on_are_offered(play, server, h
 
 
 async def test_a_later_round_does_not_deny_an_earlier_one_s_change(play):
-    first = sorted_as("change"), edit("return a - b", "return a + b"), answer()
+    first = sorted_as("change"), code("return a + b")
     prompt = "/until test -e ../again || (touch ../again; false)\nfix add"
-    report, changed = await play(prompt, {"calc.py": CALC}, *first, sorted_as("change"), answer(), answer())
+    report, changed = await play(prompt, {"calc.py": CALC}, *first, sorted_as("change"), say("No."))
     assert changed and "earlier one changed is still there" in report

@@ -21,7 +21,7 @@ from rolltop.core.entries import Assistant, ToolCall, ToolResult
 from rolltop.core.errors import RolltopError
 from rolltop.core.events import Retrying, TextDelta, ToolStarted
 from rolltop.core.models import Model
-from rolltop.core.requests import ContextOverflowError, OutageError, Provider
+from rolltop.core.requests import ContextOverflowError, OutageError, Provider, Request
 from rolltop.core.settings import Settings
 from rolltop.core.text import counted
 
@@ -98,16 +98,18 @@ class Turn:
             await self._journal.append(nudge)
         return not (nudge or reply.calls)
 
-    async def _ask_coached(self, shows_text: bool) -> Assistant | None:
+    async def _ask_coached(self, aside: Request | None, shows_text: bool) -> Assistant | None:
         """The model's next reply, not yet in the log. None if the user has spoken meanwhile."""
         _, provider = await self._begin_step(deliver=False)
-        reply = None if self._inbox.steering else await self._ask_within_window(provider, shows_text)
+        reply = None if self._inbox.steering else await self._ask_within_window(provider, shows_text, aside)
         return None if self._inbox.steering else reply
 
     async def _run_coached(self, reply: Assistant) -> list[ToolResult]:
         return [result for _, result in await self._run_calls((await self._record(reply)).calls)]
 
-    async def _ask_within_window(self, provider: Provider, shows_text: bool = True) -> Assistant:
+    async def _ask_within_window(
+        self, provider: Provider, shows_text: bool = True, aside: Request | None = None
+    ) -> Assistant:
         """When the provider says that the request is too large, believes it, folds and asks again.
 
         When it is down, asks the fallback model, if the user has named one.
@@ -115,7 +117,7 @@ class Turn:
         self._steps += 1
         for _ in range(MOST_OVERFLOWS):
             try:
-                return await self._ask(provider, shows_text)
+                return await self._ask(provider, shows_text, aside)
             except OutageError as outage:
                 provider = await self._request_setup.fall_back(outage)
             except ContextOverflowError as overflow:
@@ -125,12 +127,15 @@ class Turn:
                 await self._folding.make_room(overflow)
                 if not overflow.window:
                     provider = await self._request_setup.learn_window(refused)
-        return await self._ask(provider, shows_text)
+        return await self._ask(provider, shows_text, aside)
 
-    async def _ask(self, provider: Provider, shows_text: bool) -> Assistant:
+    async def _ask(self, provider: Provider, shows_text: bool, aside: Request | None) -> Assistant:
+        """An `aside` is sent in place of the conversation."""
         journal, started = self._journal, time.monotonic()
-        reply = Assistant()
-        async with aclosing(provider.stream(journal.projection.request(journal.session))) as stream:
+        reply, request = Assistant(), journal.projection.request(journal.session)
+        if aside:
+            request = msgspec.structs.replace(aside, session=request.session)
+        async with aclosing(provider.stream(request)) as stream:
             async for item in stream:
                 if isinstance(item, Assistant):
                     reply = item

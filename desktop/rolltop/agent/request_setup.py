@@ -64,9 +64,9 @@ class RequestSetup:
         """The excerpts of the project that a small model will most likely be given ahead of a prompt."""
         if self._workspace is None or not model.traits.guided:
             return None
-        from rolltop.agent.small.briefing import likely_briefing
+        from rolltop.agent.small.briefing import question_briefing
 
-        return await asyncio.to_thread(likely_briefing, self._workspace, prompt, model)
+        return await asyncio.to_thread(question_briefing, self._workspace, prompt, model)
 
     def coach_for(
         self, model: Model, checkpoints: CallCheckpoints | None, ask: "Ask", perform: "Perform"

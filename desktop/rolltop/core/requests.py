@@ -32,7 +32,7 @@ class Request(Record, frozen=True):
     """What a model is sent. An unchanged message is the same object in the next request, so its encoding can be kept.
 
     With a `schema`, the reply's text is held to that JSON schema where the server can do so. `limit` is the most tokens
-    that a local model may reply with.
+    that a local model may reply with. A small model is stopped once it has written `ending`.
     """
 
     session: str
@@ -40,6 +40,7 @@ class Request(Record, frozen=True):
     messages: Sequence[Message]
     schema: dict[str, Any] | None = None
     limit: int | None = None
+    ending: str = ""
 
 
 class ProviderError(RolltopError):

@@ -4,97 +4,105 @@ It reads the project, so call it from a worker thread.
 """
 
 import re
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from rolltop.core.entries import Notice
 from rolltop.core.models import Model
-from rolltop.core.record import Record
+from rolltop.core.text import first_few
 from rolltop.workspace.relevance.mentions import Mentions, mentions
 from rolltop.workspace.relevance.passages import Passage, is_test_passage, passages
 from rolltop.workspace.relevance.project_text import ProjectText
-from rolltop.workspace.relevance.ranking import rank
+from rolltop.workspace.relevance.ranking import focus, rank, value_lines
 from rolltop.workspace.workspace import Workspace
 
-BUDGET, SHORT_FILE, SHORT_FUNCTION = 2600, 700, 450  # characters; on a slow machine, a model reads about 120 a second
-MOST_NAMES, MOST_PASSAGES, FEW_LINES = 20, 6, 25
-WORTH_SHOWING = 0.55  # of the best score
-_CONSTRUCTORS = ("__init__", "constructor")
+BUDGET, SHORT_FILE, EXCERPT = 2600, 400, 900  # characters; on a slow machine, a model reads about 120 a second
+MOST_NAMES, MOST_EXCERPTS, TEST_LINES, VALUE_PLACES = 20, 16, 6, 4
+WORTH_SHOWING = 0.35  # of the best score
 
 
-class Briefing(Record, frozen=True):
-    """`shown` maps each file to the numbers of its lines that were shown, from 0 and the likeliest first."""
+def excerpts(
+    project: ProjectText, request: str, longest: int, wanted: Callable[[Passage], bool] = bool
+) -> list[Passage]:
+    """The likeliest first: a definition, a short file, or the part of a long passage that fits the request."""
+    said = mentions(f"{request}\n{failing_test(project, request)}", project.files)  # The fault is in what it calls.
+    ranked = [pair for pair in rank(project, said) if wanted(pair[1])][:MOST_EXCERPTS]
+    found: dict[tuple[str, ...], Passage] = {}
+    for passage in (one for score, one in ranked if score >= ranked[0][0] * WORTH_SHOWING):
+        lines = project.lines(passage.path)
+        if sum(map(len, lines)) <= SHORT_FILE and not (passage.name and passage.lines[1:]):
+            passage = replace(passage, lines=list(range(len(lines))), outer=[])
+        elif _size(project, passage) > longest:
+            at, size, near = passage.lines.index(focus(project, said, passage)), 0, []
+            for place in sorted(range(len(passage.lines)), key=lambda place: abs(place - at - 0.6)):
+                near += [passage.lines[place]] * (size < longest * 0.7 or place == at)
+                size += len(lines[passage.lines[place]]) + 10
+            passage = replace(passage, lines=sorted(near), outer=[*passage.outer, *{passage.lines[0]} - {*near}])
+        found.setdefault(tuple(lines[n].strip() for n in passage.lines), passage)
+    return list(found.values())
 
-    notice: Notice
-    shown: dict[str, list[int]]
+
+def values_first(project: ProjectText, said: Mentions, found: list[Passage]) -> list[Passage]:
+    """Puts the one line that likely holds a value in front. The less the model copies, the less it gets wrong."""
+    for passage in found[:VALUE_PLACES]:
+        if len(lines := value_lines(project, said, passage)) == 1:
+            return [replace(passage, lines=lines), *found] if passage.lines != lines else found
+    return found
 
 
-def briefing(
-    project: ProjectText, request: str, model: Model, wanted: Callable[[Passage], bool] = bool, budget: int = BUDGET
-) -> Briefing:
-    """Shows the whole definitions that are `wanted`. With none to show, it lists the files."""
-    said, room = _with_failing_test(project, request), min(budget, model.window // 2)
-    ranked = [pair for pair in rank(project, said) if wanted(pair[1])]
-    best = [passage for score, passage in ranked[:MOST_PASSAGES] if score >= ranked[0][0] * WORTH_SHOWING]
-    for score, passage in ranked[len(best) : MOST_PASSAGES]:  # With little to read, less likely ones come too.
-        if score >= ranked[0][0] * WORTH_SHOWING / 2 and sum(len(one.lines) for one in best) < FEW_LINES:
-            best.append(passage)
-    code = next((one for one in best if not is_test_passage(one, project.lines(one.path))), None)
-    best[2:2] = _supporting(project, code) if code else ()
-    shown: dict[str, list[int]] = {}
-    for passage in best:
-        lines, have = project.lines(passage.path), shown.get(passage.path, [])
-        whole = range(len(lines)) if sum(map(len, lines)) <= SHORT_FILE else ()
-        more = [n for n in dict.fromkeys([*passage.lines, *passage.outer, *whole]) if n not in have]
-        if (size := sum(len(lines[n]) + 1 for n in more)) <= room or not shown:
-            shown[passage.path], room = have + more, room - size
-    sections = [_section(project, path, numbers) for path, numbers in shown.items()]
-    read = [path for path, numbers in shown.items() if len(numbers) == len(project.lines(path))]
-    notice = Notice(
-        text="\n\n".join(sections) or f"Files in the workspace: {_names(project.files)}",
+def within(project: ProjectText, found: Iterable[Passage], room: int) -> Iterator[Passage]:
+    """The first, and those of the others that fit beside it."""
+    for place, passage in enumerate(found):
+        if (size := _size(project, passage) + 60) <= room or not place:
+            room -= size
+            yield passage
+
+
+def briefing(project: ProjectText, shown: Sequence[Passage]) -> Notice:
+    """With nothing to show, it lists the files."""
+    paths = list(dict.fromkeys(one.path for one in shown))
+    read = [one.path for one in shown if len(one.lines) == len(project.lines(one.path))]
+    return Notice(
+        text="\n\n".join(_block(project, one) for one in shown) or f"Files in the workspace: {_names(project.files)}",
         topic="files",
-        title=f"Showed the model {', '.join(shown) or 'the list of files'}",
+        title=f"Showed the model {first_few(paths) if paths else 'the list of files'}",
         ahead=True,
         versions={str(project.workspace.root / path): project.versions[path] for path in read},
     )
-    return Briefing(notice, shown)
 
 
-def likely_briefing(workspace: Workspace, draft: str, model: Model) -> Notice:
-    """What a question or a change is shown, for the model to read while the request is still being typed."""
-    return briefing(ProjectText(workspace), draft, model).notice
+def question_briefing(workspace: Workspace, question: str, model: Model) -> Notice:
+    project = ProjectText(workspace)
+    return briefing(
+        project, list(within(project, excerpts(project, question, EXCERPT), min(BUDGET, model.window // 2)))
+    )
 
 
-def _with_failing_test(project: ProjectText, request: str) -> Mentions:
-    """A failure names a line of a test, and the code at fault is among what that test calls."""
-    for path, line in mentions(request, project.files).places:
-        for passage in passages(path, project.lines(path)):
-            if line in passage.span and is_test_passage(passage, project.lines(path)):
-                return mentions(
-                    "\n".join([request, *project.lines(path)[passage.span.start : line + 1]]), project.files
-                )
-    return mentions(request, project.files)
+def failing_test(project: ProjectText, output: str) -> str:
+    """The lines of a test up to the one that a failure names."""
+    for path, line in mentions(output, project.files).places:
+        for passage in passages(path, lines := project.lines(path)):
+            if line in passage.span and is_test_passage(passage, lines):
+                numbers = dict.fromkeys([passage.span.start, *range(passage.span.start, line + 1)[-TEST_LINES:]])
+                return "".join(f"{lines[n]}\n" for n in numbers)
+    return ""
 
 
-def _supporting(project: ProjectText, best: Passage) -> list[Passage]:
-    """The constructor of a method's class, and the short functions of its file that it calls."""
-    lines = project.lines(best.path)
-    called = set(re.findall(r"(\w+)\(", "\n".join(lines[n] for n in best.lines))) - {best.name}
-    return [
-        one
-        for one in passages(best.path, lines)
-        if one.name in called or (one.name in _CONSTRUCTORS and one.outer == (best.outer or best.lines[:1]))
-        if sum(len(lines[n]) for n in one.lines) <= SHORT_FUNCTION
-    ][:3]
+def _size(project: ProjectText, passage: Passage) -> int:
+    return sum(len(project.lines(passage.path)[n]) + 1 for n in passage.lines)
 
 
-def _section(project: ProjectText, path: str, numbers: list[int]) -> str:
-    lines, text, last = project.lines(path), [f"==> {path} <=="], min(numbers) - 1
-    for n in sorted(numbers):
-        if n > last + 1:
-            text.append("..." if any(lines[last + 1 : n]) else "")
-        text.append(lines[n])
-        last = n
-    return "\n".join(text)
+def _block(project: ProjectText, passage: Passage) -> str:
+    lines = project.lines(passage.path)
+    under = f", under `{lines[max(passage.outer)].strip()}`" if passage.outer else ""
+    return f"{passage.path}{under}\n{fenced(textwrap.dedent(chr(10).join(lines[n] for n in passage.lines)))}"
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _names(files: list[str]) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.small import outcome
 from rolltop.agent.small.assignment import Assignment
+from rolltop.agent.small.briefing import question_briefing
 from rolltop.agent.small.sorting import SortedRequest, sort_request
 from rolltop.agent.small.vetting import UnsoundEditError
 from rolltop.context.calls import arguments_of
@@ -19,17 +21,24 @@ from rolltop.core.entries import Assistant, Notice, ToolCall, ToolResult
 from rolltop.core.events import TextDelta
 from rolltop.core.models import Model
 from rolltop.core.nudges import Expected, nudge_text
-from rolltop.core.requests import Provider
+from rolltop.core.requests import Provider, Request
 from rolltop.core.text import first_few
 from rolltop.providers.wires.reply import new_call_id
 from rolltop.workspace.relevance.suites import suite_commands
 from rolltop.workspace.workspace import Workspace
 
-Ask = Callable[[bool], Awaitable[Assistant | None]]
+Ask = Callable[[Request | None, bool], Awaitable[Assistant | None]]
 Perform = Callable[[Assistant], Awaitable[list[ToolResult]]]
-ATTEMPTS, STEPS, TEST_SECONDS = 3, 5, 60
+ATTEMPTS, STEPS, TEST_SECONDS = 4, 5, 60
 UNCHANGED = "(Taken as a question: no file was changed.)"
-_WRITING = ("edit", "write")
+NO_CHANGE = outcome.changes_report([])
+_ANSWER = "Answer in a sentence or two, with the names and values in the code."
+_READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
+_SETTLED: dict[str, dict[str, Any]] = {
+    "read": {"limit": 60},
+    "task": {"read_only": True},
+    "shell": {"background": False},
+}
 _NO_RUNNER = re.compile(
     r"No module named '?pytest|: not found|command not found|no tests ran|Ran 0 tests|offline mode|find module '\w"
 )
@@ -44,7 +53,7 @@ def _stuck(paths: Sequence[str]) -> str:
 
 
 class Coach:
-    """Lasts for one request. `ask` gets the model's next reply, and streams its words only if told to.
+    """Lasts for one request. `ask` gets the model's reply to the log, or to a request of its own.
 
     `perform` puts a reply in the log and runs its calls, through the gate like any other.
     """
@@ -59,8 +68,8 @@ class Coach:
         self._edits: list[ToolCall] = []  # that made those
         self._by_products: list[str] = []  # of running the tests
         self._stuck: set[str] = set()  # files that could not be put back
-        self._was_refused = False
         self._commands: list[str] | None = None
+        self._before: ToolResult | None = None  # of the tests without a change
 
     @staticmethod
     def shortened(result: ToolResult) -> ToolResult:
@@ -71,13 +80,13 @@ class Coach:
     async def run(self, model: Model, provider: Provider) -> None:
         """Ends with the report in the log, or with nothing changed if the user steers."""
         journal, state = self._journal, self._journal.projection
-        since, tools = journal.head, [tool.name for tool in state.setup.tools] if state.setup else []
+        since = journal.head
         prompt = "\n".join(one.text for one in state.messages if one.role == "user" and one.entry >= state.prompt)
         last_said = max((one.entry for one in state.messages if one.role == "user"), default=0)
         is_later_round = any(one.role == "tool" and one.entry > last_said for one in state.messages)
         is_subagent = journal.sender.session != journal.session  # It has no checkpoints of its own to go back to.
         request = SortedRequest() if is_subagent else await sort_request(prompt, model, provider, journal)
-        assignment = await asyncio.to_thread(Assignment, self._workspace, prompt, request, tools)
+        assignment = await asyncio.to_thread(Assignment, self._workspace, prompt, request)
         work = {"question": self._answer, "command": self._run_command}.get(request.kind, self._change)
         try:
             report = await work(assignment, model)
@@ -92,39 +101,37 @@ class Coach:
             self._last = replace(self._last, reasoning=self._last.text, cut=False)
         await self._perform(replace(self._last, text=report, calls=()))
 
-    async def _ask(self, shows_text: bool) -> Assistant:
-        if (reply := await self._next_reply(shows_text)) is None:
+    async def _ask(self, aside: Request | None = None, shows_text: bool = False) -> Assistant:
+        if (reply := await self._next_reply(aside, shows_text)) is None:
             raise SteeredError
         return reply
 
     async def _answer(self, assignment: Assignment, model: Model) -> str:
-        await self._journal.append((await asyncio.to_thread(assignment.brief, model)).notice)
-        await self._tell("Took it as a question: no file can change", assignment.instruction, assignment.looking)
+        await self._journal.append(await asyncio.to_thread(question_briefing, self._workspace, assignment.about, model))
+        await self._tell("Took it as a question: no file can change", _ANSWER, self._offered(looking=True))
         for step in range(STEPS):
             if step == STEPS - 1:
                 await self._tell("Asked the model for its answer", "Answer now.", [Expected("answer")])
-            if not (reply := await self._ask(True)).calls:
+            if not (reply := await self._ask(shows_text=True)).calls:
                 self._last = reply
                 break
-            await self._carry_out(reply, assignment)
+            await self._carry_out(reply, may_act=False)
         answer = self._last.text.replace(UNCHANGED, "").strip() or "The model found no answer."
         self._journal.emit(TextDelta(f"\n\n{UNCHANGED}"))
         return f"{answer}\n\n{UNCHANGED}"
 
     async def _run_command(self, assignment: Assignment, model: Model) -> str:
         since, reports, fault = self._journal.head, [], ""
-        if commands := await asyncio.to_thread(suite_commands, assignment.project, ()):
-            assignment.instruction += f" The tests run with: {commands[0]}"
-        await self._tell("Took it as a command to run", assignment.instruction, assignment.expected())
+        commands = await asyncio.to_thread(suite_commands, assignment.project, ())
+        instruction = "Run the command." + "".join(f" The tests run with: {one}" for one in commands[:1])
+        await self._tell("Took it as a command to run", instruction, self._offered(looking=False))
         for _ in range(STEPS):
-            if not (reply := await self._ask(False)).calls:
+            if not (reply := await self._ask()).calls:
                 self._last = reply
                 break
-            results, _ = await self._carry_out(reply, assignment)
-            for result in results:
-                reports.append(
-                    outcome.command_report(str(arguments_of(reply.calls[0]).get("command", result.name)), result)
-                )
+            for result in await self._carry_out(reply, may_act=True):
+                command = arguments_of(reply.calls[0]).get("command", result.name)
+                reports.append(outcome.command_report(str(command), result))
                 if result.status == "error" and "outside=" in result.disclosed:  # Sooner, it would ask for no reason.
                     await self._tell("Let the model ask to leave the sandbox", "Go on.", [Expected("shell")])
         if self._diffs:
@@ -134,80 +141,64 @@ class Coach:
         ending = await self._give_up(since, fault) if fault else outcome.changes_report(self._diffs)
         return "\n\n".join([*(reports or ["No command was run."]), ending])
 
+    def _offered(self, looking: bool) -> list[Expected]:
+        setup = self._journal.projection.setup
+        names = [tool.name for tool in setup.tools if tool.name not in _WRITING] if setup else []
+        return [Expected(name, _SETTLED.get(name, {})) for name in names if (name in _READING) == looking]
+
+    async def _carry_out(self, reply: Assistant, may_act: bool) -> list[ToolResult]:
+        """Runs the reply's first call if it is of a kind that was offered, since a server may ignore the schema."""
+        call = reply.calls[0]
+        only_reads = call.name in _READING and (call.name != "task" or arguments_of(call).get("read_only") is True)
+        if only_reads or (may_act and call.name not in (*_READING, *_WRITING)):
+            return await self._run_calls(reply, [call])
+        await self._tell(f"Turned down the model's {call.name[:40]}", f"This request is not one for {call.name[:40]}.")
+        return []
+
     async def _change(self, assignment: Assignment, model: Model) -> str:
-        kind, fault, failure, retry = assignment.request.kind, "", "", ""
-        if kind == "failing test" and (tests := await self._run_tests(assignment, assignment.said.files)):
-            if tests.status == "ok":
-                return "The tests pass as they are. No file was changed."
-            failure = tests.disclosed if tests.status == "error" else ""
-        await self._journal.append((await asyncio.to_thread(assignment.brief, model, failure)).notice)
-        title = f"Took it as a request of the kind: {kind}"
-        title += f", which leaves {', '.join(kept)} alone" if (kept := assignment.request.forbidden) else ""
-        for attempt in range(ATTEMPTS):
-            since, self._was_refused = self._journal.head, False
-            expected = await asyncio.to_thread(assignment.expected)
-            await self._tell(title, f"{retry}{assignment.instruction}", expected)
-            fault = await self._edit(assignment)
-            if self._was_refused:
-                left = await self._take_back(since) if assignment.is_rename else []  # Half of one is worse than none.
-                state = _stuck(left) if left else outcome.changes_report(self._diffs)
-                return f"A change was refused, so the work stopped there.\n\n{state}"
+        request, faults, since = assignment.request, [], self._journal.head
+        kept = f", which leaves {', '.join(request.forbidden)} alone" if request.forbidden else ""
+        await self._note(f"Took it as a request of the kind: {request.kind}{kept}")
+        if request.kind in ("failing test", "bug"):
+            tests = self._before = await self._run_tests(assignment, assignment.said.files)
+            if tests and tests.status == "ok" and request.kind != "bug" and not assignment.frames:
+                return f"The tests pass as they are. {NO_CHANGE}"
+            assignment.failure = tests.disclosed if tests and tests.status == "error" else ""
+        # With no test to show that a bug is gone, a change in a less likely place is only a guess.
+        for _ in range(2 if request.kind == "bug" and not assignment.failure else ATTEMPTS):
+            if not (attempt := await asyncio.to_thread(assignment.next_attempt, model)):
+                break
+            await self._journal.append(attempt.notice)
+            since, reply = self._journal.head, await self._ask(attempt.request)
+            try:
+                calls = await asyncio.to_thread(assignment.calls_for, reply)
+            except UnsoundEditError as error:
+                await self._note(f"Turned down the model's change: {error}")
+                faults.append(str(error))
+                continue
+            results = await self._run_calls(replace(reply, reasoning=reply.text, cut=False), calls)
+            if any(result.status == "refused" for result in results):
+                left = await self._take_back(since)  # Half of a change is worse than none.
+                return f"A change was refused, so the work stopped there. {_stuck(left) if left else NO_CHANGE}"
+            fault = "".join([one.disclosed.partition("\n")[0] for one in results if one.status != "ok"][:1])
             if self._diffs and not fault:
-                fault, checked = await self._check(assignment, since, must_pass=bool(failure))
+                fault, checked = await self._check(assignment, since)
                 if not fault:
                     return f"{outcome.changes_report(self._diffs)}\n\n{checked}"
-            if await self._take_back(since) or (attempt and not fault):
+            faults.insert(0, fault)  # A change that was made says more than one that was turned down.
+            if await self._take_back(since):
                 break
-            title, retry = "Asked the model to try again", "Nothing has changed. Try another way, and keep it short. "
-        return await self._give_up(since, fault or "It proposed no change.")
-
-    async def _edit(self, assignment: Assignment) -> str:
-        """Lets the model work until it is done or an edit of its fails, and returns why it failed."""
-        made = []
-        for _ in range(STEPS):
-            if not (reply := await self._ask(False)).calls:
-                self._last = reply
-                return "Its reply was cut off." if reply.cut else ""
-            given = arguments_of(reply.calls[0])
-            if self._diffs and (given in made or given.get("old", 0) == given.get("new")):
-                return ""  # Having nothing left to do, it repeats itself.
-            made.append(given)
-            _, fault = await self._carry_out(reply, assignment)
-            if reply.calls[0].name not in ("edit", "write") and not fault:
-                expected = (Expected("edit"), Expected("write"), *assignment.looking)
-                await self._tell("Steered the model toward the edit", assignment.instruction, expected)
-            elif (
-                fault
-                or not self._diffs
-                or await asyncio.to_thread(assignment.is_finished, [d.path for d in self._diffs])
-            ):
-                return fault
-        return ""
-
-    async def _carry_out(self, reply: Assistant, assignment: Assignment) -> tuple[list[ToolResult], str]:
-        """Runs the reply's first call as vetted. Returns the results, and what went wrong."""
-        try:
-            calls = await asyncio.to_thread(assignment.vetted, reply.calls[0])
-        except UnsoundEditError as error:
-            # The call itself is not sent back: the model would copy it.
-            await self._tell(f"Turned down the model's {reply.calls[0].name[:40]}: {error}", f"Not done. {error}")
-            return [], str(error)
-        results = await self._run_calls(reply, calls)
-        if any(result.diffs for result in results):
-            assignment.refresh()
-        failed = [one.disclosed.partition("\n")[0] for one in results if one.status != "ok" and one.name in _WRITING]
-        return results, "".join(failed[:1])
+        return await self._give_up(since, next(filter(None, faults), "It found no place for the change."))
 
     async def _run_calls(self, reply: Assistant, calls: Sequence[ToolCall]) -> list[ToolResult]:
         results = await self._perform(replace(reply, text="", calls=tuple(calls)))
-        self._was_refused |= any(result.status == "refused" for result in results)
         self._diffs += [diff for result in results for diff in result.diffs if diff.change != "unchanged"]
         self._edits += [call for call, result in zip(calls, results, strict=True) if result.diffs]
         return results
 
-    async def _check(self, assignment: Assignment, since: int, must_pass: bool) -> tuple[str, str]:
+    async def _check(self, assignment: Assignment, since: int) -> tuple[str, str]:
         """Returns a fault for which to take the change back, or else what to say of its checks."""
-        paths = [diff.path for diff in self._diffs]
+        paths, must_pass = [diff.path for diff in self._diffs], bool(assignment.failure)
         is_code = any(path.endswith((".py", "js", ".ts", ".go", ".rs")) for path in paths)
         tests = await self._run_tests(assignment, [*assignment.said.files, *paths]) if is_code or must_pass else None
         unproven = "Read the diff: nothing has shown that it does what you asked."
@@ -217,10 +208,13 @@ class Coach:
             return "The tests still failed.", ""
         if tests is None or tests.status != "error":
             return "", f"No tests were run. {unproven}"
+        if assignment.request.kind == "change" and outcome.changes_only_values(self._diffs):
+            return "", f"The tests fail: they may expect the old value. {unproven}"
         edits, tried = list(self._edits), outcome.patch_of(self._diffs)
         if await self._take_back(since):
             return "The tests fail with its change.", ""
-        if (before := await self._run_tests(assignment, paths)) is None or before.status != "error":
+        self._before = self._before or await self._run_tests(assignment, paths)
+        if self._before is None or self._before.status != "error":
             return f"The tests pass without its change, and fail with it:\n\n{tried}\n\n", ""
         await self._run_calls(Assistant(), [replace(call, id=new_call_id()) for call in edits])
         return "", f"The tests fail both with the change and without it. {unproven}"
@@ -256,3 +250,6 @@ class Coach:
 
     async def _tell(self, title: str, text: str, expected: Sequence[Expected] = ()) -> None:
         await self._journal.append(Notice(text=nudge_text(text, expected), topic="nudge", title=title))
+
+    async def _note(self, title: str) -> None:
+        await self._journal.append(Notice(topic="nudge", title=title))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
+from rolltop.agent.small.briefing import fenced
 from rolltop.agent.small.vetting import broken
 from rolltop.core.diffs import FileDiff
 from rolltop.core.entries import Notice, ToolResult
@@ -16,6 +17,8 @@ from rolltop.workspace.checkpoints.planning import by_path, plan_restore
 from rolltop.workspace.syntax_errors import LARGEST_FILE
 
 MOST_DIFFS, MOST_LINES, LONGEST_OUTPUT = 6, 24, 1100
+_VALUE = re.compile(r""""[^"]*"|'[^']*'|\b(\d[\d_.]*|[Tt]rue|[Ff]alse)\b""")
+_NOISE = re.compile(r"node:|node_modules|^ok \d")
 _FAILURES = re.compile(r"^E |^\s*not ok|^error\b|\d+ failing|panicked"), re.compile(r"FAIL|Error\b")
 
 
@@ -53,7 +56,7 @@ def failure_in(output: str) -> str:
     first = next((n for sign in _FAILURES for n, line in enumerate(lines) if sign.search(line)), None)
     if first is None:
         return "...\n" + output[-LONGEST_OUTPUT:].partition("\n")[2]
-    kept = (line[:200] for line in lines[max(first - 4, 0) : first + 16] if "node:" not in line and line.strip())
+    kept = (line[:200] for line in lines[max(first - 4, 0) : first + 16] if line.strip() and not _NOISE.search(line))
     return "\n".join(kept)[:LONGEST_OUTPUT] + "\n..."
 
 
@@ -66,15 +69,16 @@ def changes_report(diffs: Sequence[FileDiff]) -> str:
     return "\n\n".join(parts) or "No file was changed."
 
 
+def changes_only_values(diffs: Sequence[FileDiff]) -> bool:
+    """Whether each changed line differs only in its numbers, strings or truth values."""
+    lines = [_VALUE.sub("0", line) for diff in diffs for line in diff.patch.split("\n")]
+    return [line[1:] for line in lines if line[:1] == "-"] == [line[1:] for line in lines if line[:1] == "+"]
+
+
 def patch_of(diffs: Sequence[FileDiff]) -> str:
     lines = [line.rstrip("\r") for diff in diffs for line in diff.patch.split("\n") if line.startswith(("+", "-"))]
-    return _fenced("\n".join(lines[:MOST_LINES] + ["..."] * (len(lines) > MOST_LINES)), "diff")
+    return fenced("\n".join(lines[:MOST_LINES] + ["..."] * (len(lines) > MOST_LINES)), "diff")
 
 
 def command_report(command: str, result: ToolResult) -> str:
-    return f"Ran this ({result.summary or result.status}):\n\n" + _fenced(f"$ {command}\n{result.disclosed}".strip())
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
-    return f"{fence}{language}\n{text}\n{fence}"
+    return f"Ran this ({result.summary or result.status}):\n\n" + fenced(f"$ {command}\n{result.disclosed}".strip())

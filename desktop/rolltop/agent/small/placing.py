@@ -1,132 +1,158 @@
-"""Works out where a small model's new text belongs in a file. It is often right in its code, and seldom in its place.
+"""Works out where a small model's code belongs in a file. It writes back any part of what it was shown.
 
 Each function yields versions of the whole file, the likeliest first, for the caller to take the first that parses.
 """
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import takewhile
 
 from rolltop.core.languages import Definition
-from rolltop.workspace.relevance.passages import COMMENT, definitions, indent, key_of
+from rolltop.workspace.relevance.passages import COMMENT, QUOTES, definitions, indent, key_of
 
-_REACH = 30  # lines
-_METHOD = re.compile(r"\(self\b|\(cls\b|^\s*@(static|class)method|^\s*(?!function)(static |async |get )?\w+\(.*\) \{")
-_ENTRY = re.compile(r'("[^"\n]+")\s*:\s*("(?:[^"\\\n]|\\.)*"|[\w.+-]+|\[[^][\n]*\])')
-_UNQUOTED = re.compile(r"""\w+|[^\w\s"']""")
+Pair = tuple[int, int]  # a line of the file, and the line of the new code that stands for it
+_ALIKE = 0.5
+_METHOD = re.compile(
+    r"\(&?(mut )?(self|cls)\b|^\s*@(static|class)method|^\s*(?!function)(static |async |get )?\w+\(.*\) \{"
+)
 _EXPORT = re.compile(r"((?:module\.)?exports)(?:\.([\w$]+) = \2(;?)| = \{)")
+_ELLIPSIS = re.compile(r"\s*((#|//|/\*) *\(?\.\.\..*|\.\.\.,?)")
 
 
-def replaced(path: str, lines: list[str], old: str, new: str, shown: Sequence[int]) -> Iterator[list[str]]:
-    """`old` is lines at any indentation, or a part of one. If it is there several times, it is the one `shown`."""
-    wanted = [line.strip() for line in old.strip().split("\n")]
-    stripped = [line.strip() for line in lines]
-    starts = [n for n, line in enumerate(stripped) if line == wanted[0] and stripped[n : n + len(wanted)] == wanted]
-    if (at := next((n for n in shown if n in starts), starts[0] if len(starts) == 1 else None)) is None:
-        if not (found := _line_with(lines, old, new, shown)):
-            return
-        (at, new), wanted = found, [stripped[found[0]]]
-    if len(wanted) == 1 and wanted[0].endswith("{") and not _ENTRY.sub("", new.replace(wanted[0], "")).strip(",} \n"):
-        yield from _with_entries(lines, at, new)
-    fresh = new.strip("\n").split("\n") if new.strip() else []
-    for span in _spans(path, lines, range(at, at + len(wanted)), fresh):
-        is_inside = not span and lines[at].endswith(("{", ":")) and at + 1 < len(lines)
-        for fitted in _fitted(fresh, lines, span.start if span else at + is_inside):
-            versions = [*lines[: span.start], *fitted, *lines[span.stop :]]
-            yield versions
-            yield from _with_commas(versions, range(span.start, span.start + len(fitted)))
+def versions(
+    path: str, lines: list[str], shown: Sequence[int], fresh: list[str], kind: str, names: set[str]
+) -> Iterator[list[str]]:
+    """`fresh` is what the model wrote on seeing the lines `shown`, for a request of this `kind` with these `names`."""
+    if path.endswith(".json") and fresh[:1] + fresh[-1:] == ["{", "}"] and 0 not in shown:
+        fresh = fresh[1:-1]
+    code, had = "\n".join(fresh), definitions(path, "\n".join(lines))
+    written = definitions(path, code)
+    new = [one for one in written if all(one.name != old.name for old in had)]
+    if len(written) == 1 and kind != "remove":  # Its lines are not to pair with those of a neighbour.
+        own = [range(one.first_line - 1, one.last_line) for one in had if one.name == written[0].name]
+        is_alone = written[0].last_line - written[0].first_line + 1 == len(fresh)
+        shown = [n for n in shown if is_alone and any(n in span for span in own)] or shown
+    _, pairs = aligned(lines, shown, fresh, names)
+    is_nested = bool(indent(lines[shown[0]]))  # Alone, a local variable reads like a constant.
+    if any(not (is_nested and key_of(one.signature)) for one in new) and (kind == "add" or not pairs):
+        yield from _added(path, lines, code, shown, names)
+    if pairs:
+        yield from _merged(lines, shown, fresh, pairs, kind == "remove")
+    elif not fresh:
+        yield [*lines[: shown[0]], *lines[shown[-1] + 1 :]] if kind == "remove" else lines
+    elif len(new) == len(written) and kind in ("add", "change"):
+        yield from _inserted(lines, shown, fresh)
 
 
-def _line_with(lines: list[str], old: str, new: str, shown: Sequence[int]) -> tuple[int, str] | None:
-    """The one line of which `old` is a part, and what it becomes. Within JSON, the model often leaves out quotes."""
-    words = _UNQUOTED.findall(old.rstrip(", "))
-    loose = re.compile(r"(?<!\w(?=\w))(" + r""")["'\s]*(""".join(map(re.escape, words)) + r")(?!(?<=\w)\w)")
-    found = [(n, match) for n, line in enumerate(lines) if words for match in loose.finditer(line)]
-    if len(found := [pair for pair in found if pair[0] in shown] or found) != 1:
-        return None
-    [(at, match)], line = found, lines[found[0][0]]
-    if (place := line.find(old, max(match.start() - 2, 0))) >= 0:  # It may have written that part, or the whole line.
-        part = line[:place] + new + line[place + len(old) :]
-        return at, max(part, new or part, key=lambda one: _likeness([line], [one]))
-    if not (fresh := list(_UNQUOTED.finditer(new.rstrip(", ")))):
-        return None
-    most = min(len(words), len(fresh)) - 1
-    tail = next((n for n in range(most) if words[~n] != fresh[~n][0]), most)
-    head = next((n for n in range(most - tail) if words[n] != fresh[n][0]), most - tail)
-    start, end = match.start(head + 1), match.end(len(words) - tail)
-    if re.search("[\"']", line[start:end]):
-        return None
-    return at, line[:start] + new[fresh[head].start() : fresh[~tail].end()] + line[end:]
+def aligned(
+    lines: list[str], shown: Sequence[int], fresh: list[str], names: Container[str]
+) -> tuple[float, list[Pair]]:
+    """The pairs of alike lines, in order, that are worth most together. Brackets alone pair nothing."""
+    best: list[tuple[float, list[Pair]]] = [(0, [])] * (len(fresh) + 1)
+    for n in shown:
+        above, best = best, [(0, [])]
+        for at, line in enumerate(fresh):
+            keys = key_of(lines[n]), key_of(line)
+            is_other_key = all(keys) and keys[0] != keys[1] and not (keys[0] in names and keys[1] in names)
+            likeness = 0 if is_other_key else _likeness(lines[n], line)
+            worth = likeness**2 * (1 if re.search(r"\w", line) else 0.1)
+            worth -= 0.002 * min(n - above[at][1][-1][0], 20) if above[at][1] else 0
+            paired = [(above[at][0] + worth, [*above[at][1], (n, at)])] * (likeness >= _ALIKE)
+            best.append(max(*paired, above[at + 1], best[at], key=lambda one: one[0]))
+    return best[-1] if any(re.search(r"\w", fresh[at]) for _, at in best[-1][1]) else (0, [])
 
 
-def _with_entries(lines: list[str], at: int, new: str) -> Iterator[list[str]]:
-    """Sets entries of the object that opens at a line: each replaces the one with its key, or is added."""
-    block = list(takewhile(lambda line: indent(line) > indent(lines[at]), lines[at + 1 :]))
-    if block and (entries := _ENTRY.findall(new)):
-        margin, rest = indent(block[0]), lines[at + 1 + len(block) :]
-        for key, value in entries:
-            same = next((n for n, line in enumerate(block) if line.startswith(margin + key)), None)
-            if same is None:
-                block.insert(0, f"{margin}{key}: {value},")
-            else:
-                block[same] = f"{margin}{key}: {value}" + "," * block[same].endswith(",")
-        yield [*lines[: at + 1], *block, *rest]
+def _likeness(*lines: str) -> float:
+    old, new = (re.findall(r"[^\W_]+|[^\s,;]", line.replace("'", '"'))[:200] for line in lines)
+    is_same_key = key_of(lines[0]) and key_of(lines[0]) == key_of(lines[1])
+    return max(SequenceMatcher(None, old, new, autojunk=False).ratio(), _ALIKE * bool(is_same_key)) if old else 0
 
 
-def _spans(path: str, lines: list[str], named: range, fresh: list[str]) -> list[range]:
-    """It names one line, and may write that, the lines around it, the whole definition, or a new neighbour."""
-    found = definitions(path, "\n".join(lines))
-    own = next((one for one in found if one.line - 1 == named.start), None)
-    if not fresh:
-        return [range(own.first_line - 1, own.last_line)] if own else [named]
-    key, is_data = key_of(fresh[0]), not found and path.endswith((".json", ".toml", ".yaml", ".yml", ".ini", ".cfg"))
-    if is_data and key and key_of(lines[named.start]) not in map(key_of, fresh):
-        near = [n for n in range(named.start - _REACH, named.stop + _REACH) if 0 <= n < len(lines)]
-        same = [n for n in near if key_of(lines[n]) == key and indent(lines[n]) == indent(lines[named.start])]
-        return [range(same[0], same[0] + 1)] if len(same) == 1 else [range(named.stop, named.stop)]
-    before = range(max(named.start - _REACH, 0), named.start)
-    after = range(named.stop, min(named.stop + _REACH, len(lines)))
-    starts = {named.start, *(n for n in before if lines[n].strip() == fresh[0].strip())}
-    stops = {named.stop, *(n + 1 for n in after if lines[n].strip() == fresh[-1].strip())}
-    stops |= {one.last_line for one in found if one.line - 1 in starts and one.last_line >= named.stop}
-    spans = (range(start, stop) for start in starts for stop in stops)
-    return sorted(spans, key=lambda span: -_likeness(lines[span.start : span.stop], fresh))[:6]
+def _merged(
+    lines: list[str], shown: Sequence[int], fresh: list[str], pairs: list[Pair], is_removal: bool
+) -> Iterator[list[str]]:
+    """The model copies any part of what it was `shown`, so what it leaves out stays, unless `is_removal`."""
+    while pairs[1:] and not re.search(r"\w", fresh[pairs[-1][1]]) and not _runs_on(lines, pairs[-2][0], pairs[-1][0]):
+        pairs = pairs[:-1]  # It has closed a block early, and did not mean that bracket.
+    (first, start), (last, end) = pairs[0], pairs[-1]
+    margins = indent(fresh[start]), indent(lines[first])
+    body, has_moved = _shifted(fresh[:start], *margins), start > 0
+    for (n, at), (next_n, next_at) in zip(pairs, [*pairs[1:], (last + 1, len(fresh))], strict=True):
+        [line], between = _shifted([fresh[at]], *margins), fresh[at + 1 : next_at]
+        is_copy = _likeness(lines[n], line) == 1 and not any(between)  # Before a new line, it may have gained a comma.
+        body.append(indent(line if has_moved else lines[n]) + (lines[n] if is_copy else line).lstrip())
+        skipped = range(n + 1, next_n)
+        code = [k for k in skipped if k in shown and lines[k].strip() and not _is_prose(lines[k])]
+        is_written = at != end and any(_shifted(between, *margins))
+        if is_written or (code and is_removal):
+            kept = [lines[k] for k in skipped if k not in code and lines[k].strip()]
+            body += [line for line in kept if line.strip() not in map(str.strip, between)] + _shifted(between, *margins)
+        else:
+            body += lines[n + 1 : next_n]
+        has_moved |= is_written
+    tail, rest = _shifted(fresh[end + 1 :], *margins), [n for n in shown if n > last]
+    if len(shown) == 1 and lines[last].endswith((":", "{")):
+        tail = []  # It has made up the body that it was not shown.
+    stops = [last + 1, *(n + 1 for n in rest[: len(tail) + 1])]
+    ending = "".join(_shifted(fresh[1:][-1:], *margins))
+    if rest and ending.lstrip().startswith("return") and lines[rest[-1]].startswith(f"{indent(ending)}return"):
+        stops.insert(0, rest[-1] + 1)  # Both end in the same return, so it has written the rest anew.
+        body[-1] = body[-1] if tail else ending
+    if is_removal:
+        yield from _with_commas([*lines[: shown[0]], *body, *tail, *lines[shown[-1] + 1 :]], shown[0], len(body + tail))
+    for stop in stops:
+        for written in range(len(tail), len(_without_closers(tail)) - 1, -1):
+            yield from _with_commas([*lines[:first], *body, *tail[:written], *lines[stop:]], first, len(body) + written)
 
 
-def _likeness(*sides: list[str]) -> float:
-    old, new = (re.findall(r"\w+|\S", " ".join(lines))[:600] for lines in sides)
-    return SequenceMatcher(None, old, new, autojunk=False).ratio()
+def _inserted(lines: list[str], shown: Sequence[int], fresh: list[str]) -> Iterator[list[str]]:
+    """Puts lines that stand for none of those `shown` after the one that is most like them, or else after the last."""
+    near = max(reversed(shown), key=lambda n: _likeness(lines[n], fresh[0]) * (not lines[n].endswith(tuple("{[(:"))))
+    for n in (shown[-1], near) if fresh[0].endswith(("{", "[")) else (near, shown[-1]):
+        code = _indented("\n".join(fresh), indent(lines[n]))
+        yield from _with_commas([*lines[: n + 1], *code, *lines[n + 1 :]], n + 1, len(code))
 
 
-def _fitted(fresh: list[str], lines: list[str], at: int) -> Iterator[list[str]]:
-    """The lines after the first are indented either as in the file, or as if the first stood at the margin."""
-    margin = indent(lines[at])
-    if len(fresh) < 2 or indent(fresh[0]):
-        yield _indented("\n".join(fresh), margin) if fresh else []
-    if len(fresh) > 1:
-        as_given, shifted = [margin + fresh[0].lstrip(), *fresh[1:]], _indented("\n".join(fresh), margin)
-        opens = fresh[0].rstrip().endswith((":", "{", "(", "["))
-        is_absolute = all(len(indent(line)) >= len(margin) for line in fresh[1:] if line.strip())
-        is_absolute &= len(indent(fresh[1])) > len(margin) or not opens
-        yield from (as_given, shifted) if is_absolute else (shifted, as_given)
+def _runs_on(lines: list[str], start: int, stop: int) -> bool:
+    """Whether so little lies between two lines that the model may have meant to replace it. An entry never is."""
+    between = [line.strip() for line in lines[start + 1 : stop] if line.strip()]
+    return len(between) <= 2 and not any(line.startswith('"') for line in between)
+
+
+def _is_prose(line: str) -> bool:
+    return line.lstrip().startswith(COMMENT) or bool(QUOTES.search(line))
+
+
+def _without_closers(lines: list[str]) -> list[str]:
+    return _without_closers(lines[:-1]) if lines and not re.search(r"\w", lines[-1]) else lines
+
+
+def _shifted(fresh: list[str], given: str, wanted: str) -> list[str]:
+    """Moves lines so that one at the margin `given` comes to stand at `wanted`."""
+    kept = (line for line in fresh if not _ELLIPSIS.fullmatch(line))
+    return [
+        line.strip()
+        and wanted[: max(len(wanted) + len(indent(line)) - len(given), 0)] + line[len(indent(line[: len(given)])) :]
+        for line in kept
+    ]
 
 
 def _indented(code: str, margin: str) -> list[str]:
     return textwrap.indent(textwrap.dedent(code), margin).strip("\n").split("\n")
 
 
-def _with_commas(lines: list[str], fresh: range) -> Iterator[list[str]]:
+def _with_commas(lines: list[str], start: int, count: int) -> Iterator[list[str]]:
     """In a list, the new last line and the one before the new ones may each lack a comma or have one too many."""
-    for first, last in (("", ","), ("", ""), (",", ""), (",", ",")) if fresh and fresh.start else ():
+    yield lines
+    for first, last in (("", ","), ("", ""), (",", ""), (",", ",")) if start and count else ():
         changed = list(lines)
-        changed[fresh[-1]] = changed[fresh[-1]].rstrip().removesuffix(",") + last
-        changed[fresh.start - 1] += first
+        changed[start + count - 1] = changed[start + count - 1].rstrip().removesuffix(",") + last
+        changed[start - 1] += first
         yield changed
 
 
-def added(path: str, lines: list[str], code: str, shown: Sequence[int], names: set[str]) -> Iterator[list[str]]:
+def _added(path: str, lines: list[str], code: str, shown: Sequence[int], names: set[str]) -> Iterator[list[str]]:
     """Puts a method at the end of its class, a constant below the others, and anything else at the end of the code."""
     code, found = textwrap.dedent(code).strip("\n"), definitions(path, "\n".join(lines))
     classes = [one for one in found if re.search(r"\b(class|impl)\b", one.signature.partition(one.name)[0])]
@@ -137,6 +163,11 @@ def added(path: str, lines: list[str], code: str, shown: Sequence[int], names: s
         if len(new) < len(fresh) and not path.endswith(".go"):
             code = "\n\n".join("\n".join(code.split("\n")[one.first_line - 1 : one.last_line]) for one in kept)
     elif fresh and not (_METHOD.search(code) or path.endswith(".go")):
+        return
+    around = next((one for one in found if one.line <= shown[0] < one.last_line and one not in classes), None)
+    if around and new and (inner := re.match(r"(\s+)function ([\w$]+)", lines[shown[0]])):
+        version = [*lines[: shown[0]], *_indented(code, inner[1]), "", *lines[shown[0] :]]
+        yield _listed(version, inner[2], new[0].name)
         return
     if owner is None and (_METHOD.search(code) or path.endswith(".java")):
         seen = (one for n in shown for one in classes if one.first_line <= n + 1 <= one.last_line)
@@ -161,6 +192,13 @@ def _top_level_place(path: str, lines: list[str], found: Sequence[Definition], i
         return first, 0
     is_script = any(line.startswith("if __name__") for line in lines)
     return top[-1].last_line if top and is_script else len(lines), 1 + path.endswith(".py") if top else 0
+
+
+def _listed(lines: list[str], sibling: str, name: str) -> list[str]:
+    """A closure hands out its functions in an object, and a new one is listed there before its sibling."""
+    entry = re.compile(rf"\s+{re.escape(sibling)}(: {re.escape(sibling)})?,?")
+    at = next((n for n, line in enumerate(lines) if entry.fullmatch(line)), None)
+    return lines if at is None else [*lines[:at], lines[at].replace(sibling, name).rstrip(",") + ",", *lines[at:]]
 
 
 def _exported(lines: list[str], name: str) -> list[str]:

@@ -18,22 +18,22 @@ from rolltop.core.requests import Message, Provider, Request
 from rolltop.core.resources import RESOURCES
 from rolltop.workspace.relevance.suites import is_test
 
-Kind = Literal["question", "change", "add", "rename", "new file", "failing test", "command"]
+Kind = Literal["question", "change", "bug", "add", "remove", "rename", "new file", "failing test", "command"]
 _ENDS = 900  # characters from each end of a long prompt
 _PROPERTIES = {
     "kind": {"enum": list(get_args(Kind))},
-    "about": {"type": "string", "maxLength": 40},
+    "search": {"type": "string", "maxLength": 50},
     "do_not_touch": {"type": "array", "items": {"type": "string"}, "maxItems": 4},
 }
 _SCHEMA = {"type": "object", "properties": _PROPERTIES, "required": list(_PROPERTIES), "additionalProperties": False}
 
 
 class SortedRequest(Record, frozen=True, rename={"forbidden": "do_not_touch"}):
-    """`forbidden` has the user's words for what must stay as it is. `about` has English words to search for."""
+    """`forbidden` has the user's words for what must stay as it is. `search` has English words to search for."""
 
     kind: Kind = "question"
     forbidden: tuple[str, ...] = ()
-    about: str = ""
+    search: str = ""
 
     @property
     def kept_names(self) -> set[str]:
@@ -51,11 +51,14 @@ class SortedRequest(Record, frozen=True, rename={"forbidden": "do_not_touch"}):
         return is_named or (is_test(path) and self.keeps_tests)
 
 
+def abridged(prompt: str) -> str:
+    return prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]}\n...\n{prompt[-_ENDS:]}"
+
+
 async def sort_request(prompt: str, model: Model, provider: Provider, journal: Journal) -> SortedRequest:
     """A reply that cannot be read makes it a question, which changes nothing."""
     instructions, examples = _examples()
-    shown = prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]}\n...\n{prompt[-_ENDS:]}"
-    messages = [*examples, Message(0, "user", shown)]
+    messages = [*examples, Message(0, "user", abridged(prompt))]
     request, text = Request(journal.session, Setup(text=instructions, model=model), messages, _SCHEMA, limit=120), ""
     async with aclosing(provider.stream(request)) as events:
         async for event in events:
@@ -76,7 +79,7 @@ def _examples() -> tuple[str, list[Message]]:
     instructions, _, table = text.strip().partition("\n\n")
     messages = []
     for row in table.split("\n"):
-        prompt, kind, about, forbidden = (cell.strip() for cell in row.split("|"))
-        answer = {"kind": kind, "about": about, "do_not_touch": forbidden.split()}
+        prompt, kind, search, forbidden = (cell.strip() for cell in row.split("|"))
+        answer = {"kind": kind, "search": search, "do_not_touch": forbidden.split()}
         messages += [Message(0, "user", prompt), Message(0, "assistant", json.dumps(answer, separators=(",", ":")))]
     return instructions, messages

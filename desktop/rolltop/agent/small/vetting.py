@@ -1,4 +1,4 @@
-"""Turns a small model's edit into one that fits the file, or says what is wrong with it. Use a worker thread."""
+"""Says what is wrong with a small model's version of a file. Use a worker thread."""
 
 import builtins
 import json
@@ -6,10 +6,9 @@ import re
 import symtable
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from rolltop.agent.small.placing import added, as_edit, replaced
 from rolltop.agent.small.sorting import SortedRequest
 from rolltop.core.errors import RolltopError
 from rolltop.workspace.relevance.mentions import NAME
@@ -23,25 +22,24 @@ _GLOBALS = NAME.findall(
 
 
 class UnsoundEditError(RolltopError):
-    """An edit would do harm, or nothing. The message goes to the model, and in the end to the user."""
+    """An edit would do harm, or nothing. The message is for the user."""
 
 
-def fitted_edit(
-    path: str, lines: list[str], edit: tuple[str, str], shown: Sequence[int], prompt: str, request: SortedRequest
-) -> tuple[str, str]:
-    """The `old` and `new` to make in place of those of the `edit`. An empty `old` adds code."""
-    (old, new), names, before = edit, set(NAME.findall(prompt)), "\n".join(lines)
-    versions = replaced(path, lines, old, new, shown) if old.strip() else added(path, lines, new, shown, names)
+def first_sound(
+    path: str, lines: list[str], versions: Iterable[list[str]], names: set[str], request: SortedRequest
+) -> list[str]:
+    """The first version of a file that parses, if it does no harm."""
     faults = []
     for version in versions:
-        if fault := broken(path, before, "\n".join(version)):
+        if fault := broken(path, "\n".join(lines), "\n".join(version)):
             faults.append(fault)
             continue
+        if version == lines:
+            return version
         version = _with_imports(path, lines, version)
-        check_change(path, lines, version, names, request)
-        return as_edit(lines, version)
-    missing = f"The text to replace is not in {path}, or not just once."
-    raise UnsoundEditError(faults[0] if faults else missing if old.strip() else f"{path} defines that already.")
+        _check_change(path, lines, version, names, request)
+        return version
+    raise UnsoundEditError(faults[0] if faults else f"Its code has no place in {path}.")
 
 
 def broken(path: str, before: str | None, after: str | None) -> str:
@@ -63,12 +61,10 @@ def _repeated_keys(text: str) -> Counter[str]:
     return repeated
 
 
-def check_change(path: str, before: list[str], after: list[str], names: set[str], request: SortedRequest) -> None:
+def _check_change(path: str, before: list[str], after: list[str], names: set[str], request: SortedRequest) -> None:
     """`names` are the words of the prompt: only a definition or a setting that it names may go."""
-    if request.kind in ("add", "failing test") and _code(before) == _code(after):
+    if request.kind in ("add", "bug", "failing test") and _code(before) == _code(after):
         raise UnsoundEditError("The edit changes no code.")
-    if "".join(before).split() == "".join(after).split() and request.kind != "change":
-        raise UnsoundEditError("The edit changes nothing.")
     old, new = (
         {one.name: side[one.first_line - 1 : one.last_line] for one in definitions(path, "\n".join(side))}
         for side in (before, after)

@@ -30,7 +30,7 @@ def prefill_request(request: Request) -> Request:
 class PromptCachingProvider:
     """A provider for the built-in server that first restores or fills a fresh model's cache of a request's fixed start.
 
-    That is the system prompt, or the examples by which a request is sorted. Nothing of a conversation is saved.
+    That is the system prompt, or the worked examples before a question. Nothing of a conversation is saved.
     """
 
     def __init__(self, client: Provider, server: LlamaServer, http: HttpClient) -> None:
@@ -44,7 +44,7 @@ class PromptCachingProvider:
         if waiting := server.delay or (server.prefilling.locked() and Activity("Reading the instructions")):
             yield waiting
         async with server.prefilling, server.use() as address:
-            purpose = "sorting" if request.schema else "opening" if request.setup.tools else ""
+            purpose = _purpose(request)
             if purpose and server.prefilled.get(purpose) != address:
                 async with aclosing(self._open(request, purpose, address)) as activities:
                     async for activity in activities:
@@ -63,7 +63,7 @@ class PromptCachingProvider:
                 async for _ in self._client.stream(prefill_request(blank)):
                     pass
             await self._slot("restore", saved, address)
-        start = replace(request, messages=request.messages[:-1] if request.schema else [], schema=None)
+        start = replace(request, messages=[] if request.setup.tools else request.messages[:-1], schema=None)
         async with aclosing(self._client.stream(prefill_request(start))) as events:
             async for event in events:
                 if isinstance(event, Activity) and event.progress is not None:
@@ -81,6 +81,16 @@ class PromptCachingProvider:
             await self._http.fetch_json(url, Wire.headers(address.key), _SECONDS, {"filename": file.name})
             return True
         return False
+
+
+def _purpose(request: Request) -> str:
+    """Names a request's fixed start, if it has one. A reply that is in no entry of the log is a worked example."""
+    if request.setup.tools:
+        return "opening"
+    has_examples = any(one.role == "assistant" for one in request.messages) and not any(
+        one.entry for one in request.messages
+    )
+    return ("sorting" if request.schema else "editing") if has_examples else ""
 
 
 def _keep_only(part: Path, saved: Path) -> None:

@@ -42,6 +42,11 @@ class SmallModelProvider:
                         yield reply.whole(Assistant(text=mended or reply.raw, cut=not mended))
                         return
                     continue
+                if isinstance(event, TextDelta) and request.limit:
+                    reply.raw += event.text
+                    if reply.is_repeating or (request.ending and request.ending in reply.raw):
+                        yield Assistant(text=reply.raw, cut=reply.is_repeating)
+                        return
                 if isinstance(event, Retrying):
                     reply = SmallReply(tools)
                 yield reply.whole(event) if tools and isinstance(event, Assistant) else event

@@ -14,6 +14,7 @@ _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_À-ž]{2,}|[^\W\x00-\u024f]{4,}|\d{2,}"
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]{5}")
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+\.\d+(?!\.?\d)")
 _CALLED = re.compile(r"(\w{2,})\(", re.ASCII)
+_MANIFESTS = {"package.json": {"npm", "yarn", "pnpm"}, "Cargo.toml": {"cargo"}, "pyproject.toml": {"pip", "poetry"}}
 _FILE_LIKE = re.compile(
     r"(?!(Node|Vue|Next|node)\.js)[\w./-]*\w\.(py|[cm]?js|[jt]sx|ts|json|md|rst|txt|toml|ya?ml|ini|cfg|csv|html|css|sh"
     r"|sql|xml|go|rs|rb|java|c|h|cpp)|\.\w+(ignore|config|rc)|Makefile|Dockerfile"
@@ -48,6 +49,12 @@ def mentions(request: str, project: Sequence[str]) -> Mentions:
     plain = [word.lower() for word in words if word not in names]
     plain += ["version"] * bool(_VERSION.search(request))  # which is what code calls such a number
     return Mentions(list(dict.fromkeys(files)), absent, places, _first(names), _first(plain))
+
+
+def manifests(request: str, project: Sequence[str]) -> list[str]:
+    """The settings files of the package managers that a request names."""
+    words = NAME.findall(request[:LONGEST_REQUEST].lower())
+    return [path for path, tools in _MANIFESTS.items() if path in project and not tools.isdisjoint(words)]
 
 
 def _files_called(name: str, project: Sequence[str]) -> list[str]:

@@ -7,10 +7,12 @@ from rolltop.core.languages import GRAMMARS, Definition, language_of, outline
 from rolltop.core.record import Record
 from rolltop.workspace.relevance.suites import is_test
 
-LONGEST_PASSAGE, PARAGRAPH = 2000, 700  # characters
+LONGEST_PASSAGE, PARAGRAPH = 1300, 700  # characters
 COMMENT = ("#", "//", "/*", "*")
-_DOCSTRING = re.compile(r'\s*r?"""')
+QUOTES = re.compile("\"\"\"|'''")
+_DOCSTRING = re.compile(rf"\s*r?({QUOTES.pattern})")
 _INLINE_TEST = re.compile(r"\s*(#\[(cfg\()?test\b|mod tests?\b)")
+_HEAD = re.compile(r"\s*(?:(?:pub|async|export)\s+)*(?:function|def|fn|func|class|struct|enum)\s+([\w$]+)")
 _KEY = re.compile(r"""\s*(?:(?:export|const|let|var)\s+)*["']?(?:\w+\.)*([\w$:-]*\w)["']?\s*(?:=(?!=)|:(?:\s|$))""")
 
 
@@ -64,29 +66,34 @@ def passages(path: str, lines: Sequence[str]) -> Iterator[Passage]:
 
 def _without_long_comments(lines: Sequence[str], span: range, first: int) -> list[int]:
     """A long comment or docstring takes a slow model longer to read than the code does. Its start stays."""
-    skipped = set(range(span.start + 2, first - 1)) if first - span.start > 5 else set()
+    skipped = set(range(span.start + 2, first - 1)) if first - span.start > 4 else set()
     opening = next((n for n in span if _DOCSTRING.match(lines[n])), None)
-    if opening is not None and lines[opening].count('"""') == 1:
-        closing = next((n for n in range(opening + 1, span.stop) if '"""' in lines[n]), opening)
+    if opening is not None and len(QUOTES.findall(lines[opening])) == 1:
+        closing = next((n for n in range(opening + 1, span.stop) if QUOTES.search(lines[n])), opening)
         skipped |= set(range(opening + 2, closing)) if closing - opening > 5 else set()
     return [n for n in span if n not in skipped]
 
 
 def _paragraphs(path: str, lines: Sequence[str], span: range, name: str) -> Iterator[Passage]:
+    """Cuts at blank lines, or by size. Inside a long definition, short paragraphs join, unless one is a function."""
     groups: list[list[int]] = []
-    size = 0
+    size, level = 0, ""
     for n in (n for n in span if lines[n].strip() and len(lines[n]) < PARAGRAPH):
-        is_apart = groups and n > groups[-1][-1] + 1 and indent(lines[n]) <= indent(lines[groups[-1][0]])
+        level = indent(lines[n]) if name and n == span.start + 1 else level
+        is_level = indent(lines[n]) <= level
+        is_apart = groups and n > groups[-1][-1] + 1 and (not name or size > PARAGRAPH // 2 or _HEAD.match(lines[n]))
+        is_full = size > (PARAGRAPH if is_level else LONGEST_PASSAGE) and lines[n].lstrip()[0] not in ")]}"
         is_section = path.endswith(".json") and len(indent(lines[n])) <= 4 and lines[n].endswith(("{", "["))
-        if not groups or size > PARAGRAPH or is_section or (is_apart and (not name or size > PARAGRAPH // 2)):
+        if not groups or is_full or is_section or (is_apart and is_level):
             groups.append([])
-            size = 0
+            size, level = 0, indent(lines[n])
         groups[-1].append(n)
         size += len(lines[n])
     for group in groups:
         whole = range(group[0], group[-1] + 1)
         shown = [n for n in whole if len(lines[n]) < PARAGRAPH]
-        yield Passage(path, name or key_of(lines[group[0]]), whole, shown, _outer(lines, group[0]))
+        own = match[1] if (match := _HEAD.match(lines[group[0]])) else name or key_of(lines[group[0]])
+        yield Passage(path, own, whole, shown, _outer(lines, group[0]))
 
 
 def _outer(lines: Sequence[str], at: int) -> list[int]:

@@ -6,16 +6,30 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rolltop.workspace.relevance.mentions import Mentions
-from rolltop.workspace.relevance.passages import COMMENT, Passage, is_test_passage, key_of, passages
+from rolltop.workspace.relevance.passages import COMMENT, QUOTES, Passage, is_test_passage, key_of, passages
 from rolltop.workspace.relevance.project_text import ProjectText
 from rolltop.workspace.relevance.suites import is_test
 
 _MOST_BYTES = 800_000  # of the likeliest files, whose passages are then looked at
 _STEM = 5
+Scored = tuple[float, Passage]
 _TOKEN = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_STRING = re.compile(r"""["']([^"']*)["']""")
+_SETTING = re.compile(r"""([\w-]+)["']?(?:: \w+)? *[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
+_WORK = re.compile(r"""["'+*/%|&\[]|\b\d|==| [<>-] |\b(if|for|while|match|[Tt]rue|[Ff]alse)\b|\.\w+\(|\.\w+ = """)
 _CLASS = re.compile(r"\bclass (\w+)")
-_PROSE = re.compile(r"\.(md|rst|txt|html)$|(^|/)(docs?|examples?|benchmarks?)/|\.d\.ts$|\.pyi$", re.IGNORECASE)
+_PROSE = re.compile(
+    r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)(docs?|examples?|demos?|bench(marks?|es)?)[/.]", re.IGNORECASE
+)
+# Code seldom has these words, so they would count as rare ones. In other languages, few of them match any code.
+_FILLER = frozenset(
+    _TOKEN.findall(
+        "the and for that this with when what whats which where how why does should would can could need want make add"
+        " change fix get getting set use used too also just still like looks instead please pls but not are was has"
+        " have its there then them from into some someone something function method file code now only never any all"
+    )
+)
 _RECORDS = re.compile(
     r"(^|/)((licen[cs]e|copying|notice|authors|change(s|log)|history|news|pkg-info)([.-](md|rst|txt|mit|apache))?$"
     r"|(locales?|i18n|l10n|translations?|dist|vendor|[^/]*\.egg-info)/)|\.(pot?|lock|map|svg|min\.js)$|-lock\.",
@@ -29,7 +43,7 @@ def is_record(path: str) -> bool:
 
 
 def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
-    """Best first, and only passages that have something in common with the request, or are in a file that it names."""
+    """Best first: what has something in common with the request, is in a file that it names, or is used by the best."""
     terms = _Terms(said)
     found = [
         (passage, terms.strengths(passage, project.lines(path)))
@@ -38,17 +52,65 @@ def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
     ]
     counts = Counter(term for _, strengths in found for term in strengths)
     weights = {term: math.log(1 + len(found) / (count + 3)) for term, count in counts.items()}
+    weights |= {term: weights[term] / 5 for term in _FILLER.intersection(weights)}
     scored = []
     for passage, strengths in found:
         score = sum(weights[term] * strength * (1 + (term in said.names)) for term, strength in strengths.items())
-        score += 3 * (passage.name.lower() in said.words)
+        score += 3 * (passage.name.lower() in {*said.words} - _FILLER)
         score += 3 * any(owner in said.words for owner in _CLASS.findall(_outer_text(project, passage)))
         is_pointed_at = any(path == passage.path and line in passage.span for path, line in said.places)
         tests = is_test_passage(passage, project.lines(passage.path))
         score = score * (0.35 if tests and not is_test(passage.path) else 1) + 12 * (is_pointed_at and not tests)
         score = (score + (passage.path in said.files)) / (1 + len(passage.lines) / 120)
         scored.append((score * _worth(passage.path, said), passage))
-    return sorted((pair for pair in scored if pair[0]), key=lambda pair: -pair[0])
+    return sorted((pair for pair in _with_what_they_use(project, scored, said) if pair[0]), key=lambda pair: -pair[0])
+
+
+def focus(project: ProjectText, said: Mentions, passage: Passage) -> int:
+    """The line of a passage that a traceback points at, or else the one that has most in common with the request."""
+    terms, lines = _Terms(said), project.lines(passage.path)
+    found = {n: terms.found(lines[n][:400]) - _FILLER for n in passage.lines}
+    counts = Counter(term for there in found.values() for term in there)
+
+    def score(n: int) -> float:
+        share = sum((1 + 2 * (term in said.names)) / counts[term] for term in found[n])
+        return share / (1 + lines[n].lstrip().startswith(COMMENT)) + 99 * ((passage.path, n) in said.places)
+
+    return max(passage.lines, key=score)
+
+
+def value_lines(project: ProjectText, said: Mentions, passage: Passage) -> list[int]:
+    """The lines of code that have a phrase which the request quotes, or set something that it names to a value."""
+    terms, lines = _Terms(said), project.lines(passage.path)
+    code = {n: lines[n][:400] for n in passage.lines if not lines[n].lstrip().startswith(COMMENT)}
+    quoting = [n for n, line in code.items() if any(" " in name and name in line for name in said.names)]
+    matches = {n: len(terms.found(" ".join(_SETTING.findall(line))) - _FILLER) for n, line in code.items()}
+    return quoting or [n for n, count in matches.items() if count and count == max(matches.values())]
+
+
+def _with_what_they_use(project: ProjectText, scored: list[Scored], said: Mentions) -> Iterator[Scored]:
+    """The best passages pass a share of their score on to the definitions that they name."""
+    best = sorted(scored, key=lambda pair: -pair[0])[:3]
+    code = [
+        [line for n in one.lines if not (line := project.lines(one.path)[n].lstrip()).startswith(COMMENT)]
+        for _, one in best
+    ]
+    used = [set(_TOKEN.findall(" ".join(lines))) - {one.name} for (_, one), lines in zip(best, code, strict=True)]
+    homes = Counter(one.name for _, one in scored)
+    for score, one in scored:
+        shares = (top for (top, _), names in zip(best, used, strict=True) if one.name in names)
+        share = max(shares, default=0) * 0.4 * min(_worth(one.path, said), 1) / homes[one.name]
+        yield max(score, min(score + share, best[0][0] * 0.95)) * (0.6 if _is_bare(project, one) else 1), one
+
+
+def _is_bare(project: ProjectText, passage: Passage) -> bool:
+    """Whether code has no value and no logic of its own, as a declaration, a getter or another name for something."""
+    code = [
+        line
+        for n in passage.lines
+        if not (line := project.lines(passage.path)[n].strip()).startswith((*COMMENT, '"""'))
+    ]
+    return not any(_WORK.search(line) for line in code)
 
 
 def _outer_text(project: ProjectText, passage: Passage) -> str:
@@ -84,19 +146,22 @@ class _Terms:
 
     def strengths(self, passage: Passage, lines: list[str]) -> dict[str, float]:
         """A term counts most in the passage's name, then in a setting's, in code, in comments and around it."""
-        strengths = dict.fromkeys(self._found(" ".join([passage.path, *(lines[n] for n in passage.outer)])), 0.6)
+        strengths = dict.fromkeys(self.found(" ".join([passage.path, *(lines[n] for n in passage.outer)])), 0.6)
         in_docstring = False
         for n in passage.span:
-            is_comment = in_docstring or '"""' in lines[n] or lines[n].lstrip().startswith(COMMENT)
-            in_docstring ^= lines[n].count('"""') == 1 and passage.name != ""
-            for term in self._found(lines[n][:400]):
-                strength = 0.5 if is_comment else 1.4 if term in self._found(key_of(lines[n])) else 1
+            is_comment = in_docstring or QUOTES.search(lines[n]) or lines[n].lstrip().startswith(COMMENT)
+            in_docstring ^= len(QUOTES.findall(lines[n])) == 1 and (passage.name != "" or not passage.span.start)
+            line = lines[n][:400]
+            keys = self.found(" ".join([key_of(line), *_STRING.findall(line)]))
+            settings = self.found(" ".join(_SETTING.findall(line)))
+            for term in self.found(line):
+                strength = 0.4 if is_comment else 2.2 if term in settings else 1.5 if term in keys else 1
                 strengths[term] = max(strengths.get(term, 0), strength)
         parts = _PART.findall(passage.name)
-        share = sum(bool(self._found(part)) for part in parts) / max(len(parts), 1)
-        return strengths | dict.fromkeys(self._found(passage.name), 1.4 + 1.2 * share)
+        share = sum(bool(self.found(part)) for part in parts) / max(len(parts), 1)
+        return strengths | dict.fromkeys(self.found(passage.name), 1.4 + 1.2 * share)
 
-    def _found(self, text: str) -> set[str]:
+    def found(self, text: str) -> set[str]:
         found = {phrase for phrase in self._phrases if phrase in text}
         for token in _TOKEN.findall(text):
             if token not in self._known:
@@ -115,5 +180,5 @@ def _alike(word: str, part: str) -> bool:
     if word.isdigit():
         return word == part
     shortened = len(part) > 2 and word.startswith(part)
-    inside = len(word) > 3 and (part.startswith(word) or part.endswith(word))
+    inside = len(word) > 3 and (part.startswith(word.removesuffix("s")) or part.endswith(word))
     return shortened or inside or word[:_STEM] == part[:_STEM] or part in (f"{word}s", f"{word[:-1]}ies")
