@@ -1,7 +1,8 @@
 import asyncio
 
 from rolltop.core.entries import ToolResult
-from rolltop.ui.conversation.approval_card import ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS, escape_invisible
+from rolltop.ui.conversation.answer_card import escape_invisible
+from rolltop.ui.conversation.approval_card import ROOM_FOR_KEYS_EMS, ROOM_FOR_NOTE_EMS
 from rolltop.ui.conversation.pane import MARGIN, MIN_PAGE_HEIGHT
 from tests.support.agent import bodies, until
 from tests.support.scripted import call, say
@@ -47,7 +48,7 @@ async def test_a_new_card_ignores_the_click_meant_for_the_last(window, server, m
     window.session.subscribe(lambda _: card.subject.toPlainText() == "touch two" and card.once.click())
     card.answered.connect(lambda *answer: answers.append(answer))
     window.click("Allow once")
-    monkeypatch.setattr("rolltop.ui.conversation.approval_card.CLICK_GUARD_SECONDS", 600)  # however slow the machine
+    monkeypatch.setattr("rolltop.ui.conversation.answer_card.CLICK_GUARD_SECONDS", 600)  # however slow the machine
     await until(lambda: card.subject.toPlainText() == "touch two")
     assert len(answers) == 1
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from rolltop.core.commands import ApprovePlan, Continue
 from rolltop.ui.commands.registry import CommandGroup, UiCommand
-from rolltop.ui.conversation.approval_card import KEYS
+from rolltop.ui.conversation.answer_card import KEYS
 from rolltop.ui.conversation.pickers import Pickers
 from rolltop.ui.setup.flow import SetupFlow
 from rolltop.ui.transcript.rows.live import UNFINISHED

@@ -14,7 +14,6 @@ from rolltop.core.errors import RolltopError
 from rolltop.ui.commands.registry import CommandGroup, UiCommand
 from rolltop.ui.desktop.hotkey import Hotkey
 from rolltop.ui.setup.local_models import ModelsDialog
-from rolltop.ui.setup.trust_dialog import ask_hook_trust
 from rolltop.ui.state.navigator import folder_of, is_blank
 from rolltop.ui.state.preferences import MODEL_FLAGS, Preferences
 from rolltop.ui.state.recent_models import RecentModels
@@ -104,13 +103,13 @@ class SettingsCommands(CommandGroup):
         await self.open_path(str(self.preferences.file.path), 1)
 
     async def _trust(self) -> None:
-        from rolltop.ui.settings.trust import ask_trust
+        from rolltop.ui.setup.trust_dialog import ask_server_trust, ask_settings_trust
 
         root, rules = folder_of(self.session), self.services.store.rules
         lineup = await self.services.servers.for_folder(root)
-        has_settings = root and await ask_hook_trust(self.theme, self.frame, rules, root, not lineup.untrusted)
+        has_settings = root and await ask_settings_trust(self.theme, self.frame, rules, root, not lineup.untrusted)
         if not (has_settings or lineup.fingerprint or lineup.faults):
             raise RolltopError("There are no MCP servers, hooks or allow rules here, so nothing needs trust.")
         if lineup.untrusted or not has_settings:
-            await ask_trust(self.theme, self.frame, self.services.servers, root)
+            await ask_server_trust(self.theme, self.frame, self.services.servers, root)
         self.banners.clear()

@@ -1,15 +1,13 @@
 """The card above the composer that asks the user to allow or refuse a tool call."""
 
-import sys
-import time
-import unicodedata
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut, QTextOption
-from PySide6.QtWidgets import QBoxLayout, QFrame, QPushButton, QTextEdit
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QTextEdit
 
 from rolltop.core.approvals import Approval, Choice, Decision
+from rolltop.ui.conversation.answer_card import KEYS, AnswerCard, escape_invisible
 from rolltop.ui.transcript.embedded_views import DiffView
 from rolltop.ui.widgets.controls import (
     ElidedLabel,
@@ -25,31 +23,19 @@ from rolltop.ui.widgets.controls import (
 from rolltop.ui.widgets.layouts import column, row
 from rolltop.ui.widgets.theme import Theme
 
-HELD = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # Option alone types a character
-KEYS: dict[Choice, str] = {"once": f"{HELD}+Y", "always": f"{HELD}+A", "everywhere": f"{HELD}+E", "refuse": f"{HELD}+N"}
 MORE = {False: ("chevron-up", "Show more of it"), True: ("chevron-down", "Show less of it")}
 ROOM_FOR_KEYS_EMS, ROOM_FOR_SHORT_NOTE_EMS, ROOM_FOR_NOTE_EMS = 33, 41, 48
 ROOM_FOR_ROW_EMS, EVERYWHERE_EMS = 19, 11  # the second is what the fourth button adds to each of these
 AROUND_EMS = 27  # of height, for the rest of the card and the window
-CLICK_GUARD_SECONDS = 0.35  # so that the second half of a double click cannot allow the next card
 
 
-def escape_invisible(text: str) -> str:
-    """Replaces characters that hide or reorder others with their escape sequences."""
-    hidden = {c for c in set(text) if c not in "\n\t" and unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp")}
-    return text.translate({ord(c): ascii(c)[1:-1] for c in hidden})
-
-
-class ApprovalCard(QFrame):
+class ApprovalCard(AnswerCard):
     """Shows the first waiting approval. Its buttons never take the focus, so no key meant for the composer answers."""
-
-    answered = Signal(str, object)
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self._theme = theme
         self.approval: Approval | None = None
-        self._since = 0.0
         self._title, self._count = ElidedLabel(look="strong"), label(look="small")
         self._reason, self._rules = label(look="small", wrap=True), label(look="small", wrap=True)
         self.diffs = DiffView(theme)
@@ -74,17 +60,14 @@ class ApprovalCard(QFrame):
         self.note.textEdited.connect(self.arrange)
         self.hide()
 
-    @property
-    def accepts_input(self) -> bool:
-        return self.approval is not None and time.monotonic() - self._since > CLICK_GUARD_SECONDS
-
     def show_first(self, approvals: list[Approval]) -> None:
         first = approvals[0] if approvals else None
         lines = first.subject.count("\n") + 1 if first else 0  # some may be out of sight
         counts = [f"{lines:,} lines"] * (lines > 1) + [f"1 of {len(approvals)}"] * (len(approvals) > 1)
         self._count.setText(" · ".join(counts))
         if first is not self.approval:
-            self.approval, self._since = first, time.monotonic()
+            self.approval = first
+            self._restart_guard(first)
             self.note.clear()
             if first:
                 self._fill(first)

@@ -1,20 +1,18 @@
 """The card above the composer in which an MCP server asks the user to fill in a form, or to open a page."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeySequence, QResizeEvent, QShortcut
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from rolltop.core.approvals import Approval, Decision
 from rolltop.core.errors import RolltopError
 from rolltop.tools.mcp.forms import CANCELLED, DECLINED, fields_of, values_of
-from rolltop.ui.conversation.approval_card import CLICK_GUARD_SECONDS, HELD, KEYS, escape_invisible
+from rolltop.ui.conversation.answer_card import HELD, KEYS, SKIP_KEYS, AnswerCard, escape_invisible
 from rolltop.ui.conversation.form_controls import FormControl
-from rolltop.ui.conversation.question_card import SKIP_KEYS
 from rolltop.ui.widgets.controls import ElidedLabel, IconLabel, button, key_name, label, set_caption, show_if_text
 from rolltop.ui.widgets.layouts import clear_layout, column, row, scrolling
 from rolltop.ui.widgets.theme import Theme
@@ -23,17 +21,14 @@ FIELD_KEYS = f"{HELD}+1"
 ROOM_FOR_KEYS_EMS, MOST_KEPT = 30, 10
 
 
-class FormCard(QFrame):
+class FormCard(AnswerCard):
     """Shows a server's question. It does not take the focus, so nothing meant for the composer goes to the server."""
-
-    answered = Signal(str, object)
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self._theme = theme
         self.question: Approval | None = None
         self.controls: list[FormControl] = []
-        self._since = 0.0
         self._left: dict[int, tuple[Approval, dict[str, Any]]] = {}  # what was entered in forms that are out of view
         self._title, self._hint = ElidedLabel(look="strong"), label(look="small")
         self._message, self.address = label(wrap=True), label(look="small", wrap=True)
@@ -52,10 +47,6 @@ class FormCard(QFrame):
         self.hide()
 
     @property
-    def accepts_input(self) -> bool:
-        return self.question is not None and time.monotonic() - self._since > CLICK_GUARD_SECONDS
-
-    @property
     def has_focus(self) -> bool:
         return (focused := self.window().focusWidget()) is not None and self.isAncestorOf(focused)
 
@@ -65,7 +56,8 @@ class FormCard(QFrame):
         if self.question and self.controls:
             self._left[id(self.question)] = self.question, self._entered()
             self._left = dict([*self._left.items()][-MOST_KEPT:])  # one whose turn was stopped never comes back
-        self.question, self._since, self.controls = question, time.monotonic(), []
+        self.question, self.controls = question, []
+        self._restart_guard(question)
         clear_layout(self._fields)
         if question:
             self._fill(question)

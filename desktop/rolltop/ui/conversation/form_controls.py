@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
 from rolltop.tools.mcp.forms import EXAMPLES, FormField
-from rolltop.ui.conversation.approval_card import escape_invisible
+from rolltop.ui.conversation.answer_card import escape_invisible
 from rolltop.ui.widgets import controls
 from rolltop.ui.widgets.layouts import column
 

@@ -1,32 +1,26 @@
 """The card above the composer in which the model asks the user to choose (the `ask` tool)."""
 
-import time
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy
+from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from rolltop.core.approvals import Approval, Decision
 from rolltop.tools.ask import MAX_CHOICES
-from rolltop.ui.conversation.approval_card import CLICK_GUARD_SECONDS, HELD, escape_invisible
+from rolltop.ui.conversation.answer_card import HELD, SKIP_KEYS, AnswerCard, escape_invisible
 from rolltop.ui.widgets.controls import IconLabel, button, key_name, label
 from rolltop.ui.widgets.layouts import clear_layout, column, row
 from rolltop.ui.widgets.theme import Theme
 
-SKIP_KEYS = f"{HELD}+0"
 
-
-class QuestionCard(QFrame):
+class QuestionCard(AnswerCard):
     """Shows a question and its choices. It never takes the focus, so that the composer can take another answer."""
-
-    answered = Signal(str, object)
 
     def __init__(self, theme: Theme) -> None:
         super().__init__()
         self.question: Approval | None = None
         self.choices: list[QPushButton] = []
-        self._since = 0.0
         self._title, self._list = label(look="strong", wrap=True), column(gap=4)
         self.skip = button(f"Skip   {key_name(SKIP_KEYS)}", partial(self.choose, 0), "quiet")
         self.skip.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -38,14 +32,11 @@ class QuestionCard(QFrame):
             QShortcut(QKeySequence(f"{HELD}+{number}"), self, partial(self.choose, number)).setAutoRepeat(False)
         self.hide()
 
-    @property
-    def accepts_input(self) -> bool:
-        return self.question is not None and time.monotonic() - self._since > CLICK_GUARD_SECONDS
-
     def show_question(self, question: Approval | None) -> None:
         if question is self.question:
             return
-        self.question, self._since = question, time.monotonic()
+        self.question = question
+        self._restart_guard(question)
         clear_layout(self._list)
         self.choices = [self._choice(*pair) for pair in enumerate(question.choices if question else (), 1)]
         if question:

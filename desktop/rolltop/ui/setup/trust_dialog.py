@@ -1,10 +1,13 @@
-"""The dialogs that ask whether to trust what a folder would run."""
+"""The dialogs that ask whether to trust a folder's own MCP servers, and its hooks and allow rules."""
 
 import asyncio
 from pathlib import Path
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from rolltop.agent.claude_format.settings_files import read_settings, set_trust
+from rolltop.agent.mcp.registry import McpRegistry
+from rolltop.core.errors import RolltopError
 from rolltop.core.tools import RuleStore
 from rolltop.ui.widgets.controls import label
 from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
@@ -12,7 +15,11 @@ from rolltop.ui.widgets.layouts import column, framed
 from rolltop.ui.widgets.theme import Theme
 
 WIDTH = 680
-STAKES = (
+SERVER_STAKES = (
+    "Its .mcp.json runs or reaches these with all of your rights, outside the sandbox. "
+    "The trust ends when an entry changes."
+)
+SETTINGS_STAKES = (
     "Hooks run with all of your rights, outside the sandbox, and allow rules let the model act unasked. "
     "The trust ends when they change."
 )
@@ -33,20 +40,34 @@ async def confirm_listing(theme: Theme, parent: QWidget, title: str, stakes: str
     return await accepted(dialog)
 
 
-async def ask_hook_trust(theme: Theme, parent: QWidget, book: RuleStore, root: Path, may_revoke: bool) -> bool:
-    """Asks about a folder's hooks and allow rules, and trusts those shown. Returns whether the folder has any."""
-    from rolltop.agent.claude_format.settings_files import read_settings, set_trust
+async def ask_server_trust(theme: Theme, parent: QWidget, servers: McpRegistry, root: Path | None) -> None:
+    """Asks whether to trust a folder's servers. It trusts the ones shown, even if the file has changed meanwhile."""
+    lineup = await servers.for_folder(root)
+    if not (root and lineup.fingerprint):
+        raise RolltopError(
+            " ".join(lineup.faults) or "There is no .mcp.json with servers here, so nothing needs trust."
+        )
+    own = (f"{server.name}: {server.config.details}" for server in lineup.servers if server.origin == "project")
+    if await confirm_listing(
+        theme, parent, f"Trust the servers in “{root.name}”?", SERVER_STAKES, "\n\n".join(own), "Trust"
+    ):
+        await servers.trust(root, lineup.fingerprint)
 
+
+async def ask_settings_trust(theme: Theme, parent: QWidget, book: RuleStore, root: Path, may_revoke: bool) -> bool:
+    """Asks about a folder's hooks and allow rules, and trusts those shown. Returns whether the folder has any."""
     settings = await asyncio.to_thread(read_settings, root, book)
     text = "\n\n".join(
         "\n".join([grant.title, *(f"• {line}" for line in grant.shown)])
         for grant in settings.untrusted or settings.grants
     )
     if settings.untrusted:
-        if await confirm_listing(theme, parent, f"Trust the settings in “{root.name}”?", STAKES, text, "Trust"):
+        if await confirm_listing(
+            theme, parent, f"Trust the settings in “{root.name}”?", SETTINGS_STAKES, text, "Trust"
+        ):
             await asyncio.to_thread(set_trust, book, root, settings.grants)
     elif settings.grants and may_revoke:
         title = f"The settings in “{root.name}” are trusted"
-        if await confirm_listing(theme, parent, title, STAKES, text, "Stop trusting"):
+        if await confirm_listing(theme, parent, title, SETTINGS_STAKES, text, "Stop trusting"):
             await asyncio.to_thread(set_trust, book, root, ())
     return bool(settings.grants)

@@ -16,7 +16,7 @@ from rolltop.ui.settings.controls import Switch
 from rolltop.ui.settings.lists import ItemList
 from rolltop.ui.settings.page import Row
 from rolltop.ui.settings.parts import PageParts
-from rolltop.ui.settings.trust import ask_trust
+from rolltop.ui.setup.trust_dialog import ask_server_trust
 from rolltop.ui.widgets.controls import ElidedLabel, IconButton, button, label, set_caption, show_if_text
 from rolltop.ui.widgets.dialogs import confirm
 from rolltop.ui.widgets.formatting import join_facts
@@ -172,7 +172,7 @@ class ServerRow(Row):
         if self._signing_in:
             self._signing_in.cancel()
         elif self.server.state == "untrusted":
-            await ask_trust(self._parts.theme, self.window(), self._registry, Path(self._parts.workspace()))
+            await ask_server_trust(self._parts.theme, self.window(), self._registry, Path(self._parts.workspace()))
         else:
             await self._sign_in()
 
