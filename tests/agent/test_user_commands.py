@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from base64 import b64encode
 
 import psutil
 import pytest
@@ -203,3 +204,14 @@ async def test_what_cannot_be_run_is_refused(session, command):
     events = record_events(session)
     await do(session, RunShell(command))
     assert [type(event) for event in events] == [Trouble]
+
+
+async def test_a_secret_that_the_user_re_encodes_is_theirs_alone(start_app, server, project):
+    (project / ".env").write_text(f"API_TOKEN={SECRET}\n")
+    session = start_app(mode="ask").create(project)
+    await do(session, RunShell("base64 .env"))
+    server.script(call("recall", id=1), call("recall", query="base64"), say("Seen."))
+    await ask(session, "Go on")
+    encoded = b64encode((project / ".env").read_bytes()).decode()
+    assert encoded in ran(session)[0].text
+    assert "base64 .env" in sent(server) and encoded not in sent(server)

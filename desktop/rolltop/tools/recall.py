@@ -29,7 +29,7 @@ def recall_text(body: Body) -> str:
             return body.disclosed
         case User():
             return body.shown
-        case Notice(ran=ShellRun(summary="interrupted")):
+        case Notice(ran=ShellRun(summary="interrupted") | ShellRun(withheld=True)):
             return body.shown  # its output is not fully masked
         case Assistant():
             calls = [[call.name, *(f"{k}: {v}" for k, v in arguments_of(call).items())] for call in body.calls]

@@ -34,6 +34,23 @@ async def test_a_worktree_in_a_script_is_pointed_to_a_clone_which_works(bench):
     await succeeds(bench, "git clone -q . /tmp/other && cd /tmp/other && git bisect start && sh -c 'git tag made'")
 
 
+@pytest.mark.parametrize(
+    ("line", "tags", "code"),
+    [
+        ("set -e; sh -c 'exit 3' || echo $?; git tag yes", "yes", 0),
+        ("set -o pipefail; sh -c 'exit 3' | tail -1 && git tag no; git tag yes", "yes", 0),
+        ("set -euo pipefail\nsh -c true\ngit tag yes\nsh -c 'exit 3' | cat\ngit tag no", "yes", 3),
+        (
+            "set -e; sh -c 'exit 3' && git tag no; sh -c 'exit 4' || git tag yes; (false; sh -c true); git tag z",
+            "yes",
+            1,
+        ),
+    ],
+)
+async def test_options_that_a_line_sets_hold_as_in_bash(bench, repository, line, tags, code):
+    assert ((await bench.shell(line)).summary, git(repository, "tag")) == (f"exit {code}", tags)
+
+
 async def test_a_failure_skips_what_bash_would(bench, repository):
     (repository / "a").write_text("two\n")
     result = await bench.shell("sh -c 'exit 3' && git commit -am no")
@@ -53,7 +70,8 @@ async def test_the_model_hears_what_was_not_run(bench, repository):
     [
         "x=1; git tag $x",
         "export A=b && git tag a",
-        "set -e; make; git tag a",
+        "set -x; make; git tag a",
+        "set -e; ! make; git tag a",
         "make & git tag a",
         "cd $HOME && git tag a",
         "if true; then cd sub; fi; git tag a",
