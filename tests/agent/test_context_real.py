@@ -109,6 +109,6 @@ async def test_a_paraphrase_that_shares_no_word_finds_its_text(models, home, ope
     query = "customers unable purchase, SSL outdated"
     embedder = Embedder(home, open_sessions.services.supervisor)
     if not embedder.ready:
-        assert await session.recollection.search(query) == []
+        assert await session.history_search.search(query) == []
         await embedder.get(open_sessions.services.web)
-    assert "certificate expired" in (await session.recollection.search(query))[0].excerpt
+    assert "certificate expired" in (await session.history_search.search(query))[0].excerpt

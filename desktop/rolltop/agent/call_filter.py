@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 
 class CallFilter:
-    """`user_hooks` is None until the session has a hook. `agent` is None in a main session."""
+    """Refuses or changes a call before the gate sees it, and loads `user_hooks` once the session has a hook.
+
+    `agent` is a sub-agent's definition, and None in a main session.
+    """
 
     def __init__(
         self,

@@ -65,7 +65,7 @@ class Session:
         self.live = parts.journal.live
         self.workspace = parts.workspace
         self.extensions = parts.extensions
-        self.recollection = parts.recollection
+        self.history_search = parts.history_search
         self.spending = parts.spending
         self.checks = parts.checks
         self._services, self._first_record, self._parts = services, record, parts

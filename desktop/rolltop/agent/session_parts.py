@@ -75,7 +75,7 @@ class SessionParts:
         self.journal = Journal(services.store, record)
         self.inbox = Inbox(self.journal, services.store.sessions, record, services.attended, callbacks.expand_prompt)
         self.folding = ContextPolicy(self.journal, services, callbacks.after_fold)
-        self.recollection = HistorySearch(self.journal, services)
+        self.history_search = HistorySearch(self.journal, services)
         self.spending = SpendingLimit(self.journal, self.folding, services)
         self.host = self._make_host()
         self.workspace: Workspace | None = None
@@ -202,7 +202,7 @@ class SessionParts:
         return await self._user_hooks.after_answer(text) if self._user_hooks else False
 
     def _make_host(self) -> SessionHost:
-        search, before_change = self.recollection.search, self.callbacks.before_change
+        search, before_change = self.history_search.search, self.callbacks.before_change
         if self._parent:
             return SubagentHost(self.journal, search, before_change, self._parent)
         attended = self._services.attended

@@ -24,7 +24,7 @@ async def run(arguments: argparse.Namespace, app: AppProtocol) -> int:
             await Embedder(app.home, open_sessions.services.supervisor).get(open_sessions.services.web)
             print_error("The embedder is ready.")
         if arguments.text:
-            found = await open_sessions.open(arguments.id).recollection.search(" ".join(arguments.text))
+            found = await open_sessions.open(arguments.id).history_search.search(" ".join(arguments.text))
             for match in found:
                 print_row(match.entry, match.role, match.excerpt)
             if not found:

@@ -51,17 +51,17 @@ async def _act(arguments: argparse.Namespace, app: AppProtocol) -> int:
         with sending_for(Sender(workspace=str(root))):
             if arguments.action in ("on", "off", "login", "logout"):
                 await _change(arguments, servers, await servers.for_folder(root))
-            lineup = await servers.for_folder(root)
+            configured = await servers.for_folder(root)
             if arguments.action == "check":
-                await asyncio.gather(*(server.listed() for server in lineup.usable), return_exceptions=True)
-        return _report(lineup)
+                await asyncio.gather(*(server.listed() for server in configured.usable), return_exceptions=True)
+        return _report(configured)
     finally:
         await open_sessions.aclose()
 
 
-async def _change(arguments: argparse.Namespace, servers: McpRegistry, lineup: FolderServers) -> None:
+async def _change(arguments: argparse.Namespace, servers: McpRegistry, configured: FolderServers) -> None:
     name, _, tool = arguments.value.partition("/")
-    server = next((one for one in (*lineup.usable, *lineup.servers) if one.name == name), None)
+    server = next((one for one in (*configured.usable, *configured.servers) if one.name == name), None)
     if server is None or (tool and arguments.action in ("login", "logout")):
         raise RolltopError(f"There is no server {arguments.value!r}. `rolltop servers` lists them.")
     if arguments.action == "login":
@@ -85,12 +85,12 @@ def _show(url: str, in_browser: bool) -> None:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-def _report(lineup: FolderServers) -> int:
-    for server in lineup.servers:
+def _report(configured: FolderServers) -> int:
+    for server in configured.servers:
         tools = counted(len(server.catalog.tools), "tool") if server.catalog else "not yet run"
         tools += f", {len(server.tools_off)} off" * bool(server.tools_off)
         print_row(server.name, server.origin, server.state, tools, server.config.target)
-    faults = [*lineup.faults, *(f"{server.name}: {server.fault}" for server in lineup.servers if server.fault)]
-    for line in (*lineup.warnings, *faults):
+    faults = [*configured.faults, *(f"{server.name}: {server.fault}" for server in configured.servers if server.fault)]
+    for line in (*configured.warnings, *faults):
         print_error(line)
     return int(bool(faults))

@@ -22,24 +22,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 async def run(arguments: argparse.Namespace, app: AppProtocol) -> int:
     async with unattended_sessions(app) as open_sessions:
         root, services = resolve_workspace(arguments.folder), open_sessions.services
-        lineup, settings = FolderServers(), ClaudeSettings()
+        configured, settings = FolderServers(), ClaudeSettings()
         if not arguments.revoke:
-            lineup, settings = await services.servers.for_folder(root), read_settings(root, services.store.rules)
-            _confirm(lineup, settings, root, arguments.yes)
-        await services.servers.trust(root, lineup.fingerprint)
+            configured, settings = await services.servers.for_folder(root), read_settings(root, services.store.rules)
+            _confirm(configured, settings, root, arguments.yes)
+        await services.servers.trust(root, configured.fingerprint)
         set_trust(services.store.rules, root, settings.grants)
     state = "off" if arguments.revoke else "trusted until they change"
     print(f"The servers, hooks and allow rules of {root} are {state}.")
     return 0
 
 
-def _confirm(lineup: FolderServers, settings: ClaudeSettings, root: Path, yes: bool) -> None:
-    faults = [*lineup.faults, *settings.warnings]
-    if not (lineup.fingerprint or settings.grants):
+def _confirm(configured: FolderServers, settings: ClaudeSettings, root: Path, yes: bool) -> None:
+    faults = [*configured.faults, *settings.warnings]
+    if not (configured.fingerprint or settings.grants):
         raise RolltopError(" ".join(faults) or f"{root} has no servers, hooks or allow rules, so nothing needs trust.")
     for fault in faults:
         print_error(fault)
-    for server in lineup.servers:
+    for server in configured.servers:
         if server.origin == "project":
             print_row(server.name, server.config.details)
     for grant in settings.grants:

@@ -11,6 +11,8 @@ from rolltop.core.approvals import patterns_of
 from rolltop.workspace.files.folder_cache import FolderCache
 from rolltop.workspace.files.listing import SKIPPED_FOLDERS, entries_of
 
+# Whoever can write these can have code run outside the sandbox: by git, by Rolltop itself or by a hook.
+PROTECTED_NAMES = (".git", ".rolltop", ".mcp.json", ".claude")
 _TICK_NS = 50_000_000
 
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from rolltop.workspace.denied import PROTECTED_NAMES
 from rolltop.workspace.git.programs import ProgramSource, remove_sources
 from rolltop.workspace.git.workspace_git import WorkspaceGit
 from rolltop.workspace.processes.jobs import Job
-from rolltop.workspace.secrets.scan import PROTECTED_NAMES
 
 _TELLING = ("", "config", "hooks", "info", "objects/info")  # one of these changes when a .git gains a program
 

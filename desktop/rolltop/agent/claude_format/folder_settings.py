@@ -22,8 +22,8 @@ _NO_RULES = FolderRules()
 class FolderSettings:
     """Gives the workspace its rules, variables and hook scripts. The files are read on first use and by `refresh`."""
 
-    def __init__(self, workspace: Workspace, book: RuleStore, settings: Callable[[], Settings]) -> None:
-        self._workspace, self._book, self._settings = workspace, book, settings
+    def __init__(self, workspace: Workspace, rule_store: RuleStore, settings: Callable[[], Settings]) -> None:
+        self._workspace, self._rule_store, self._settings = workspace, rule_store, settings
         workspace.folder_rules = lambda: self.current.rules if self.current else _NO_RULES
         workspace.hook_scripts = lambda: self.current.scripts if self.current else {}
         workspace.folder_variables = lambda: self.current.variables if self.current else {}
@@ -44,13 +44,14 @@ class FolderSettings:
 
     def _read(self) -> "ClaudeSettings | None":
         root, personal = self._workspace.root, self._workspace.home.hooks
-        lent = self._projects_local_file()
-        claudes = personal_settings_path() if self._settings().extensions.other_agents else None
-        if not (os.path.lexists(personal) or lent or claudes or settings_paths(root)):
+        project_local = self._projects_local_file()
+        claude_user = personal_settings_path() if self._settings().extensions.other_agents else None
+        if not (os.path.lexists(personal) or project_local or claude_user or settings_paths(root)):
             return None
         from rolltop.agent.claude_format.settings_files import read_settings
 
-        return read_settings(root, self._book, personal, lent, self._workspace.settings.legacy_encoding, claudes)
+        legacy = self._workspace.settings.legacy_encoding
+        return read_settings(root, self._rule_store, personal, project_local, legacy, claude_user)
 
     def _projects_local_file(self) -> Path | None:
         """A worktree lacks settings.local.json, which git ignores, so its project's counts there."""

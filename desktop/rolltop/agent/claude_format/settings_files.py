@@ -66,31 +66,33 @@ class ClaudeSettings:
 
 def read_settings(
     root: Path,
-    book: RuleStore,
+    rule_store: RuleStore,
     personal: Path | None = None,
-    lent: Path | None = None,
+    project_local: Path | None = None,
     legacy: str = "",
-    claudes: Path | None = None,
+    claude_user: Path | None = None,
 ) -> ClaudeSettings:
-    """A file above the workspace, in its repository, counts only for what it restricts. `lent` counts as its own.
+    """Reads the `.claude/settings*.json` of a workspace, and the other files that are named.
 
-    `claudes` is the user's own settings file for Claude Code, which also counts only for what it restricts.
+    `personal` is `hooks.json`. `project_local` is the settings.local.json of a worktree's project, and counts as the
+    workspace's own. `claude_user` is the user's own file for Claude Code. Like one above the workspace in its
+    repository, it counts only for what it restricts.
     """
-    reader = _Reader(root, book.rules(str(root)), legacy)
+    reader = _Reader(root, rule_store.rules(str(root)), legacy)
     if personal and os.path.lexists(personal):
         reader.add_personal(personal)
-    if claudes:
-        reader.add_claudes(claudes, has_hooks=bool(personal and os.path.lexists(personal)))
-    if lent:
-        reader.add_folders(lent, root)
+    if claude_user:
+        reader.add_claude_user_file(claude_user, has_hooks=bool(personal and os.path.lexists(personal)))
+    if project_local:
+        reader.add_folder_file(project_local, root)
     for path in reversed(settings_paths(root)):  # a local file can turn off the hooks of the shared one
-        reader.add_folders(path, path.parent.parent)
+        reader.add_folder_file(path, path.parent.parent)
     return reader.settings
 
 
-def set_trust(book: RuleStore, root: Path, grants: Iterable[Grant]) -> None:
+def set_trust(rule_store: RuleStore, root: Path, grants: Iterable[Grant]) -> None:
     """Trusts these grants, as they were when they were read, and no others."""
-    book.replace(str(root), KIND, [grant.fingerprint for grant in grants])
+    rule_store.replace(str(root), KIND, [grant.fingerprint for grant in grants])
 
 
 class _Reader:
@@ -103,7 +105,7 @@ class _Reader:
         document = self._load(path, str(path), "None of its hooks runs.")
         self.settings.hooks += self._hooks(document.get("hooks", document), str(path))
 
-    def add_claudes(self, path: Path, has_hooks: bool) -> None:
+    def add_claude_user_file(self, path: Path, has_hooks: bool) -> None:
         document = self._load(path, str(path), "None of its rules holds.")
         self._add_restrictions(document, self._root, str(path))
         if document.get("hooks") and not has_hooks:
@@ -112,7 +114,7 @@ class _Reader:
             )
             self._warn(str(path), [advice])
 
-    def add_folders(self, path: Path, folder: Path) -> None:
+    def add_folder_file(self, path: Path, folder: Path) -> None:
         name = Path(os.path.relpath(folder / ".claude" / path.name, self._root)).as_posix()
         document = self._load(path, name, "None of its rules or hooks holds.")
         permissions = self._add_restrictions(document, folder, name)

@@ -32,19 +32,19 @@ class McpStatus:
     def __init__(self, services: Services, workspace: Workspace) -> None:
         self.piped = ""  # text that came with the prompt through a pipe, in which nothing is a mention
         self._services, self._workspace, self._root = services, workspace, workspace.root
-        self._lineup: FolderServers | None = None
+        self._configured: FolderServers | None = None
         self._told: tuple[list[tuple[str, tuple[ToolSpec, ...] | None]], str] = [], ""
 
     async def usable(self) -> list[McpServer]:
         """Rereads the configuration files, and returns the servers that may be used."""
         files = self._services.home.servers, self._root / PROJECT_FILE
         if self._services.servers_loaded or any(map(os.path.lexists, files)):  # an editor's servers are in no file
-            self._lineup = await self._services.servers.for_folder(self._root)
-        return self._lineup.usable if self._lineup else []
+            self._configured = await self._services.servers.for_folder(self._root)
+        return self._configured.usable if self._configured else []
 
     def discover(self) -> None:
         """Starts, in the background, the servers whose tools are not known yet."""
-        for server in self._lineup.usable if self._lineup else ():
+        for server in self._configured.usable if self._configured else ():
             if server.catalog is None and server.state == "idle":
                 server.start()
 
@@ -86,7 +86,7 @@ class McpStatus:
             if not may_name or message.entry < state.prompt:
                 continue
             await self.usable()
-            servers = self._lineup.servers if self._lineup else ()
+            servers = self._configured.servers if self._configured else ()
             entry = await asyncio.to_thread(journal.log.entry, message.entry) if servers else None
             if entry and isinstance(entry.body, User):
                 from rolltop.agent.mcp.attachments import McpAttachments
@@ -97,7 +97,7 @@ class McpStatus:
                 await attachments.attach(entry.body, typed, servers)
 
     def section(self) -> PromptSection:
-        servers = self._lineup.usable if self._lineup else []
+        servers = self._configured.usable if self._configured else []
         offers = [(server.name, server.tools if server.catalog else None) for server in servers]
         if offers != self._told[0]:
             from rolltop.tools.mcp.listing import overview
@@ -106,8 +106,8 @@ class McpStatus:
         return PromptSection("mcp", "MCP servers", self._told[1])
 
     def warnings(self) -> list[str]:
-        if self._lineup is None:
+        if self._configured is None:
             return []
-        failed = [one.trouble for one in self._lineup.usable if one.fault]
-        untrusted = ", ".join(server.name for server in self._lineup.untrusted)
-        return [*self._lineup.faults, *failed, *[UNTRUSTED.format(untrusted)] * bool(untrusted)]
+        failed = [one.trouble for one in self._configured.usable if one.fault]
+        untrusted = ", ".join(server.name for server in self._configured.untrusted)
+        return [*self._configured.faults, *failed, *[UNTRUSTED.format(untrusted)] * bool(untrusted)]

@@ -4,9 +4,9 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+from rolltop.workspace.denied import PROTECTED_NAMES
 from rolltop.workspace.files.hidden_home import HiddenHome
 from rolltop.workspace.secrets import file_kinds
-from rolltop.workspace.secrets.scan import PROTECTED_NAMES
 from rolltop.workspace.workspace import Workspace
 
 OUTSIDE = "It is outside the workspace."

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rolltop.agent.gate.words import spellings
 from rolltop.core.approvals import matches, patterns_of
+from rolltop.workspace.denied import PROTECTED_NAMES
 from rolltop.workspace.secrets.file_kinds import is_secret
-from rolltop.workspace.secrets.scan import PROTECTED_NAMES
 from rolltop.workspace.shell_syntax import ShellScript, SimpleCommand
 
 # These only pass on what is piped into them: they are given no file.

@@ -51,11 +51,13 @@ class FolderServers(Record, frozen=True):
 class McpRegistry:
     """Loads, trusts, adds and removes MCP servers. `listeners` hear of any change in a server or in the list."""
 
-    def __init__(self, home: Home, settings: SettingsFile, book: RuleStore, supervisor: Supervisor, web: Web) -> None:
+    def __init__(
+        self, home: Home, settings: SettingsFile, rule_store: RuleStore, supervisor: Supervisor, web: Web
+    ) -> None:
         self.file = home.servers
         self.listeners: list[Callable[[], None]] = []
         self.from_editor: dict[Path | None, dict[str, ServerConfig]] = {}  # by an editor, for its folder
-        self._home, self._settings, self._book, self._supervisor = home, settings, book, supervisor
+        self._home, self._settings, self._rule_store, self._supervisor = home, settings, rule_store, supervisor
         self._around = McpServices(
             supervisor,
             web,
@@ -66,23 +68,23 @@ class McpRegistry:
             self._changed,
         )
         self._servers: dict[_Key, McpServer] = {}
-        self._lineups: dict[Path | None, FolderServers] = {}
+        self._by_folder: dict[Path | None, FolderServers] = {}
         self._order = asyncio.Lock()
 
     async def for_folder(self, root: Path | None) -> FolderServers:
         """Rereads the configuration files. Starts nothing, and stops servers that are no longer listed or trusted."""
         async with self._order:
-            self._lineups[root] = lineup = await asyncio.to_thread(self._read, root)
-            listed = {server for lineup in self._lineups.values() for server in lineup.servers}
+            self._by_folder[root] = configured = await asyncio.to_thread(self._read, root)
+            listed = {server for configured in self._by_folder.values() for server in configured.servers}
             for key in [key for key, server in self._servers.items() if server not in listed]:
                 await self._servers.pop(key).retire()
             for server in [server for server in listed if server.state == "off"]:
                 await server.stop()
-            return lineup
+            return configured
 
     async def trust(self, root: Path, fingerprint: str) -> FolderServers:
         """Trusts a folder's servers by the fingerprint that the user was shown. An empty one revokes the trust."""
-        await asyncio.to_thread(mcp_trust.set_trust, self._book, root, fingerprint)
+        await asyncio.to_thread(mcp_trust.set_trust, self._rule_store, root, fingerprint)
         self._changed()
         return await self.for_folder(root)
 
@@ -158,7 +160,7 @@ class McpRegistry:
         own = self._declared(self.file, Path.home(), root)
         folder = self._declared(root / PROJECT_FILE, root, root) if root else ServerFile()
         fingerprint = mcp_trust.fingerprint(folder.servers, root) if root and folder.servers else ""
-        trusted = bool(root and fingerprint and mcp_trust.is_trusted(self._book, root, fingerprint))
+        trusted = bool(root and fingerprint and mcp_trust.is_trusted(self._rule_store, root, fingerprint))
         kept = {name: config for name, config in own.servers.items() if not (trusted and name in folder.servers)}
         kept = {
             name: config for name, config in self.from_editor.get(root, {}).items() if name not in folder.servers
@@ -202,7 +204,7 @@ class McpRegistry:
         await self._reread()
 
     async def _reread(self) -> None:
-        for root in list(self._lineups):
+        for root in list(self._by_folder):
             await self.for_folder(root)
         self._changed()
 

@@ -25,10 +25,10 @@ def fingerprint(servers: Mapping[str, ServerConfig], root: Path) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
 
 
-def is_trusted(book: RuleStore, root: Path, fingerprint: str) -> bool:
-    return KIND + fingerprint in book.rules(str(root))
+def is_trusted(rule_store: RuleStore, root: Path, fingerprint: str) -> bool:
+    return KIND + fingerprint in rule_store.rules(str(root))
 
 
-def set_trust(book: RuleStore, root: Path, fingerprint: str) -> None:
+def set_trust(rule_store: RuleStore, root: Path, fingerprint: str) -> None:
     """Trusts a folder's servers as they are at this fingerprint. An empty fingerprint revokes the trust."""
-    book.replace(str(root), KIND, [fingerprint] if fingerprint else [])
+    rule_store.replace(str(root), KIND, [fingerprint] if fingerprint else [])

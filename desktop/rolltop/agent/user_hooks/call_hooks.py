@@ -26,7 +26,6 @@ from rolltop.workspace.shell_syntax import parse
 from rolltop.workspace.workspace import Workspace
 
 UsesOf = Callable[[ToolCall], Awaitable[list[ToolUse]]]
-_Run = tuple[UserHook, dict[str, Any], str]
 
 
 class CallHooks:

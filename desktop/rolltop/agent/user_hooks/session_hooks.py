@@ -26,7 +26,7 @@ _FOLD_SOURCES = {"window": "compact", "overflow": "compact", "asked": "compact",
 
 
 class UserHooks:
-    """A session has one once it has a hook. `agent` is the name of a sub-agent, and empty for a main session."""
+    """Runs the user's hooks for one session. `agent` is the name of a sub-agent, and empty for a main session."""
 
     def __init__(
         self,

@@ -106,10 +106,10 @@ class SettingsCommands(CommandGroup):
         from rolltop.ui.setup.trust_dialog import ask_server_trust, ask_settings_trust
 
         root, rules = folder_of(self.session), self.services.store.rules
-        lineup = await self.services.servers.for_folder(root)
-        has_settings = root and await ask_settings_trust(self.theme, self.frame, rules, root, not lineup.untrusted)
-        if not (has_settings or lineup.fingerprint or lineup.faults):
+        configured = await self.services.servers.for_folder(root)
+        has_settings = root and await ask_settings_trust(self.theme, self.frame, rules, root, not configured.untrusted)
+        if not (has_settings or configured.fingerprint or configured.faults):
             raise RolltopError("There are no MCP servers, hooks or allow rules here, so nothing needs trust.")
-        if lineup.untrusted or not has_settings:
+        if configured.untrusted or not has_settings:
             await ask_server_trust(self.theme, self.frame, self.services.servers, root)
         self.banners.clear()

@@ -1,11 +1,11 @@
 """The review's diffs: paints the rows in view, and turns the mouse and the arrow keys into a selection or an action."""
 
-import re
 from itertools import islice
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent
 
+from rolltop.render.diffs import WORD
 from rolltop.ui.review.buttons import buttons_of
 from rolltop.ui.review.painting import RowPainter
 from rolltop.ui.review.scroll import START, Placed, ReviewScroll
@@ -15,7 +15,6 @@ from rolltop.ui.review.shown_file import ShownFile
 from rolltop.ui.widgets.theme import Theme
 
 Key = Qt.Key
-_WORD = re.compile(r"\w+|\s+|.")
 _STEPS: dict[int, int] = {Key.Key_Up: -1, Key.Key_Down: 1}
 _PAGES: dict[int, int] = {Key.Key_PageUp: -1, Key.Key_PageDown: 1, Key.Key_Space: 1}
 
@@ -149,7 +148,7 @@ class DiffsView(ReviewScroll):
             self.selection.old = pane.old
             text = self.sheet.files[hit.at.file].text(pane.old, hit.row.line(pane.old))
             column = self._column_at(hit, point)
-            self.selection.columns = next((word.span() for word in _WORD.finditer(text) if word.end() > column), None)
+            self.selection.columns = next((word.span() for word in WORD.finditer(text) if word.end() > column), None)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = point = event.position().toPoint()

@@ -42,21 +42,23 @@ async def confirm_listing(theme: Theme, parent: QWidget, title: str, stakes: str
 
 async def ask_server_trust(theme: Theme, parent: QWidget, servers: McpRegistry, root: Path | None) -> None:
     """Asks whether to trust a folder's servers. It trusts the ones shown, even if the file has changed meanwhile."""
-    lineup = await servers.for_folder(root)
-    if not (root and lineup.fingerprint):
+    configured = await servers.for_folder(root)
+    if not (root and configured.fingerprint):
         raise RolltopError(
-            " ".join(lineup.faults) or "There is no .mcp.json with servers here, so nothing needs trust."
+            " ".join(configured.faults) or "There is no .mcp.json with servers here, so nothing needs trust."
         )
-    own = (f"{server.name}: {server.config.details}" for server in lineup.servers if server.origin == "project")
+    own = (f"{server.name}: {server.config.details}" for server in configured.servers if server.origin == "project")
     if await confirm_listing(
         theme, parent, f"Trust the servers in “{root.name}”?", SERVER_STAKES, "\n\n".join(own), "Trust"
     ):
-        await servers.trust(root, lineup.fingerprint)
+        await servers.trust(root, configured.fingerprint)
 
 
-async def ask_settings_trust(theme: Theme, parent: QWidget, book: RuleStore, root: Path, may_revoke: bool) -> bool:
+async def ask_settings_trust(
+    theme: Theme, parent: QWidget, rule_store: RuleStore, root: Path, may_revoke: bool
+) -> bool:
     """Asks about a folder's hooks and allow rules, and trusts those shown. Returns whether the folder has any."""
-    settings = await asyncio.to_thread(read_settings, root, book)
+    settings = await asyncio.to_thread(read_settings, root, rule_store)
     text = "\n\n".join(
         "\n".join([grant.title, *(f"• {line}" for line in grant.shown)])
         for grant in settings.untrusted or settings.grants
@@ -65,9 +67,9 @@ async def ask_settings_trust(theme: Theme, parent: QWidget, book: RuleStore, roo
         if await confirm_listing(
             theme, parent, f"Trust the settings in “{root.name}”?", SETTINGS_STAKES, text, "Trust"
         ):
-            await asyncio.to_thread(set_trust, book, root, settings.grants)
+            await asyncio.to_thread(set_trust, rule_store, root, settings.grants)
     elif settings.grants and may_revoke:
         title = f"The settings in “{root.name}” are trusted"
         if await confirm_listing(theme, parent, title, SETTINGS_STAKES, text, "Stop trusting"):
-            await asyncio.to_thread(set_trust, book, root, ())
+            await asyncio.to_thread(set_trust, rule_store, root, ())
     return bool(settings.grants)

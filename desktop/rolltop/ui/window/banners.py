@@ -112,10 +112,10 @@ class Banners:
 
     async def _ask_for_trust(self, root: Path) -> None:
         """Points out a folder's untrusted MCP servers, once per launch for the same servers."""
-        lineup = await self._open_sessions.services.servers.for_folder(root)
-        if lineup.untrusted and lineup.fingerprint not in self._untrusted:
-            self._untrusted.add(lineup.fingerprint)
-            names = one_line(", ".join(server.name for server in lineup.untrusted), 80)
+        configured = await self._open_sessions.services.servers.for_folder(root)
+        if configured.untrusted and configured.fingerprint not in self._untrusted:
+            self._untrusted.add(configured.fingerprint)
+            names = one_line(", ".join(server.name for server in configured.untrusted), 80)
             text = f"This folder has MCP servers ({names}). They stay off until you trust them."
             self.show(text, ("Review…", partial(self._run, "trust")))
 

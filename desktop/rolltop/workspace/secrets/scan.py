@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from rolltop.workspace.denied import PROTECTED_NAMES
 from rolltop.workspace.files.folder_cache import FolderCache
 from rolltop.workspace.files.hidden_home import HiddenHome
 from rolltop.workspace.files.listing import SKIPPED_FOLDERS, entries_of
@@ -22,8 +23,6 @@ from rolltop.workspace.secrets.file_kinds import (
 )
 from rolltop.workspace.secrets.masks import Masks
 
-# Whoever can write these can have code run outside the sandbox: by git, by Rolltop itself or by a hook.
-PROTECTED_NAMES = (".git", ".rolltop", ".mcp.json", ".claude")
 _NOT_ENTERED = SKIPPED_FOLDERS | {*PROTECTED_NAMES, "target", "site-packages"}
 _TELLING_FOLDERS = SECRET_FOLDERS | {".envs", "secrets", ".secrets"}
 _FOLDERS = 1500

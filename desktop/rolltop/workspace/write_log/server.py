@@ -21,13 +21,12 @@ from pathlib import Path
 
 from rolltop.workspace.checkpoints.recorder import Recorder
 from rolltop.workspace.checkpoints.snapshot_store import CheckpointError, SnapshotStore
-from rolltop.workspace.denied import DeniedPaths
+from rolltop.workspace.denied import PROTECTED_NAMES, DeniedPaths
 from rolltop.workspace.write_log import messages, seccomp
 from rolltop.workspace.write_log.effects import Effects
 from rolltop.workspace.write_log.messages import Adopt, Begin, Checkpoint, Checkpointed, Created
 from rolltop.workspace.write_log.paths import CURRENT_FOLDER, PathResolver, read_memory
 
-_WATCHED_NAMES = (".git", ".rolltop", ".mcp.json", ".claude")
 _BEAT_SECONDS = 0.1
 _MOST_REFUSALS = 10
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
@@ -163,7 +162,7 @@ class WriteLogServer:
             if rule := self._denied.writing(Path(self._recorder.absolute(path))):
                 raise OSError(errno.EACCES, f"the user's rule {rule} denies it")
         last = paths[-1]
-        if last and last.endswith(_WATCHED_NAMES) and effect != "remove":
+        if last and last.endswith(PROTECTED_NAMES) and effect != "remove":
             whole = self._recorder.absolute(last)
             if effect == "rename" or not os.path.lexists(whole):
                 self._send(Created(os.fsencode(whole)))

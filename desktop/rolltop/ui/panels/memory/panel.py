@@ -111,7 +111,7 @@ class RecallPage(QWidget):
             self._searching.start(self._find(self._session, query))
 
     async def _find(self, session: Session, query: str) -> None:
-        found = await session.recollection.search(query)
+        found = await session.history_search.search(query)
         hidden = (await session.context.marks()).hidden
         self._show("What the model would find, best first." if found else NOTHING, found, hidden)
 

@@ -55,11 +55,11 @@ class ServersPage(ListPage):
         return Path(folder) if (folder := self._parts.workspace()) else None
 
     async def _load(self) -> None:
-        lineup = await asyncio.shield(self._registry.for_folder(self._root))  # it may be stopping a server
-        self._servers = lineup.servers
-        self.items.show_items(lineup.servers)
-        show_if_text(self.status, "" if lineup.servers else NONE_YET)
-        show_if_text(self.faults, "\n".join(lineup.faults + lineup.warnings))
+        configured = await asyncio.shield(self._registry.for_folder(self._root))  # it may be stopping a server
+        self._servers = configured.servers
+        self.items.show_items(configured.servers)
+        show_if_text(self.status, "" if configured.servers else NONE_YET)
+        show_if_text(self.faults, "\n".join(configured.faults + configured.warnings))
 
     def _server_row(self, server: McpServer) -> QWidget:
         made = ServerRow(self._parts, server)
