@@ -24,7 +24,7 @@ async def test_a_search_of_the_transcript_has_ended_once_the_window_has(window, 
         return []
 
     monkeypatch.setattr("rolltop.ui.transcript.finder.matches_of", endless)
-    window.conversation.transcript.open_find()
+    window.conversation.transcript.search.open()
     window.conversation.transcript.findChild(FindBar).field.setText("x")
     await until(began.is_set)
     await window.aclose()

@@ -147,15 +147,15 @@ async def test_a_click_opens_a_place_or_a_web_link(screen, stored, monkeypatch, 
 async def test_find_opens_what_hides_a_match_and_closes_it_again(screen, stored):
     screen.view.show_session(stored(*turns(60)))
     await screen.shows("Answer 59.")
-    screen.view.open_find()
+    screen.view.search.open()
     screen.view.findChild(QLineEdit).setText("OUTPUT 3")
     await until(lambda: (row := screen.row("Output 39.")) and row.marks.current == 0)
     assert screen.view.findChild(FindBar).count.text() == "11 of 11"
     screen.press(Key.Key_Return)
     await screen.shows("Output 38.")
     assert not screen.row("Output 39.")
-    screen.view.find_next()
-    screen.view.find_next()
+    screen.view.search.next_match()
+    screen.view.search.next_match()
     await screen.shows("Output 3.")
     screen.press(Key.Key_Escape)
     await until(lambda: screen.row("Output 3.").marks.query == "")
@@ -163,9 +163,9 @@ async def test_find_opens_what_hides_a_match_and_closes_it_again(screen, stored)
 
 async def test_a_filter_shows_one_kind_until_the_bar_closes(screen, stored):
     screen.view.show_session(stored(*turns(50, failing=(3, 30))))
-    screen.view.set_filter("errors")
+    screen.view.search.set_filter("errors")
     await until(lambda: screen.text() == "Run make 3 error\nOutput 3.\nRun make 30 error\nOutput 30.")
-    screen.view.close_find()
+    screen.view.search.close()
     await screen.shows("Answer 49.")
 
 
@@ -173,7 +173,7 @@ async def test_next_error_goes_round(screen, stored):
     screen.view.show_session(stored(*turns(50, failing=(3, 30))))
     await screen.shows("Answer 49.")
     for number in (3, 30, 3):
-        screen.view.next_error()
+        screen.view.search.next_error()
         await screen.shows(f"Output {number}.")
 
 

@@ -75,14 +75,14 @@ class ViewCommands(CommandGroup):
 def transcript_commands(transcript: TranscriptView, chooser: Chooser) -> list[UiCommand]:
     async def pick_filter() -> None:
         if kind := await chooser.ask("Show only", [ListChoice(name, kind) for kind, (name, _) in FILTERS.items()]):
-            transcript.set_filter(kind)
+            transcript.search.set_filter(kind)
 
     return [
-        UiCommand("find", "Find in this session", transcript.open_find, "Transcript", "Ctrl+F"),
-        UiCommand("find-next", "Next match", transcript.find_next, "Transcript", "F3"),
-        UiCommand("find-previous", "Previous match", transcript.find_previous, "Transcript", "Shift+F3"),
+        UiCommand("find", "Find in this session", transcript.search.open, "Transcript", "Ctrl+F"),
+        UiCommand("find-next", "Next match", transcript.search.next_match, "Transcript", "F3"),
+        UiCommand("find-previous", "Previous match", transcript.search.previous_match, "Transcript", "Shift+F3"),
         UiCommand("filter", "Filter by kind…", pick_filter, "Transcript", "Ctrl+Shift+K"),
-        UiCommand("error", "Next error", transcript.next_error, "Transcript", "F8"),
+        UiCommand("error", "Next error", transcript.search.next_error, "Transcript", "F8"),
         UiCommand("pin", "Pin or unpin the message", transcript.toggle_pin, "Transcript", "Ctrl+Shift+I"),
         UiCommand("copy", "Copy the message", transcript.copy_message, "Transcript", "Ctrl+Shift+C"),
         UiCommand("expand", "Expand all", transcript.expand_all, "Transcript", "Ctrl+]"),

@@ -106,7 +106,7 @@ class MessageActions(QFrame):
         if (entry := self._view.session.entry(id)) and isinstance(entry.body, User | Assistant | ToolResult):
             groups[0][COPY] = partial(self._put_on_clipboard, CopyText(entry.body.text))
             groups += self._menu_groups(entry)
-        show_context_menu(self.window(), point, *groups, {"Find…": transcript.open_find})
+        show_context_menu(self.window(), point, *groups, {"Find…": transcript.search.open})
 
     def _menu_groups(self, entry: Entry) -> list[MenuItems]:
         session, transcript, id = self._view.session, self._view.transcript, entry.id

@@ -15,8 +15,8 @@ from rolltop.core.entries import Assistant, Entry, Fold, Pin, Restore, ToolResul
 from rolltop.core.events import Appended, Event, HeadMoved, Idle, TurnStarted
 from rolltop.ui.transcript.empty_state import FILTERED, NO_ROWS, EmptyState
 from rolltop.ui.transcript.file_links import FileLinks, LinkedTextWidget
-from rolltop.ui.transcript.find_bar import FindBar
-from rolltop.ui.transcript.finder import EntryFilter, TranscriptFinder
+from rolltop.ui.transcript.find_bar import TranscriptSearch
+from rolltop.ui.transcript.finder import TranscriptFinder
 from rolltop.ui.transcript.images import ImagesWidget
 from rolltop.ui.transcript.outline_rail import OutlineRail
 from rolltop.ui.transcript.pin_badges import PinBadges
@@ -81,7 +81,6 @@ class TranscriptView(QWidget):
         self._style = RowStyle(theme, self)
         self._shown: _ShownSession | None = None
         self._bookmarks: dict[str, _SavedView] = {}
-        self._bar: FindBar | None = None
         self._folding, self._outlining = LatestTask(), LatestTask()
         self.row_view = RowView(self._style, MARGINS, COLUMN_EMS, self)
         self.row_view.setAccessibleName("Transcript")
@@ -104,14 +103,15 @@ class TranscriptView(QWidget):
         self._latest.setAccessibleName("Jump to the latest")
         self._latest.hide()
         self._latest.clicked.connect(self.scroll_to_end)
-        self._layout = column(self.row_view, gap=0, grow=self.row_view)
-        self.setLayout(self._layout)
+        layout = column(self.row_view, gap=0, grow=self.row_view)
+        self.setLayout(layout)
+        self.search = TranscriptSearch(self, layout, self.row_view, self._style)
         self.setFocusProxy(self.row_view)
 
     def show_session(self, session: Session | None) -> None:
         if self._shown and self._shown.session is session:
             return
-        self.close_find()
+        self.search.close()
         self._leave()
         if session is None:
             self.row_view.show_source(RowSource(), None)
@@ -124,40 +124,12 @@ class TranscriptView(QWidget):
         if shown := self._shown:
             shown.model.refresh()
             if (index := shown.model.entries.branch.index(entry_id)) is not None:
-                self._drop_filter()
+                self.search.drop_filter()
                 shown.finder.jump(index)
                 text = shown.model.entries[index].body.text.lower()
                 if words := next((one for one in (sought.strip(), *sought.split()) if one.lower() in text), ""):
-                    self._open_bar().field.setText(words)
+                    self.search.show_words(words)
                     shown.finder.find(words, index)
-
-    def open_find(self) -> None:
-        bar = self._open_bar()
-        bar.field.selectAll()
-        bar.field.setFocus()
-
-    def find_next(self) -> None:
-        self._step(1)
-
-    def find_previous(self) -> None:
-        self._step(-1)
-
-    def close_find(self) -> None:
-        """Closes the find bar and ends its filter, so that nothing stays hidden with no sign of it."""
-        if self._bar and not self._bar.isHidden():
-            self._bar.field.clear()
-            self._bar.set_kind("all")
-            if self._bar.isAncestorOf(self.window().focusWidget() or self):
-                self.row_view.setFocus()
-            self._bar.hide()
-
-    def set_filter(self, kind: EntryFilter) -> None:
-        self._open_bar().set_kind(kind)
-
-    def next_error(self) -> None:
-        if self._shown:
-            self._drop_filter()
-            self._shown.finder.next_error()
 
     def expand_all(self) -> None:
         self._set_all(True)
@@ -219,8 +191,8 @@ class TranscriptView(QWidget):
             spawn(confirm_change(self, self._shown.session, change))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape and self._bar and not self._bar.isHidden():
-            self.close_find()
+        if event.key() == Qt.Key.Key_Escape and self.search.is_open:
+            self.search.close()
         else:
             event.ignore()
 
@@ -239,7 +211,7 @@ class TranscriptView(QWidget):
             del self._bookmarks[next(iter(self._bookmarks))]
         model = SessionRows(session, bookmark.expansion, self._style.workers, self.row_view.request)
         finder = TranscriptFinder(self.row_view, model)
-        finder.status_changed.connect(self._show_status)
+        self.search.use(finder)
         self._shown = _ShownSession(session, model, finder, session.subscribe(partial(self._on_event, session)))
         self.destroyed.connect(self._shown.unsubscribe)
         self._badges.pins = set(session.pins())
@@ -266,6 +238,7 @@ class TranscriptView(QWidget):
             shown.finder.close()
             shown.model.close()
         self._shown = None
+        self.search.use(None)
         self.row_view.forget_places()
 
     def _on_event(self, session: Session, event: Event) -> None:
@@ -280,7 +253,7 @@ class TranscriptView(QWidget):
             case HeadMoved():
                 self._leave()
                 self._enter(session)
-                self._search()
+                self.search.run()
         if isinstance(event, Appended | Idle | HeadMoved):
             self._links.check_again(thorough=not isinstance(event, Appended))
         self.row_view.request()
@@ -308,8 +281,7 @@ class TranscriptView(QWidget):
         self._empty.setVisible(not row_view.placed)
         if not row_view.placed:
             self._empty.setGeometry(row_view.rect())
-            filtered = self._bar is not None and self._bar.kind != "all"
-            self._empty.show_text(*(FILTERED if filtered else NO_ROWS))
+            self._empty.show_text(*(FILTERED if self.search.is_filtered else NO_ROWS))
         elif self._shown:
             self._shown.model.prefetch_above(min(row_view.placed).section)
         if row_view.anchor:
@@ -322,35 +294,6 @@ class TranscriptView(QWidget):
     def _entry_at(self, place: RowIndex | None) -> Entry | None:
         entries = self._shown.model.entries if self._shown else None
         return entries[place.section] if entries and place and place.section < len(entries) else None
-
-    def _open_bar(self) -> FindBar:
-        if self._bar is None:
-            self._bar = FindBar(self._style, self)
-            self._bar.changed.connect(self._search)
-            self._bar.stepped.connect(self._step)
-            self._bar.closed.connect(self.close_find)
-            self._layout.insertWidget(0, self._bar)
-        self._bar.show()
-        return self._bar
-
-    def _search(self) -> None:
-        if self._shown and self._bar:
-            self._shown.finder.filter(self._bar.kind)
-            self._shown.finder.find(self._bar.field.text())
-
-    def _drop_filter(self) -> None:
-        if self._bar and self._bar.kind != "all":
-            self.close_find()
-
-    def _step(self, step: int) -> None:
-        if self._shown and self._shown.finder.query:
-            self._shown.finder.step(step)
-        else:
-            self.open_find()
-
-    def _show_status(self, text: str) -> None:
-        if self._bar:
-            self._bar.count.setText(text)
 
     def _set_all(self, open: bool) -> None:
         if self._shown:
