@@ -35,6 +35,10 @@ class Bench:
             self.workspace, lambda: Settings(allow=tuple(self.allowed), deny=tuple(self.denied)), self, self, self
         )
 
+    @property
+    def file_room(self):
+        return self.room
+
     async def call(self, name, **arguments):
         return await self.toolbox.run(ToolCall("call", name, json.dumps(arguments)))
 

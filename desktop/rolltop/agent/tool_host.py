@@ -35,6 +35,10 @@ class SessionHost:
         return result_limit(self.model.window)
 
     @property
+    def file_room(self) -> int:
+        return max(self.room, self._journal.projection.file_room)
+
+    @property
     def versions(self) -> dict[str, str]:
         return self._journal.versions
 

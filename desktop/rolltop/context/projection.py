@@ -21,6 +21,12 @@ def result_limit(window: int) -> int:
     return min(window * CHARACTERS_A_TOKEN // 5, LARGEST_ROOM)
 
 
+def file_limit(window: int, used: int, calls: int) -> int:
+    """The same for a file that one of a reply's `calls` shows: up to two fifths, as far as that brings on no fold."""
+    free = (window * 3 // 4 - used) * CHARACTERS_A_TOKEN // max(calls, 1)
+    return max(result_limit(window), min(free, result_limit(2 * window)))
+
+
 class Projection:
     """The state after some entries. It is advanced in place, so a step costs the same however long the log is.
 
@@ -34,6 +40,7 @@ class Projection:
         self.messages: list[Message] = []
         self.originals = Originals(read)
         self.usage = TokenUsage()
+        self.file_room = 0  # the `file_limit` for the last reply's calls
         self.drafts: dict[tuple[int, str, frozenset[str]], Stub] = {}  # planned stubs, by entry, depth and names kept
         self.names: dict[tuple[int, int], Counter[str]] = {}  # that planning has counted, by entry and size
         self.changed: dict[int, tuple[str, ...]] = {}  # the files that each call changed, by its result
@@ -118,6 +125,7 @@ class Projection:
     def _add_message(self, entry: Entry, body: User | Notice | Assistant | ToolResult) -> None:
         if isinstance(body, Assistant):
             self.usage.replied(entry, body, self.model, max(1, self.size))
+            self.file_room = file_limit(self.model.window, self.used, len(body.calls)) if self.model else 0
         elif isinstance(body, ToolResult) and self.setup:
             self.usage.delegated(body.spent_on or self.setup.model, body.spent)
             self.usage.has_cut |= body.shaped is not None
@@ -139,7 +147,8 @@ class Projection:
     def _tokens_shaped_away(self, body: Body) -> int:
         if not isinstance(body, ToolResult) or body.shaped is None or self.setup is None:
             return 0
-        return int((min(len(body.disclosed), result_limit(self.setup.model.window)) - len(body.shaped)) / BYTES_A_TOKEN)
+        unshaped = min(len(body.disclosed), result_limit(self.setup.model.window))
+        return max(0, int((unshaped - len(body.shaped)) / BYTES_A_TOKEN))
 
     def _track(self, id: int, body: Body) -> None:
         match body:

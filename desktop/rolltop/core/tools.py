@@ -44,6 +44,10 @@ class ToolHost(Protocol):
         """How many characters of one result the model can be sent. A longer result is cut on its way there."""
 
     @property
+    def file_room(self) -> int:
+        """The same for a view of files, which may be longer while the window has space."""
+
+    @property
     def versions(self) -> dict[str, str]:
         """The digest of each file as the model last saw it, by real path. Results keep it current."""
 

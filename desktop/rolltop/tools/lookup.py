@@ -22,7 +22,7 @@ MAX_QUERIES = 12
 SECONDS = 60
 SPEC = spec(
     "lookup",
-    "Signatures and docs of installed APIs, by dotted name, such as httpx.Client.get; many at once.",
+    "Signatures and docs of installed Python APIs, by dotted name, such as httpx.Client.get; many at once.",
     {"queries": {"type": "array", "items": {"type": "string"}}},
     {"language": "string"},
 )

@@ -63,13 +63,13 @@ def _adapt(given: dict[str, Any]) -> dict[str, Any]:
 
 
 async def read(arguments: ReadArguments, call: ToolContext) -> CallOutput:
-    names, wanted = arguments.names, ReadRange(arguments.offset, arguments.count, call.host.room)
+    names, wanted = arguments.names, ReadRange(arguments.offset, arguments.count, call.host.file_room)
     if not names:
         raise ToolError("`paths` is empty. Name a file, or . to list the workspace.")
     if len(names) == 1:
         return await _read_one(names[0], wanted, call)
     parts: list[CallOutput] = []
-    left = call.host.room
+    left = call.host.file_room
     for index, name in enumerate(names):
         # Each file leaves a little for those after it, which then at least say where to go on.
         heading, after = f"==> {name} <==\n", len(names) - index - 1

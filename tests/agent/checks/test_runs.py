@@ -26,6 +26,8 @@ def run_of(command, code=0, output=""):
         ("timeout 60 uv run --with pytest pytest", 1, RED, "failed"),
         ("bash -c 'pytest -qq'", 0, ". [100%]", "passed"),
         ("pytest | tail -3", 0, GREEN, "passed"),
+        ("pytest | tail -3 && git commit -am Done", 0, GREEN, "passed"),
+        ("pytest | tail -0 && git commit -am '3 passed in 0.1s'", 0, GREEN, "unclear"),
         ("pytest | tail -3", 0, RED, "failed"),
         ("pytest | tail -3 && git status -s; ls", 0, GREEN, "passed"),
         ("npm test | tail", 0, "# tests 9\n# pass  5\n# skip  2\n# fail  4\n", "failed"),

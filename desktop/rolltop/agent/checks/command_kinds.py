@@ -53,7 +53,7 @@ _EVERYTHING = re.compile(r"(\./)?(tests?|spec|src|\.|\.\.\.|)/?|clean|verify|che
 # Commands that can come with a test run, and neither print a summary of their own nor hide part of one.
 _HARMLESS = re.compile(
     r"(cd|true|:|tee|export|set|source|\.|sleep|exit|ls|git (status|add|diff --stat|log --oneline))( .*)?"
-    r"|echo(?!.*\d).*",
+    r"|echo(?!.*\d).*|git commit(?!.*\b(?:pass|ok\b|OK\b)).*",
     re.S,
 )
 _SWAPS_FILES = re.compile(r"git (stash|checkout|switch|restore|reset|apply)\b|(sed|perl) .*-\w*i|(mv|cp|patch) ")

@@ -17,6 +17,7 @@ from rolltop.context.shaping.output_kinds import (
     ASKED_BY_NAME,
     BUILD,
     DIFF,
+    FILE,
     LISTING,
     REPORT,
     SEARCH,
@@ -63,6 +64,7 @@ def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, config
     if not shapes and len(text) <= most:
         return result
     kind, failed = shaping_kind(call, result), has_failed(call, result)
+    most = max(most, state.file_room) if kind in (FILE, NUMBERED) else most
     whole = tidied(text, kind) if shapes else text
     text = inline(whole, kind) if shapes and not failed else whole
     if kind in CODECS:
