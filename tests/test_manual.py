@@ -76,11 +76,14 @@ def test_each_quoted_subcommand_is_there_with_its_flags():
         assert set(re.findall(r"--[\w-]+", rest)) <= flags_of(parser_for(name)), (name, rest)
 
 
-def test_each_source_file_that_developers_are_sent_to_is_there():
+def test_each_file_and_name_that_developers_are_sent_to_is_there():
     guide = PAGES[CHECKOUT / "docs/extending.md"].partition("## For developers")[2]
     paths = [path for path in quoted(guide) if "/" in path and "acme" not in path]
     assert paths
     assert [path for path in paths if not (CHECKOUT / "desktop/rolltop" / path).exists()] == []
+    source = "".join(file.read_text("utf-8") for file in CHECKOUT.glob("desktop/rolltop/**/*.py"))
+    names = {name.rpartition(".")[2] for name in quoted(guide) if re.fullmatch(r"[\w.]+", name)} - {"AcmeWire"}
+    assert names <= set(re.findall(r"\w+", source))
 
 
 def test_the_readme_lists_every_page_and_the_tour_first():
