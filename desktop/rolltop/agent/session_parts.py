@@ -30,8 +30,7 @@ from rolltop.agent.toolbox import Toolbox
 from rolltop.agent.turn_callbacks import TurnCallbacks
 from rolltop.agent.user_shell import UserShell
 from rolltop.agent.warm_up import WarmUp
-from rolltop.agent.while_typing.prefill import Prefiller
-from rolltop.agent.while_typing.request_warm_up import RequestWarmUp
+from rolltop.agent.while_typing import Prefiller, RequestWarmUp
 from rolltop.agent.workspace_notices import JobNotices, tell_overview
 from rolltop.core.approvals import Mode
 from rolltop.core.entries import Notice, ToolCall, ToolResult, ToolSpec

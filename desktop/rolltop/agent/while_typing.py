@@ -1,19 +1,56 @@
-"""Has the built-in model read the coming request while the user is still typing it. Nothing enters the log."""
+"""Does slow work for the coming request while the user is still typing. Nothing enters the log."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from rolltop.agent.context.policy import ContextPolicy
 from rolltop.agent.journal import Journal
 from rolltop.agent.request_setup import RequestSetup
+from rolltop.agent.services import Services
 from rolltop.core.errors import RolltopError
+from rolltop.core.models import ModelChoice
 from rolltop.core.requests import Message, Request
 from rolltop.core.text import well_formed
 from rolltop.providers.connections import Connections
 
 
+class RequestWarmUp:
+    """Loads code and fills caches, so that less stands between Enter and the request. Nothing is stored or sent."""
+
+    def __init__(self, journal: Journal, folding: ContextPolicy, services: Services) -> None:
+        self._journal, self._folding, self._services = journal, folding, services
+        self._ready_at: int | None = None
+        self._task: asyncio.Task[None] | None = None
+
+    def prepare(self, choice: Callable[[], ModelChoice]) -> None:
+        """Starts the work, once for each head. Call it as often as you like."""
+        if self._journal.head != self._ready_at and (self._task is None or self._task.done()):
+            self._ready_at, self._task = self._journal.head, asyncio.create_task(self._prepare(choice()))
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    async def aclose(self) -> None:
+        self.stop()
+        await asyncio.gather(*filter(None, [self._task]), return_exceptions=True)
+
+    async def _prepare(self, choice: ModelChoice) -> None:
+        services = self._services
+        with suppress(RolltopError, OSError):  # the turn will meet the same fault, and report it
+            await asyncio.to_thread(services.store.lock, self._journal.session)  # made, but not taken
+            await services.providers.load_client(choice)
+            await self._journal.load()
+            await self._folding.rehearse()
+            await services.supervisor.environment()
+
+
 class Prefiller:
+    """Has the built-in model read the coming request, with the draft as far as it is typed."""
+
     def __init__(self, journal: Journal, request_setup: RequestSetup, providers: Connections) -> None:
         self._journal, self._request_setup, self._providers = journal, request_setup, providers
         self._draft = ""

@@ -1,1 +1,0 @@
-"""Does slow work for the coming request while the user is still typing. Nothing enters the log."""
