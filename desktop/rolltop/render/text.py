@@ -18,6 +18,7 @@ LINKABLE = re.compile(rf"{URL}|(?<![\w.~/\\@+-]){PLACE}{LINE}")
 # CJK text puts no space before a path, so a sentence is taken to end where the script changes.
 WORDS_BEFORE_A_PATH = re.compile(rf"(?:.*\.[A-Za-z]+[{CJK}]*|[^/\\]*)[{CJK}](?=[A-Za-z_~]|\.\.?/|\.\w+[/.])")
 SIGN_OF_A_LINK = re.compile(r":[/\d]|#L")  # far quicker to look for, and most texts have none
+FENCED = re.compile(r"^((`{3,})[\w+#-]*\n)(.*?\n)(\2)$", re.MULTILINE | re.DOTALL)
 PATH_SCHEME = "path:"
 
 
@@ -62,3 +63,13 @@ def linked(text: str, prose: bool = True) -> str:
         pieces.append(f'<a href="{escape(link_target(address))}">{escape(address)}</a>')
         done = found.end()
     return "".join(pieces) + escape(text[done:])
+
+
+def typed_html(text: str, dim: str) -> str:
+    """Like `linked`, but what is fenced is set as code. Every character stays, with the fences in the colour `dim`."""
+    pieces, done = [], 0
+    for found in FENCED.finditer(text):
+        code = coloured(escape(found[1]), dim) + linked(found[3], prose=False) + coloured(found[4], dim)
+        pieces += [linked(text[done : found.start()]), f"<code>{code}</code>"]
+        done = found.end()
+    return "".join(pieces) + linked(text[done:])

@@ -10,10 +10,9 @@ from pathlib import Path
 from rolltop.core.errors import RolltopError
 from rolltop.core.record import Record
 from rolltop.core.text import well_formed
+from rolltop.workspace.conflicts import stage_resolved
 from rolltop.workspace.git.repository import GitError
 from rolltop.workspace.user_git import GitRefusedError, UserGit, printed
-
-_UNMERGED = frozenset({"DD", "AU", "UD", "UA", "DU", "AA", "UU"})
 
 
 class GitStatus(Record, frozen=True):
@@ -63,8 +62,7 @@ async def read_status(git: UserGit) -> GitStatus:
 
 async def commit(git: UserGit, message: str, only_staged: bool, leave_out: Sequence[str] = ()) -> str:
     """Commits with the user's identity and hooks, and returns the short id. A failure leaves the index as it was."""
-    if conflicts := [change[3:] for change in (await read_status(git)).changes if change[:2] in _UNMERGED]:
-        raise RolltopError(f"{conflicts[0]} has a conflict. Resolve it, and `git add` it, first.")
+    await stage_resolved(git, (await read_status(git)).changes)
     arguments, text = ("commit", "--quiet", "--file=-"), message.encode(errors="replace")
     if only_staged:
         done = await git.attempt(*arguments, input=text, hooks=True)

@@ -13,6 +13,7 @@ from rolltop.core.text import fenced, well_formed
 from rolltop.workspace.secrets.file_kinds import is_secret
 from rolltop.workspace.workspace import Workspace
 
+HEADING = "My comments from reviewing the changes:"
 MOST_SEEN, MOST_QUOTED, LONGEST_QUOTED = 10_000, 40, 400
 _AROUND = 200  # lines on each side that can show a quoted one to be part of a secret
 
@@ -91,7 +92,7 @@ def quote_of(file: Comparison, lines: Sequence[Quoted], workspace: Workspace) ->
 
 def message_of(comments: Sequence[Comment]) -> str:
     """The prompt that takes all the comments to the model."""
-    parts = ["My comments from reviewing the changes:"]
+    parts = [HEADING]
     for comment in sorted(comments, key=lambda one: (one.path, one.start)):
         heading = ", ".join(filter(None, (comment.path, comment.place))) + ":"
         parts.append("\n".join(filter(None, (heading, comment.quote and fenced(comment.quote, "diff")))))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rolltop.agent.commit_message import commit_subject
 from rolltop.agent.journal import Journal
 from rolltop.agent.moving import move_session
 from rolltop.agent.rewind.changed_files import unread_versions
@@ -17,7 +18,7 @@ from rolltop.agent.worktrees.inheritance import drop_inherited, inherit
 from rolltop.core.entries import Notice
 from rolltop.core.errors import RolltopError
 from rolltop.core.tasks import uninterruptible
-from rolltop.core.text import counted, first_few, first_line, well_formed
+from rolltop.core.text import counted, first_few, well_formed
 from rolltop.store.sessions import SessionRecord
 from rolltop.workspace.checkpoints import pruning
 from rolltop.workspace.user_git import UserGit
@@ -90,7 +91,7 @@ class SessionWorktrees:
             for session in sessions:
                 await self._leave(session, worktree, done, checkpoints=True)
             await asyncio.to_thread(records.forget, worktree)
-            return f"{done}. The session goes on in {worktree.project}.{_kept_note(worktree, kept)}"
+            return f"{done}. The session goes on in the project.{_kept_note(worktree, kept)}"
 
         async with self._changing:
             return await uninterruptible(merge())
@@ -114,7 +115,7 @@ class SessionWorktrees:
                 await asyncio.to_thread(records.forget, worktree)
             elif not record.name:  # or no list would show the session that can undo this
                 await asyncio.to_thread(self._store.sessions.update, record.id, title=worktree.branch)
-            return f"{done}. The session goes on in {worktree.project}.{_kept_note(worktree, kept)}"
+            return f"{done}. The session goes on in the project.{_kept_note(worktree, kept)}"
 
         async with self._changing:
             return await uninterruptible(discard())
@@ -230,11 +231,6 @@ class SessionWorktrees:
                 unread = await asyncio.to_thread(unread_versions, [*map(Path, journal.versions)], journal.versions)
                 text = f"[The user's action: {done}. You now work in {folder}. Read files again before you edit them.]"
                 await journal.append(Notice(text=well_formed(text), topic="worktree", title=done, unread=unread))
-
-
-def commit_subject(about: str) -> str:
-    subject = first_line(about, 72) or "Work from a worktree"
-    return subject[0].upper() + subject[1:]
 
 
 async def _has_no_work(project: UserGit, worktree: Worktree) -> bool:

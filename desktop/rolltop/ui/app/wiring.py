@@ -63,7 +63,8 @@ def _navigation(bench: Workbench) -> None:
         bench.frame.show_title(name, workspace_name(record.workspace), record.workspace)
 
     def show(session: Session) -> None:
-        bench.welcome.show_workspace(session.record.workspace, bench.navigator.recent_workspaces())
+        workspace = session.record.workspace
+        bench.welcome.show_workspace(workspace, bench.catalog.project(workspace), bench.navigator.recent_workspaces())
         bench.conversation.show_session(session)
         bench.sidebar.show_current(session.record)
         bench.dock.show_session(session)
@@ -184,17 +185,31 @@ def _panels(bench: Workbench) -> None:
 
 
 def _progress(bench: Workbench) -> None:
+    unasked = False  # the plan's panel opened by itself
+
+    def follow_dock() -> None:
+        nonlocal unasked
+        unasked = False
+        bench.progress.leave_plan_to_panel(bench.dock.current == "plan")
+
+    def leave_plan() -> None:
+        if unasked:
+            bench.dock.show_panel(None)
+
     def show_plan() -> None:
+        nonlocal unasked
         if bench.dock.panel is None and bench.frame.width() >= ROOM_FOR_ALL:
             focus = bench.frame.focusWidget()
             bench.dock.show_panel("plan")
             (focus or bench.frame.pane.composer).setFocus()
+            unasked = True
 
     bench.navigator.shown.connect(bench.progress.show_session)
+    bench.navigator.shown.connect(leave_plan)
     bench.progress.strip.asked.connect(bench.commands.run)
     bench.pickers.refreshed.connect(bench.progress.refresh)
     bench.progress.planned.connect(show_plan)
-    bench.dock.toggled.connect(lambda _: bench.progress.leave_plan_to_panel(bench.dock.current == "plan"))
+    bench.dock.toggled.connect(follow_dock)
 
 
 def _git(bench: Workbench) -> None:

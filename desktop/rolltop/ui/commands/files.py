@@ -22,8 +22,8 @@ class FileCommands(CommandGroup):
 
     def commands(self) -> list[UiCommand]:
         return [
-            UiCommand("new", "New session", lambda: self.navigator.start(folder_of(self.session)), "File", "Ctrl+N"),
-            UiCommand("chat", "New chat, with no folder", lambda: self.navigator.start(None), "File", "Ctrl+Shift+N"),
+            UiCommand("new", "New session", lambda: self._start(folder_of(self.session)), "File", "Ctrl+N"),
+            UiCommand("chat", "New chat, with no folder", lambda: self._start(None), "File", "Ctrl+Shift+N"),
             UiCommand("open", "Open a folder…", self._open, "File", "Ctrl+O", "folder"),
             UiCommand("recent", "Recent workspaces…", self._open_recent, "File", "Ctrl+R"),
             UiCommand("attach", "Attach files…", self._attach, "File", "Ctrl+U"),
@@ -36,6 +36,10 @@ class FileCommands(CommandGroup):
         known = dict.fromkeys([*self.navigator.recent_workspaces(), *self.catalog.workspaces()])
         folders = [ListChoice(workspace_name(path), path, short_path(path), icon="folder") for path in known]
         return [*folders, ListChoice("No folder", "", "A plain chat", icon="chat")]
+
+    def _start(self, folder: Path | None) -> None:
+        self.navigator.start(folder)
+        self.composer.setFocus()  # also if the blank session in view is kept
 
     async def _open(self, typed: str) -> None:
         here = folder_of(self.session)

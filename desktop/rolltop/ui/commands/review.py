@@ -71,6 +71,8 @@ class ReviewCommands(CommandGroup):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(panel.focus_moved)
         panel.focus_moved.connect(self._follow_focus)
+        # As a dialog closes, the window is not active yet, and a move of its focus is not signalled.
+        self.frame.activated.connect(lambda: self._follow_focus(None, self.frame.focusWidget()))
         return panel
 
     def _follow_dock(self, shown: bool) -> None:

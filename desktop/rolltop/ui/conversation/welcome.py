@@ -31,10 +31,12 @@ class Welcome(QWidget):
         page = column(None, emblem, 4, self.heading, self._advice, 8, *offers, 8, keys, None, gap=8)
         self.setLayout(row(page, margins=(24, 0, 24, 0)))
 
-    def show_workspace(self, workspace: str, recent: list[str]) -> None:
+    def show_workspace(self, workspace: str, project: str, recent: list[str]) -> None:
+        """`project` differs from the `workspace` if that is in a worktree."""
         if workspace:
             self.heading.setText(f"What shall we do in {workspace_name(workspace)}?")
-            self._advice.setText(f"The model can read, edit and run things in {short_path(workspace)}.")
+            place = "a worktree of " * (project != workspace) + short_path(project)
+            self._advice.setText(f"The model can read, edit and run things in {place}.")
         else:
             self.heading.setText("Drop a folder here")
             self._advice.setText("A model then reads, edits and runs things in it.\nOr just ask below, with no files.")

@@ -1,9 +1,8 @@
 """Commits, branches, pushes and opens a pull request in the folder of a session, after asking what is needed."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,15 +10,13 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from rolltop.agent.commit_message import draft_message
 from rolltop.agent.gate.changed_scripts import changed_scripts
 from rolltop.agent.open_sessions import OpenSessions
 from rolltop.agent.session import Session
-from rolltop.agent.worktrees.lifecycle import commit_subject
 from rolltop.core.egress import Sender, sending_for
-from rolltop.core.entries import Assistant
 from rolltop.core.errors import RolltopError
 from rolltop.core.tasks import uninterruptible
-from rolltop.core.text import first_few
 from rolltop.ui.git.dialogs import CommitDialog, GitDialog, changed_hooks_dialog
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.chooser import Chooser
@@ -28,6 +25,7 @@ from rolltop.ui.widgets.theme import Theme
 from rolltop.ui.window.banners import Banners
 from rolltop.ui.window.frame import MainFrame
 from rolltop.workspace import committing
+from rolltop.workspace.conflicts import merge_message
 from rolltop.workspace.shell_syntax import parse
 from rolltop.workspace.user_git import UserGit
 from rolltop.workspace.worktrees.creation import git_in
@@ -35,7 +33,6 @@ from rolltop.workspace.worktrees.records import worktree_of
 
 T = TypeVar("T")
 NEW_BRANCH = 1
-LONGEST_BODY = 600
 
 
 @dataclass
@@ -86,7 +83,7 @@ class GitActions(RepositoryActions):
             return
         since = int(await git.lookup("log", "-1", "--no-show-signature", "--format=%ct") or 0)
         draft = self.unsent.get(id) or await asyncio.to_thread(
-            draft_message, self.session, since, status.staged or changes
+            lambda: merge_message(git) or draft_message(self.session.branch(), since, status.staged or changes)
         )
         dialog = CommitDialog(self.theme, self.frame, status.branch or "no branch", draft, changes, status.staged)
         if await accepted(dialog):
@@ -145,13 +142,3 @@ class GitActions(RepositoryActions):
             return False
         await asyncio.to_thread(changed.remember)
         return True
-
-
-def draft_message(session: Session, since: float, changes: Sequence[str]) -> str:
-    """Drafts a commit message from the first prompt since the last commit, and the start of the last reply."""
-    branch = session.branch()
-    if not (prompts := list(takewhile(lambda prompt: prompt.ts > since, branch.prompts()))):
-        return f"Update {first_few([change[3:] for change in changes])}"
-    reply = next((entry.body.text for entry in branch.entries_of(Assistant)), "").strip().partition("\n\n")[0]
-    body = reply if len(reply) <= LONGEST_BODY and not reply.endswith(":") else ""
-    return f"{commit_subject(prompts[-1].body.text)}\n\n{body}".strip()

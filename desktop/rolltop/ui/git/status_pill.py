@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QPaintEvent
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
+from PySide6.QtGui import QPaintEvent, QShowEvent
 
 from rolltop.agent.session import Session
 from rolltop.core.entries import Entry, Rewound
@@ -18,11 +18,12 @@ from rolltop.workspace.git.repository import repository_of
 from rolltop.workspace.worktrees.records import BRANCH_PREFIX
 
 PADDING = 48  # the icon and the chevron
+WIDE_HEADER = 860
 
 
 class GitStatusPill(Pill):
     found = Signal(bool)  # whether the folder is in a repository
-    NARROWEST, WIDEST = 90, 340
+    NARROWEST, WIDEST = 160, 340
 
     def __init__(self, theme: Theme) -> None:
         super().__init__(theme, "branch", "Git")
@@ -47,6 +48,23 @@ class GitStatusPill(Pill):
         if self._session and self._session.record.workspace:
             self._reading.start(self._read(self._session))
 
+    def sizeHint(self) -> QSize:
+        return self.minimumSizeHint() if self._header_is_narrow() else super().sizeHint()
+
+    def minimumSizeHint(self) -> QSize:
+        """The short form stays readable, and the session's title gives way."""
+        width = self.fontMetrics().horizontalAdvance(self._branch + self._mark) + PADDING + 2
+        return super().sizeHint().boundedTo(QSize(min(width, self.NARROWEST), 100))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if header := self.parentWidget():
+            header.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.updateGeometry()
+        return False
+
     def paintEvent(self, event: QPaintEvent) -> None:
         """Short of room, it shortens the branch's name and keeps the count."""
         whole, metrics, room = self.value, self.fontMetrics(), self.width() - PADDING
@@ -55,6 +73,10 @@ class GitStatusPill(Pill):
             self.value = metrics.elidedText(self._branch, Qt.TextElideMode.ElideRight, room) + self._mark
         super().paintEvent(event)
         self.value = whole
+
+    def _header_is_narrow(self) -> bool:
+        header = self.parentWidget()
+        return header is not None and header.width() < WIDE_HEADER
 
     async def _read(self, session: Session) -> None:
         if not (repository := await asyncio.to_thread(repository_of, Path(session.record.workspace))):

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
+from rolltop.agent.commit_message import commit_subject
 from rolltop.agent.session import Session
-from rolltop.agent.worktrees.lifecycle import commit_subject
 from rolltop.agent.worktrees.set_up import SetUpScript
 from rolltop.core.errors import RolltopError
 from rolltop.core.text import counted
@@ -16,7 +16,9 @@ from rolltop.ui.state.navigator import Navigator, is_blank
 from rolltop.ui.state.session_catalog import SessionCatalog
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.dialogs import accepted
+from rolltop.workspace.conflicts import merge_message
 from rolltop.workspace.git.repository import repository_of
+from rolltop.workspace.worktrees.creation import checkout_git
 from rolltop.workspace.worktrees.merging import WorktreeWork
 
 
@@ -59,6 +61,12 @@ class WorktreeActions(RepositoryActions):
         self.require_idle()
         record, worktrees = self.session.record, self.open_sessions.worktrees
         worktree = await worktrees.of(record)
+        checkout = await checkout_git(worktree, self.session.supervisor)
+        under_way = await asyncio.to_thread(merge_message, checkout) if checkout else ""
+        if under_way:
+            text = "A merge into this worktree is not finished. Commit it, and then merge again."
+            self.banners.show(text, ("Commit…", partial(self.run, "commit")))
+            return
         work = await worktrees.work(worktree)
         title, message = f"Merge {worktree.branch} into {work.target}?", commit_subject(record.name)
         origin = f" It started from {worktree.base}." * (worktree.base not in ("", work.target))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from rolltop.agent.review.notes import Comment
+from rolltop.agent.review.notes import Comment, Quoted
 from rolltop.core.errors import RolltopError
 from rolltop.ui.review.comment_editor import CommentEditor
 from rolltop.ui.review.diff_view import DiffsView
@@ -80,9 +80,17 @@ class RowActions:
     def _comment(self) -> None:
         comment: Comment | None = self._row.comment if self._view.selection.is_empty else None
         if not comment or comment is not self._sheet.editing:
-            lines = self._view.selection.quoted(self._sheet)
+            lines = self._view.selection.quoted(self._sheet) or self._changed_lines()
             self._editor.finish()
             self._editor.edit(comment or self._edits.add_comment(self._file, lines))
+
+    def _changed_lines(self) -> list[Quoted]:
+        """The changed lines of the hunk whose bar the cursor is on."""
+        read = self._file.comparison
+        if not (read and _heads_a_hunk(self._row)):
+            return []
+        changes = [read.changes[number] for number in read.hunks[self._row.hunk]]
+        return [(sign, line) for one in changes for sign, lines in (("-", one.old), ("+", one.new)) for line in lines]
 
     def _toggle_seen(self) -> None:
         self._edits.toggle_seen(self._file)

@@ -9,7 +9,7 @@ from pathlib import Path
 from rolltop.agent.claude_format.locations import settings_paths
 from rolltop.agent.open_sessions import OpenSessions
 from rolltop.agent.session import Session
-from rolltop.core.events import Event, Idle
+from rolltop.core.events import Event, Idle, TurnStarted
 from rolltop.core.text import one_line
 from rolltop.store.files import RepairReport
 from rolltop.tools.mcp.tool import PROJECT_FILE
@@ -34,6 +34,7 @@ class Banners:
         self._open_sessions, self._notices, self._state, self._run = open_sessions, notices, state, run
         self._session: Session | None = None
         self._shown: list[str] = []
+        self._reports: list[str] = []  # those that offer nothing to do, and so go when a turn starts
         self._shared_folder_warning = ""
         self._untrusted: set[str] = set()
         self._counting, self._checking = LatestTask(), LatestTask()
@@ -45,6 +46,8 @@ class Banners:
 
     def show_session(self, session: Session) -> None:
         self.clear()
+        if self._session and self._session.id != session.id:
+            self._notices.dismiss_stale_warnings()
         self._session, self._running = session, set()
         self._counting.cancel()
         self._count_others()
@@ -55,10 +58,11 @@ class Banners:
             self._notices.dismiss(text)
             action()
 
-        self._shown.append(text)
+        (self._shown if action else self._reports).append(text)
         self._notices.inform(text, action and (action[0], partial(take, action[1])))
 
     def clear(self) -> None:
+        self._clear_reports()
         while self._shown:
             self._notices.dismiss(self._shown.pop())
         self._shared_folder_warning = ""
@@ -74,7 +78,13 @@ class Banners:
             self.show(text, ("Import…", partial(self._run, "import")))
             self._shown.remove(text)  # it is about no one session
 
+    def _clear_reports(self) -> None:
+        while self._reports:
+            self._notices.dismiss(self._reports.pop())
+
     def _on_event(self, session: Session, event: Event) -> None:
+        if session is self._session and isinstance(event, TurnStarted):
+            self._clear_reports()
         if session is self._session and isinstance(event, Idle) and session.record.outcome == "failed":
             self._checking.start(self._look_at_folder(session))
 

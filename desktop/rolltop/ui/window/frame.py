@@ -1,6 +1,6 @@
 """The main window's frame, which lays out the sidebar, the header, the conversation and the dock."""
 
-from PySide6.QtCore import QByteArray, QEvent, Qt, Signal
+from PySide6.QtCore import QByteArray, QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QMoveEvent, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -15,6 +15,7 @@ HEADROOM = 1.3  # along each side. Qt gives the memory back once half of it is u
 HEADER_HEIGHT, TITLE_BAR = 46, 60
 SIDEBAR_WIDTH, PANEL_WIDTH = 256, 300
 ROOM_FOR_ALL = 1040
+ROOM_FOR_WORKSPACE = 600  # in a narrower header, its name would leave none for the session's title
 
 
 class BackingStoreReserve:
@@ -72,7 +73,7 @@ class MainFrame(DropWindow):
     def show_title(self, title: str, workspace: str, path: str) -> None:
         self.title.show_text(title)
         self.workspace_picker.show_text(workspace, path)
-        self.workspace_picker.show()
+        self._place_workspace()
         self.setWindowTitle(f"{title[:60]} — {workspace} — Rolltop".replace("[*]", "[*][*]"))
 
     def show_sidebar(self, shown: bool) -> None:
@@ -117,6 +118,11 @@ class MainFrame(DropWindow):
         self._place_sidebar()
         self._remember_if_shown()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place_workspace()
+        return False
+
     def moveEvent(self, event: QMoveEvent) -> None:
         self._remember_if_shown()
 
@@ -141,6 +147,9 @@ class MainFrame(DropWindow):
         crowded = self.filled or (self._room_needed and self.width() < ROOM_FOR_ALL)
         self.left.setVisible(self._sidebar_wanted and not crowded)
 
+    def _place_workspace(self) -> None:
+        self.workspace_picker.setVisible(bool(self.title.text()) and self.middle.width() >= ROOM_FOR_WORKSPACE)
+
     def _lay_out(self) -> None:
         place = (self.sidebar_button, 6, self.title, 6, self.workspace_picker, self.git_place)
         header = framed(row(*place, None, self.panel_buttons, self.menu_button, gap=2, margins=(9, 0, 9, 0)), "header")
@@ -156,6 +165,7 @@ class MainFrame(DropWindow):
         self.setLayout(column(self._splitter))
         self.setMinimumHeight(500)
         self.workspace_picker.hide()
+        self.middle.installEventFilter(self)
         self.right.hide()
 
     def _restore(self) -> None:

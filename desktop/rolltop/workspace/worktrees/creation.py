@@ -19,7 +19,9 @@ from rolltop.workspace.worktrees.records import BRANCH_PREFIX, Worktree, forget,
 
 INCLUDE_FILE = ".worktreeinclude"
 _NAME_WORDS, _NAME_LENGTH = 4, 32
-_FILLERS = frozenset({"a", "an", "the", "please", "can", "could", "you", "to", "of", "in", "for", "and"})
+_FILLERS = frozenset(
+    {"a", "an", "the", "please", "can", "could", "you", "to", "of", "in", "on", "as", "at", "for", "with", "and"}
+)
 _TICK = 0.02  # file times lag behind the clock by less than this
 
 
@@ -81,10 +83,14 @@ async def copy_uncommitted(source: UserGit, target: UserGit, leave_out: tuple[st
 async def _new_branch(project: UserGit, about: str, start: str) -> str:
     words = [word for word in re.findall(r"[^\W_]+", about[:200].lower()) if word not in _FILLERS]
     name = "-".join(words[:_NAME_WORDS])[:_NAME_LENGTH].rstrip("-")
+    # A name that was pushed before would have this branch's push rejected, or add it to another pull request.
+    pushed = (await project.run("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")).split()
     numbers = count(1)
     while True:
         number = next(numbers)
         branch = BRANCH_PREFIX + (name if name and number == 1 else f"{name or 'task'}-{number}")
+        if branch in pushed:
+            continue
         try:
             await project.run("branch", "--no-track", branch, start)
         except RolltopError:

@@ -92,6 +92,8 @@ def _turn_end(body: TurnEnd, context: EntryContext) -> Rows:
 def _rewound(body: Rewound, context: EntryContext) -> Rows:
     """Builds a rewind's line from its first sentence, which says what was done. Any others say what was not."""
     done, _, caveats = body.text.partition(". ")
+    if len(body.restored) == 1:  # the line names it
+        caveats = caveats.replace(f"Restored: {body.restored[0]}.", "").strip()
     undo = RunCommand("Undo", "undo", context.parts.entry)
     files = ", ".join(body.restored[:20])
     line = LineRow(icon="undo", title=done.rstrip("."), text=files, button=undo, ts=context.ts, gap=MESSAGE_GAP)

@@ -12,7 +12,7 @@ from rolltop.render.diffs import DiffLine, lines_html
 from rolltop.render.markdown import prose_html
 from rolltop.render.palette import Palette
 from rolltop.render.terminal import plain, terminal_html
-from rolltop.render.text import linked
+from rolltop.render.text import typed_html
 
 Look = Literal["plain", "aside", "prompt", "box", "fault", "fold"]
 LINE_CHARACTERS = 100
@@ -53,7 +53,7 @@ class TextRow(TranscriptRow, frozen=True, kw_only=True):
     language: str = ""
 
     def html(self, palette: Palette, highlight: bool) -> str:
-        return f'<p class="typed">{_broken(linked(self.text))}</p>'
+        return f'<p class="typed">{_broken(typed_html(self.text, palette.dim))}</p>'
 
 
 class ProseRow(TextRow, frozen=True, kw_only=True):

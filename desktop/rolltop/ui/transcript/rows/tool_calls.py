@@ -1,5 +1,7 @@
 """Builds the rows of a tool call: one line, which expands to show its input and output."""
 
+import re
+
 from rolltop.core.approvals import Approval
 from rolltop.core.entries import ToolCall, ToolResult
 from rolltop.core.text import duration, one_line
@@ -23,6 +25,7 @@ from rolltop.ui.widgets.formatting import join_facts
 SUBJECT_WIDTH = 200
 SHORT_SUBJECT = 60
 TAIL_LINES, TAIL_CHARACTERS = 6, 600
+_EXIT_CODE = re.compile(r"^\[Exit code -?\d+\]$", re.MULTILINE)  # the line above the output says it
 
 
 def card_name(call: str) -> str:
@@ -64,7 +67,7 @@ def _card(result: ToolResult, head: Headline, parts: EntryExpansion, ts: float) 
     )
     if toggle.open:
         failed = result.name == "shell" and result.status == "error"
-        return _with_tail(line, result.text if failed else "")
+        return _with_tail(line, _EXIT_CODE.sub("", result.text[-2 * TAIL_CHARACTERS :]) if failed else "")
     rows = Rows(line).extend(_inside(head, result.name, result.text or "(no output)"))
     return rows.add(ImagesRow(images=result.images, gap=6)) if result.images else rows
 
@@ -88,7 +91,7 @@ def running_rows(call: ToolCall, output: str, parts: EntryExpansion, waiting: Ap
 
 
 def _with_tail(line: LineRow, output: str) -> Rows:
-    tail = "\n".join(output[-TAIL_CHARACTERS:].rstrip().split("\n")[-TAIL_LINES:])
+    tail = "\n".join(output[-TAIL_CHARACTERS:].rstrip().split("\n")[-TAIL_LINES:]).lstrip("\n")
     return Rows(line, OutputRow(text=tail, look="box", gap=2)) if tail else Rows(line)
 
 

@@ -193,7 +193,8 @@ class TextWidget(RowWidget):
     def _paint_decorations(self, painter: QPainter) -> None:
         """Paints what Qt's rich text cannot: rounded backgrounds for inline code, and a rule beside quotes."""
         if self._chips is None:
-            self._chips = list(code_chips(self.document, self.row_style)) if "`" in self.row.text else []
+            has_code = type(self.row) is not TextRow and "`" in self.row.text
+            self._chips = list(code_chips(self.document, self.row_style)) if has_code else []
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(self.row_style.colour("hover"))
         for chip in self._chips:
