@@ -1,6 +1,6 @@
 """Times masking on large texts, beside a floor, and counts the lines that it masks in real code.
 
-python -m tests.bench.masks [FOLDER...]     the default folder is this environment's site-packages
+python -m tests.bench.masks [FOLDER...]     with no folder, it only times this environment's site-packages
 """
 
 import hashlib
@@ -58,14 +58,14 @@ def speed(code):
 
 
 def main(folders):
-    files = [file for folder in folders for file in texts(folder)]
+    files = [file for folder in folders or [sysconfig.get_path("purelib")] for file in texts(folder)]
     speed("".join(text for name, text in files if name.endswith((".py", ".js")))[:SIZE])
     masks, lines = Masks(), sum(text.count("\n") for _, text in files)
-    for named in (True, False):
+    for named in (True, False) if folders else ():
         pairs = (zip(t.split("\n"), masks.apply(t, name * named).split("\n"), strict=True) for name, t in files)
         masked = sum(old != new for file in pairs for old, new in file)
         print(f"{'Read as files' if named else 'Printed by a command'}: {masked} of {lines:,} lines masked")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [sysconfig.get_path("purelib")])
+    main(sys.argv[1:])

@@ -1,9 +1,10 @@
-"""False alarms, catches and speed of the syntax check, over real code: python -m tests.bench.syntax FOLDER..."""
+"""False alarms, catches and speed of the syntax check, over real code: python -m tests.bench.syntax [FOLDER...]"""
 
 import os
 import random
 import statistics
 import sys
+import sysconfig
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -62,5 +63,5 @@ def measure(kind, paths):
 
 if __name__ == "__main__":
     print("Times are medians of CPU time, scaled to 2,000 lines.")
-    for kind, paths in sorted(sources(sys.argv[1:]).items()):
+    for kind, paths in sorted(sources(sys.argv[1:] or [sysconfig.get_path("purelib")]).items()):
         measure(kind, paths)

@@ -73,13 +73,15 @@ import gc
 from rolltop.app import main
 
 def attach(disable=gc.disable):
+    gc.disable = disable
     disable()
     exec({PROBE!r}, globals())
     from rolltop.ui.window.frame import MainFrame
+    from rolltop.ui.desktop.single_instance import SingleInstance
     MainFrame.show = show
+    SingleInstance.listen = lambda self, listen=SingleInstance.listen: (listen(self), report("loaded"))
 
 gc.disable = attach
-gc.freeze = lambda freeze=gc.freeze: (freeze(), report("loaded"))
 main()
 """
 

@@ -38,7 +38,7 @@ def open_window(launch: Launch, home: Home, settings: SettingsFile, load_session
         from rolltop.ui.app.lifecycle import new_loop, run
 
         with new_loop(application) as loop:
-            loop.run_until_complete(run(application, instance, early, request, load_sessions))
+            loop.run_until_complete(run(application, collector, instance, early, request, load_sessions))
         return 0
     finally:
         instance.release()

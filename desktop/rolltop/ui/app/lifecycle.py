@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 from rolltop.core.errors import RolltopError
 from rolltop.ui.app.early_window import Application, EarlyWindow
 from rolltop.ui.app.event_loop import QtEventLoop
-from rolltop.ui.app.memory_tuning import use_one_arena
+from rolltop.ui.app.memory_tuning import GarbageCollector, use_one_arena
 from rolltop.ui.desktop.single_instance import LaunchRequest, SingleInstance
 from rolltop.ui.widgets.icons import app_icon
 
@@ -41,6 +40,7 @@ def new_loop(application: QApplication) -> QtEventLoop:
 
 async def run(
     application: Application,
+    collector: GarbageCollector,
     instance: SingleInstance,
     early: EarlyWindow,
     first: LaunchRequest,
@@ -59,7 +59,7 @@ async def run(
         instance.listen()
     except RolltopError as error:
         early.frame.pane.notices.warn(str(error))
-    gc.freeze()  # all that is loaded stays, so full collections need not walk it
+    collector.freeze()
     await bench.background_mode.quitting.wait()
     instance.stop_listening()
     await bench.aclose()

@@ -24,6 +24,11 @@ class GarbageCollector(QObject):
         self._timer.timeout.connect(self._collect)
         self._timer.start()
 
+    def freeze(self) -> None:
+        """Spares later collections all that is loaded. Cycles in use now are then never freed, so do it seldom."""
+        self._frozen_modules = len(sys.modules)
+        gc.freeze()
+
     def _collect(self) -> None:
         if gc.get_count()[0] <= YOUNG_OBJECTS:
             return
@@ -33,11 +38,8 @@ class GarbageCollector(QObject):
         else:
             gc.collect()
             _call_glibc("malloc_trim", 0)
-        # A library stays for good, and the MCP SDK's 100,000 objects would make each full collection a stall.
-        # Cycles that are in use now are then never freed, so this is done only the few times that one loads.
-        if len(sys.modules) >= self._frozen_modules + MANY_MODULES:
-            self._frozen_modules = len(sys.modules)
-            gc.freeze()
+        if len(sys.modules) >= self._frozen_modules + MANY_MODULES:  # the MCP SDK alone brings 100,000 objects
+            self.freeze()
 
 
 def stop_reading_sources() -> None:
