@@ -92,3 +92,11 @@ async def test_a_worktree_does_not_take_the_name_of_a_branch_that_was_pushed(ope
     window.send("/worktree main")
     await until(lambda: "own worktree" in window.notices)
     assert "rolltop/task-2" in window.notices
+
+
+async def test_a_merge_that_keeps_only_our_side_can_be_committed(open_window, project):
+    window, worktree = await in_worktree(open_window, project)
+    conflict(project, worktree, "theirs\n", "ours\n")
+    git(worktree, "checkout", "HEAD", "a")
+    await accept(window, f"{KEYS}C", "Committed")
+    assert git(worktree, "rev-parse", "HEAD^2") == git(project, "rev-parse", "HEAD")

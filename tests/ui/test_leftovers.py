@@ -6,8 +6,11 @@ from PySide6.QtWidgets import QLabel
 
 from rolltop.core.launch import Launch
 from rolltop.render.text import typed_html
+from rolltop.ui.transcript.rows.row import DiffRow
+from rolltop.ui.transcript.virtual_list.text_widget import blocks_of
 from tests.support.agent import until
 from tests.support.git import git, make_repository
+from tests.support.hands import shown
 from tests.support.scripted import call, say
 from tests.ui.test_conflicts_and_drafts import in_worktree
 
@@ -57,3 +60,17 @@ def test_a_prompts_fenced_lines_are_code_and_keep_every_character(code):
     document.setHtml(f"<pre>{markup}</pre>")
     assert (document.toPlainText(), markup.count("<code>")) == (text, 1)
     assert markup.endswith("</code>\nafter\n```\nunclosed")
+
+
+async def test_a_diff_wraps_at_its_indent_and_an_exit_code_is_said_once(open_window, server, project):
+    window = await open_window(Launch(str(project)), mode="full")
+    server.script(call("write", path="c", content="        " + "word " * 40), say("Done"))
+    await window.ask("write")
+    window.send("!echo oops; exit 3")
+    transcript = window.conversation.transcript
+    await until(lambda: "exit 3" in shown(transcript).rpartition("; exit 3")[2] and not window.session.running)
+    await until(lambda: "sees it next" not in shown(transcript))
+    assert shown(transcript).endswith("oops")
+    diff = next(one for one in transcript.row_view.placed.values() if isinstance(one.row, DiffRow))
+    lines = next(block for block in blocks_of(diff.document) if "word" in block.text()).layout()
+    assert lines.lineAt(0).x() == 0 and lines.lineAt(1).x() > lines.lineAt(0).cursorToX(8)[0]

@@ -78,12 +78,13 @@ class GitActions(RepositoryActions):
         worktree = await asyncio.to_thread(worktree_of, self.open_sessions.services.home, str(self.folder))
         copied = worktree.unignored if worktree else ()
         changes = [change for change in status.changes if not (change[0] == "?" and change[3:] in copied)]
-        if not changes:
+        merging = await asyncio.to_thread(merge_message, git)
+        if not (changes or merging):  # a merge may have been resolved to what was there
             self.banners.show("There is nothing to commit.")
             return
         since = int(await git.lookup("log", "-1", "--no-show-signature", "--format=%ct") or 0)
-        draft = self.unsent.get(id) or await asyncio.to_thread(
-            lambda: merge_message(git) or draft_message(self.session.branch(), since, status.staged or changes)
+        draft = self.unsent.get(id, merging) or await asyncio.to_thread(
+            lambda: draft_message(self.session.branch(), since, status.staged or changes)
         )
         dialog = CommitDialog(self.theme, self.frame, status.branch or "no branch", draft, changes, status.staged)
         if await accepted(dialog):

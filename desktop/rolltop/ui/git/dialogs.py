@@ -65,7 +65,7 @@ class CommitDialog(MessageDialog):
             listed = staged if only_staged.isChecked() else changes
             more = [f"and {len(listed) - MOST_LISTED:,} more"] * (len(listed) > MOST_LISTED)
             files.setPlainText("\n".join([*map(_described, listed[:MOST_LISTED]), *more]))
-            set_caption(self.yes, f"Commit {counted(len(listed), 'file')}")
+            set_caption(self.yes, f"Commit {counted(len(listed), 'file')}" if listed else "Commit")
 
         about = "The commit is made in your name, and your hooks run. Shift+Enter starts a new line."
         super().__init__(parent, f"Commit on {branch}", about, "Commit", message, files, only_staged)

@@ -49,12 +49,8 @@ class GitStatusPill(Pill):
             self._reading.start(self._read(self._session))
 
     def sizeHint(self) -> QSize:
-        return self.minimumSizeHint() if self._header_is_narrow() else super().sizeHint()
-
-    def minimumSizeHint(self) -> QSize:
-        """The short form stays readable, and the session's title gives way."""
-        width = self.fontMetrics().horizontalAdvance(self._branch + self._mark) + PADDING + 2
-        return super().sizeHint().boundedTo(QSize(min(width, self.NARROWEST), 100))
+        whole, short = super().sizeHint(), self.fontMetrics().horizontalAdvance(self._branch + self._mark) + PADDING + 2
+        return whole.boundedTo(QSize(short, 100)) if self._header_is_narrow() else whole
 
     def showEvent(self, event: QShowEvent) -> None:
         if header := self.parentWidget():

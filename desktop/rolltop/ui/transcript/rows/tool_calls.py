@@ -25,7 +25,7 @@ from rolltop.ui.widgets.formatting import join_facts
 SUBJECT_WIDTH = 200
 SHORT_SUBJECT = 60
 TAIL_LINES, TAIL_CHARACTERS = 6, 600
-_EXIT_CODE = re.compile(r"^\[Exit code -?\d+\]$", re.MULTILINE)  # the line above the output says it
+_EXIT_CODE = re.compile(r"\[(?:No output; e|E)xit code -?\d+\]\s*")
 
 
 def card_name(call: str) -> str:
@@ -67,7 +67,7 @@ def _card(result: ToolResult, head: Headline, parts: EntryExpansion, ts: float) 
     )
     if toggle.open:
         failed = result.name == "shell" and result.status == "error"
-        return _with_tail(line, _EXIT_CODE.sub("", result.text[-2 * TAIL_CHARACTERS :]) if failed else "")
+        return _with_tail(line, without_exit_code(result.text) if failed else "")
     rows = Rows(line).extend(_inside(head, result.name, result.text or "(no output)"))
     return rows.add(ImagesRow(images=result.images, gap=6)) if result.images else rows
 
@@ -88,6 +88,12 @@ def running_rows(call: ToolCall, output: str, parts: EntryExpansion, waiting: Ap
     if not toggle.open:
         return Rows(line).extend(_inside(head, call.name, output))
     return _with_tail(line, output)
+
+
+def without_exit_code(output: str) -> str:
+    """Drops the last line if it only gives the exit code, which stands above the output."""
+    before, _, last = output.rpartition("\n")
+    return before if _EXIT_CODE.fullmatch(last) else output
 
 
 def _with_tail(line: LineRow, output: str) -> Rows:

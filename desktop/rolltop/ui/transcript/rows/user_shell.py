@@ -5,7 +5,7 @@ from rolltop.core.entries import Notice, ShellRun
 from rolltop.core.text import counted, duration, one_line
 from rolltop.ui.transcript.rows.expansion import EntryExpansion
 from rolltop.ui.transcript.rows.row import CopyText, LineRow, Rows, RunCommand, Toggle
-from rolltop.ui.transcript.rows.tool_calls import SHORT_SUBJECT, SUBJECT_WIDTH, box_rows
+from rolltop.ui.transcript.rows.tool_calls import SHORT_SUBJECT, SUBJECT_WIDTH, box_rows, without_exit_code
 from rolltop.ui.widgets.formatting import join_facts
 
 STOP_SHELL = "stop-shell"
@@ -14,7 +14,7 @@ TAIL_LINES, TAIL_CHARACTERS = 16, 2400
 
 
 def shell_rows(notice: Notice, run: ShellRun, parts: EntryExpansion, ts: float) -> Rows:
-    output = notice.text.removeprefix(run.prompt)
+    output = without_exit_code(notice.text.removeprefix(run.prompt))
     line = LineRow(
         icon="warning" if run.status == "error" else "terminal",
         title="You ran",

@@ -28,6 +28,7 @@ from rolltop.ui.transcript.virtual_list.row_widget import RowWidget
 from rolltop.ui.transcript.virtual_list.style import ASIDE_INDENT, PADDING, RowStyle
 
 SIGNS = {"+": ("+", "added"), "-": ("−", "error"), "@": ("⋯", "dim")}
+SURE_TO_FIT, DEEPEST_HANG = 30, 18  # columns
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 # Qt sizes real headings by its own steps, whatever the style sheet says.
 HEADING = re.compile(r"<(/?)h([1-6])>")
@@ -70,6 +71,8 @@ class TextWidget(RowWidget):
         self.document.setLayoutEnabled(False)
         self.document.setDefaultFont(style.small if row.look == "aside" else style.font)
         set_markup(self.document, self.markup())
+        if isinstance(row, DiffRow):
+            _hang_lines(self.document, style.mono_metrics.horizontalAdvance(" "))
         set_directions(self.document, code=type(row) not in (TextRow, ProseRow))
         self.setAccessibleName(self.document.toPlainText())
 
@@ -229,6 +232,16 @@ def code_chips(document: QTextDocument, style: RowStyle) -> Iterator[QRectF]:
                 right = _x_of(line, min(stop, line.textStart() + line.textLength()))
                 top = line.y() + line.ascent() - style.size + 1
                 yield QRectF(left - 2, top, right - left + 4, style.size + 4).translated(corner)
+
+
+def _hang_lines(document: QTextDocument, em: float) -> None:
+    """Makes each line of code go on a little beyond its own indent where it wraps."""
+    for block in blocks_of(document):
+        if len(text := block.text().expandtabs(4)) > SURE_TO_FIT:
+            shape, indent = block.blockFormat(), min(len(text) - len(text.lstrip()) + 2, DEEPEST_HANG) * em
+            shape.setLeftMargin(indent)
+            shape.setTextIndent(-indent)
+            QTextCursor(block).setBlockFormat(shape)
 
 
 def _x_of(line: QTextLine, position: int) -> float:
