@@ -7,7 +7,6 @@ from bisect import bisect_right
 from msgspec.structs import replace
 
 from rolltop.context.calls import arguments_of
-from rolltop.context.shaping.excerpts import CONTEXT_AFTER, CONTEXT_BEFORE, WIDEST_LINE, Excerpt
 from rolltop.core.entries import Assistant, Body, Notice, ShellRun, ToolResult, Unreadable, User
 from rolltop.core.record import Record
 from rolltop.core.text import counted
@@ -61,6 +60,9 @@ async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
 
 def _around(text: str, query: str, room: int) -> CallOutput | None:
     """Returns None for a text of one page, and for one in which no line of ordinary length has the whole query."""
+    # Its patterns would slow every start.
+    from rolltop.context.shaping.excerpts import CONTEXT_AFTER, CONTEXT_BEFORE, WIDEST_LINE, Excerpt
+
     if len(text) <= room - _NOTE_ROOM:
         return None
     excerpt = Excerpt(text, room - _NOTE_ROOM, is_output=False)

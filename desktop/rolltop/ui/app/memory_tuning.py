@@ -30,6 +30,8 @@ class GarbageCollector(QObject):
         gc.freeze()
 
     def _collect(self) -> None:
+        if len(sys.modules) >= self._frozen_modules + MANY_MODULES:  # the MCP SDK alone brings 100,000 objects
+            self.freeze()
         if gc.get_count()[0] <= YOUNG_OBJECTS:
             return
         self._rounds += 1
@@ -38,8 +40,6 @@ class GarbageCollector(QObject):
         else:
             gc.collect()
             _call_glibc("malloc_trim", 0)
-        if len(sys.modules) >= self._frozen_modules + MANY_MODULES:  # the MCP SDK alone brings 100,000 objects
-            self.freeze()
 
 
 def stop_reading_sources() -> None:
