@@ -7,7 +7,7 @@ import pytest
 
 from rolltop.agent.small.coach import ATTEMPTS
 from rolltop.core.commands import Send
-from rolltop.core.entries import Assistant, ToolResult
+from rolltop.core.entries import Assistant, Notice, ToolResult
 from rolltop.core.events import TextDelta
 from tests.support.agent import ask, bodies, record_events
 from tests.support.scripted import Held, say
@@ -101,6 +101,7 @@ async def test_words_alone_change_nothing_and_prove_nothing(play, kind):
         ("new file", "new.py", "def f(:", "Syntax error in new.py"),
         ("bug", "calc.py", "def add(a, b):\n    # adds\n    return a - b", "changes no code"),
         ("change", "calc.py", "def add(a, b):\n    return plus(a, b)", "uses plus"),
+        ("change", "calc.py", "def add(a, b):\n" + "    print(1)\n" * 13 + "    return a - b", "far more code"),
         ("remove", "calc.py", "", "would remove"),
     ],
 )
@@ -126,6 +127,8 @@ async def test_a_place_that_the_model_leaves_as_it_is_gives_way_to_the_next(play
     files = {"a.py": "LIMIT = 1\n", "lib/b.py": "LIMIT = 2\n"}
     _, changed = await play("LIMIT 3", files, sorted_as("change"), code("LIMIT = 1", ""), code("LIMIT = 3", ""))
     assert changed == {"lib/b.py": "LIMIT = 3\n"} and "LIMIT = 1" not in asked(server, 2)
+    logged = [one.text for one in bodies(play.session, Notice) if one.topic == "files"]
+    assert [f"{text}\n\nRequest: LIMIT 3" for text in logged] == [asked(server, 1), asked(server, 2)]
 
 
 async def test_for_a_new_value_the_model_sees_its_line_alone_and_cannot_make_up_the_rest(play, server):
@@ -145,6 +148,12 @@ async def test_a_traceback_s_frames_are_tried_from_the_innermost(play, server):
     trace = 'Traceback (most recent call last):\n File "calc.py", line 2, in add\n File "calc.py", line 6, in mul\n'
     await play(trace, {"calc.py": CALC}, sorted_as("bug"), say("No."))
     assert "a * b" in asked(server, 1) and "a - b" in asked(server, 2)
+
+
+async def test_the_manual_is_not_changed_in_place_of_the_code(play, server):
+    files = {"conf.py": "PORT = 1\n", "README.md": "PORT is 1.\n"}
+    _, changed = await play("PORT 2", files, sorted_as("change"), say("No."), code("PORT is 2.", "README.md"))
+    assert not changed and "PORT is" not in asked(server, 2)
 
 
 async def test_a_new_file_and_a_change_come_in_one_reply(play):

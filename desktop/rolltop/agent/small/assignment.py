@@ -23,6 +23,7 @@ from rolltop.providers.wires.reply import new_call_id
 from rolltop.workspace.relevance.mentions import NAME, manifests, mentions
 from rolltop.workspace.relevance.passages import Passage, definitions, is_test_passage
 from rolltop.workspace.relevance.project_text import ProjectText
+from rolltop.workspace.relevance.ranking import is_prose
 from rolltop.workspace.relevance.suites import is_test
 from rolltop.workspace.workspace import Workspace
 
@@ -89,6 +90,8 @@ class Assignment:
             kind in ("bug", "failing test")
         )
         parts += [f"Write the new file {' and '.join(self.said.absent)}".strip() + "."] * (kind == "new file")
+        if kind == "new file" and self.said.files:
+            parts[-1] += f" Then, if the request changes {self.said.files[0]}, write its changed code too."
         messages = [*examples, Message(0, "user", "\n\n".join(parts))]
         limit = LONGEST_FILE if kind == "new file" else len(notice.text) // 3 + LONGEST_ADDITION
         ending = _BLOCK_END if self._most_blocks == 1 else ""  # What follows is seldom of use.
@@ -120,8 +123,10 @@ class Assignment:
         found = excerpts(self.project, about, EXCERPT, self._is_wanted)
         if self.request.kind == "change" and _VALUE.search(self.prompt):
             found = values_first(self.project, self.said, found)
+        if found and not is_prose(found[0].path):  # To change the manual in place of the code would mislead.
+            found = [one for one in found if one.path in self.said.files or not is_prose(one.path)]
         found = [one for path, n in self.frames for one in found if one.path == path and n in one.span] or found
-        return found * 2 if len(found) == 1 else found
+        return found * 2 if len(found) == 1 and self.request.kind not in ("add", "new file") else found
 
     def _ask_for_names(self, model: Model) -> Attempt:
         setup = Setup(

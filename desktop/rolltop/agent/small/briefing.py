@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from rolltop.core.entries import Notice
 from rolltop.core.models import Model
 from rolltop.core.text import first_few
-from rolltop.workspace.relevance.mentions import Mentions, mentions
+from rolltop.workspace.relevance.mentions import NAME, Mentions, mentions
 from rolltop.workspace.relevance.passages import Passage, is_test_passage, passages
 from rolltop.workspace.relevance.project_text import ProjectText
 from rolltop.workspace.relevance.ranking import focus, rank, value_lines
 from rolltop.workspace.workspace import Workspace
 
 BUDGET, SHORT_FILE, EXCERPT = 2600, 400, 900  # characters; on a slow machine, a model reads about 120 a second
-MOST_NAMES, MOST_EXCERPTS, TEST_LINES, VALUE_PLACES = 20, 16, 6, 4
+MOST_NAMES, MOST_EXCERPTS, MOST_SHOWN, TEST_LINES = 20, 16, 5, 6
 WORTH_SHOWING = 0.35  # of the best score
 
 
@@ -46,7 +46,7 @@ def excerpts(
 
 def values_first(project: ProjectText, said: Mentions, found: list[Passage]) -> list[Passage]:
     """Puts the one line that likely holds a value in front. The less the model copies, the less it gets wrong."""
-    for passage in found[:VALUE_PLACES]:
+    for passage in found[:MOST_SHOWN]:
         if len(lines := value_lines(project, said, passage)) == 1:
             return [replace(passage, lines=lines), *found] if passage.lines != lines else found
     return found
@@ -74,10 +74,13 @@ def briefing(project: ProjectText, shown: Sequence[Passage]) -> Notice:
 
 
 def question_briefing(workspace: Workspace, question: str, model: Model) -> Notice:
+    """The short definitions that the likeliest excerpt uses come right after it: the model would make them up."""
     project = ProjectText(workspace)
-    return briefing(
-        project, list(within(project, excerpts(project, question, EXCERPT), min(BUDGET, model.window // 2)))
-    )
+    found = excerpts(project, question, EXCERPT)
+    names = {name for one in found[:1] for n in one.lines for name in NAME.findall(project.lines(one.path)[n])}
+    used = [one for one in found[1:] if one.name in names - {found[0].name} and _size(project, one) <= SHORT_FILE]
+    order = [*found[:1], *used[:2], *(one for one in found[1:MOST_SHOWN] if one not in used[:2])]
+    return briefing(project, list(within(project, order, min(BUDGET, model.window // 2))))
 
 
 def failing_test(project: ProjectText, output: str) -> str:

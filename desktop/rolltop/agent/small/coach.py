@@ -29,10 +29,10 @@ from rolltop.workspace.workspace import Workspace
 
 Ask = Callable[[Request | None, bool], Awaitable[Assistant | None]]
 Perform = Callable[[Assistant], Awaitable[list[ToolResult]]]
-ATTEMPTS, STEPS, TEST_SECONDS = 4, 5, 60
+ATTEMPTS, UNPROVEN_ATTEMPTS, STEPS, TEST_SECONDS = 4, 2, 5, 60
 UNCHANGED = "(Taken as a question: no file was changed.)"
 NO_CHANGE = outcome.changes_report([])
-_ANSWER = "Answer in a sentence or two, with the names and values in the code."
+_ANSWER = "Answer each part of the question in a few sentences, with the names, calls and values in the code."
 _READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
 _SETTLED: dict[str, dict[str, Any]] = {
     "read": {"limit": 60},
@@ -81,7 +81,12 @@ class Coach:
         """Ends with the report in the log, or with nothing changed if the user steers."""
         journal, state = self._journal, self._journal.projection
         since = journal.head
-        prompt = "\n".join(one.text for one in state.messages if one.role == "user" and one.entry >= state.prompt)
+        said = (
+            one
+            for one in state.messages
+            if one.role == "user" or (one.role == "notice" and one.entry in state.user_words)
+        )
+        prompt = "\n".join(one.text for one in said if one.entry >= state.prompt)
         last_said = max((one.entry for one in state.messages if one.role == "user"), default=0)
         is_later_round = any(one.role == "tool" and one.entry > last_said for one in state.messages)
         is_subagent = journal.sender.session != journal.session  # It has no checkpoints of its own to go back to.
@@ -164,8 +169,8 @@ class Coach:
             if tests and tests.status == "ok" and request.kind != "bug" and not assignment.frames:
                 return f"The tests pass as they are. {NO_CHANGE}"
             assignment.failure = tests.disclosed if tests and tests.status == "error" else ""
-        # With no test to show that a bug is gone, a change in a less likely place is only a guess.
-        for _ in range(2 if request.kind == "bug" and not assignment.failure else ATTEMPTS):
+        # With no test to show that it is right, a change in a less likely place is only a guess.
+        for _ in range(ATTEMPTS if assignment.failure else UNPROVEN_ATTEMPTS):
             if not (attempt := await asyncio.to_thread(assignment.next_attempt, model)):
                 break
             await self._journal.append(attempt.notice)

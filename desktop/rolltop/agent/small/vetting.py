@@ -15,6 +15,7 @@ from rolltop.workspace.relevance.mentions import NAME
 from rolltop.workspace.relevance.passages import COMMENT, definitions, is_test_passage, key_of, passages
 from rolltop.workspace.syntax_errors import new_syntax_error
 
+MOST_NEW_LINES = 12
 _GLOBALS = NAME.findall(
     "parseInt parseFloat isNaN isFinite setTimeout setInterval clearTimeout clearInterval structuredClone BigInt RegExp"
     " encodeURI decodeURI encodeURIComponent decodeURIComponent TypeError RangeError SyntaxError"
@@ -65,6 +66,8 @@ def _check_change(path: str, before: list[str], after: list[str], names: set[str
     """`names` are the words of the prompt: only a definition or a setting that it names may go."""
     if request.kind in ("add", "bug", "failing test") and _code(before) == _code(after):
         raise UnsoundEditError("The edit changes no code.")
+    if before and request.kind not in ("add", "new file") and len(_code(after)) > len(_code(before)) + MOST_NEW_LINES:
+        raise UnsoundEditError("It wrote far more code than such a change takes.")
     old, new = (
         {one.name: side[one.first_line - 1 : one.last_line] for one in definitions(path, "\n".join(side))}
         for side in (before, after)

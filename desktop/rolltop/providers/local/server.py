@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -24,6 +25,8 @@ KEY_VARIABLE = "ROLLTOP_LLAMA_KEY"
 READY = "Listening at "
 _SMALL_WINDOW, _WINDOW = 16_384, 131_072
 _LOAD_SECONDS = 900
+_OLD_PROGRAM = "Your llama-server is too old for these options. Update it, or name another as `llama_server`."
+_BAD_FILE = "The file may be damaged or too new for this Rolltop; remove it and get it again, or choose another model."
 # Threads spin while they wait for each other. On a busy machine a long spin starves the one that is waited for.
 _BRIEF_SPIN = {"GOMP_SPINCOUNT": "5000"}
 
@@ -164,10 +167,8 @@ class LlamaServer:
         finally:
             child.kill()
             code = await child.wait()
-        raise ProviderError(
-            f"{self._name} could not be loaded (exit {code}): {last} "
-            "The file may be damaged or too new for this Rolltop; remove it and get it again, or choose another model."
-        )
+        advice = _OLD_PROGRAM if re.search("(?i)(invalid|unknown) argument", last) else _BAD_FILE
+        raise ProviderError(f"{self._name} could not be loaded (exit {code}): {last} {advice}")
 
     def _checked_file(self) -> Path:
         file = self._pool.model_store.path(self._name)

@@ -42,6 +42,11 @@ def is_record(path: str) -> bool:
     return bool(_RECORDS.search(path))
 
 
+def is_prose(path: str) -> bool:
+    """Whether a file only tells of the code, as a manual, an example or a list of declarations does."""
+    return bool(_PROSE.search(path))
+
+
 def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
     """Best first: what has something in common with the request, is in a file that it names, or is used by the best."""
     terms = _Terms(said)
@@ -83,8 +88,9 @@ def value_lines(project: ProjectText, said: Mentions, passage: Passage) -> list[
     """The lines of code that have a phrase which the request quotes, or set something that it names to a value."""
     terms, lines = _Terms(said), project.lines(passage.path)
     code = {n: lines[n][:400] for n in passage.lines if not lines[n].lstrip().startswith(COMMENT)}
+    vague = _FILLER | {"version"}  # It may be that of a dependency.
     quoting = [n for n, line in code.items() if any(" " in name and name in line for name in said.names)]
-    matches = {n: len(terms.found(" ".join(_SETTING.findall(line))) - _FILLER) for n, line in code.items()}
+    matches = {n: len(terms.found(" ".join(_SETTING.findall(line))) - vague) for n, line in code.items()}
     return quoting or [n for n, count in matches.items() if count and count == max(matches.values())]
 
 
@@ -120,7 +126,7 @@ def _outer_text(project: ProjectText, passage: Passage) -> str:
 def _worth(path: str, said: Mentions) -> float:
     if path in said.files:
         return 0.5 if is_test(path) and said.places else 4
-    return 0.1 if is_record(path) else 0.35 if is_test(path) or _PROSE.search(path) else 0.97 ** path.count("/")
+    return 0.1 if is_record(path) else 0.35 if is_test(path) or is_prose(path) else 0.97 ** path.count("/")
 
 
 def _likely_files(project: ProjectText, said: Mentions) -> Iterator[str]:
@@ -159,7 +165,9 @@ class _Terms:
                 strengths[term] = max(strengths.get(term, 0), strength)
         parts = _PART.findall(passage.name)
         share = sum(bool(self.found(part)) for part in parts) / max(len(parts), 1)
-        return strengths | dict.fromkeys(self.found(passage.name), 1.4 + 1.2 * share)
+        return strengths | dict.fromkeys(
+            self.found(passage.name), 1.4 + 1.2 * share + 0.8 * (share == 1 and len(parts) > 1)
+        )
 
     def found(self, text: str) -> set[str]:
         found = {phrase for phrase in self._phrases if phrase in text}
