@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from rolltop.store.sessions import new_record
 from rolltop.ui.transcript.view import TranscriptView
+from rolltop.ui.widgets.tasks import workers_finished
 from rolltop.ui.widgets.theme import Theme
 from tests.support.agent import until
 
@@ -72,6 +73,7 @@ async def screen(theme, open_sessions):
     view.activateWindow()
     yield Screen(view)
     view.show_session(None)
+    await workers_finished()  # or a later window would wait for them on its own loop
     view.hide()  # closing the last window would tell the shared event loop to quit
     view.deleteLater()
 
