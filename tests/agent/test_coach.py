@@ -10,7 +10,7 @@ from rolltop.core.commands import Send
 from rolltop.core.entries import Assistant, Notice, ToolResult
 from rolltop.core.events import TextDelta
 from tests.support.agent import ask, bodies, record_events
-from tests.support.scripted import Held, say
+from tests.support.scripted import Held, cut, say
 
 CALC = "def add(a, b):\n    return a - b\n\n\ndef mul(a, b):\n    return a * b\n"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
@@ -154,6 +154,21 @@ async def test_the_manual_is_not_changed_in_place_of_the_code(play, server):
     files = {"conf.py": "PORT = 1\n", "README.md": "PORT is 1.\n"}
     _, changed = await play("PORT 2", files, sorted_as("change"), say("No."), code("PORT is 2.", "README.md"))
     assert not changed and "PORT is" not in asked(server, 2)
+
+
+async def test_a_value_that_is_set_beside_a_new_file_is_asked_for_in_its_turn(play):
+    replies = sorted_as("new file"), code("print(1)", "hi.py"), code("PORT = 2", "conf.py")
+    report, changed = await play("make hi.py, set PORT to 2 in conf.py", {"conf.py": "PORT = 1\n"}, *replies)
+    assert changed == {"hi.py": "print(1)\n", "conf.py": "PORT = 2\n"} and all(path in report for path in changed)
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+async def test_a_block_that_is_not_closed_counts_unless_the_reply_was_cut_off(play, is_cut):
+    unclosed = say("```\nPORT = 2")
+    _, changed = await play(
+        "PORT 20", {"a.py": "PORT = 1\n"}, sorted_as("change"), cut(unclosed) if is_cut else unclosed
+    )
+    assert bool(changed) != is_cut
 
 
 async def test_a_new_file_and_a_change_come_in_one_reply(play):

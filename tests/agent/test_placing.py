@@ -115,6 +115,17 @@ def test_a_new_section_stands_beside_the_one_that_was_shown():
     assert json.loads(after) == json.loads(PACKAGE) | {"bin": {"a": "b"}}
 
 
+def test_a_file_s_start_that_the_model_closes_goes_on():
+    text = '{\n  "name": "a",\n  "main": "a.js"\n}\n'
+    after = edited("a.json", text, '{\n  "name": "a",\n  "bin": {\n    "a": 1\n  }\n}', shown=[0, 1])
+    assert json.loads(after) == json.loads(text) | {"bin": {"a": 1}}
+
+
+def test_the_last_entry_goes_with_its_comma():
+    text = PACKAGE.replace('"mocha"', '"mocha",\n    "lint": "x"')
+    assert edited("a.json", text, '"scripts": {\n  "test": "mocha"\n}', "remove", [1, 2, 3, 4], ["lint"]) == PACKAGE
+
+
 @pytest.mark.parametrize("code", ['"test": "x"', '"test": "x",', '"scripts": {\n  "test": "x"\n}'])
 def test_a_key_that_is_there_gets_the_new_value(code):
     assert edited("package.json", PACKAGE, code) == PACKAGE.replace("mocha", "x")

@@ -23,7 +23,7 @@ from rolltop.providers.wires.reply import new_call_id
 from rolltop.workspace.relevance.mentions import NAME, manifests, mentions
 from rolltop.workspace.relevance.passages import Passage, definitions, is_test_passage
 from rolltop.workspace.relevance.project_text import ProjectText
-from rolltop.workspace.relevance.ranking import is_prose
+from rolltop.workspace.relevance.ranking import is_prose, value_lines
 from rolltop.workspace.relevance.suites import is_test
 from rolltop.workspace.workspace import Workspace
 
@@ -90,8 +90,6 @@ class Assignment:
             kind in ("bug", "failing test")
         )
         parts += [f"Write the new file {' and '.join(self.said.absent)}".strip() + "."] * (kind == "new file")
-        if kind == "new file" and self.said.files:
-            parts[-1] += f" Then, if the request changes {self.said.files[0]}, write its changed code too."
         messages = [*examples, Message(0, "user", "\n\n".join(parts))]
         limit = LONGEST_FILE if kind == "new file" else len(notice.text) // 3 + LONGEST_ADDITION
         ending = _BLOCK_END if self._most_blocks == 1 else ""  # What follows is seldom of use.
@@ -104,7 +102,8 @@ class Assignment:
             return self._renamed(old[1] if old else "", new[1] if new else "")
         calls: list[ToolCall] = []
         places = set()
-        for heading, _, code in _BLOCK.findall(reply.text.replace("\r\n", "\n"))[: self._most_blocks]:
+        text = reply.text.replace("\r\n", "\n") + "\n```" * (not reply.cut)  # It may end without closing its block.
+        for heading, _, code in _BLOCK.findall(text)[: self._most_blocks]:
             fresh = code.strip("\n").split("\n") if code.strip() else []
             if path := self._new_path(heading):
                 content = first_sound(path, [], [fresh], self._names, self.request)
@@ -117,6 +116,14 @@ class Assignment:
         if not calls:
             raise UnsoundEditError("Its reply was cut off." if reply.cut else "It proposed no change.")
         return calls
+
+    def rest(self, changed: list[str]) -> "Assignment | None":
+        """Having written a new file, the model forgets a value that the request also sets in a file that it names."""
+        left = [one for one in self._shown if one.path not in changed and value_lines(self.project, self.said, one)]
+        if self.request.kind != "new file" or not (left and _VALUE.search(self.prompt)):
+            return None
+        request = replace(self.request, kind="change", forbidden=(*self.request.forbidden, *changed))
+        return Assignment(self.project.workspace, self.prompt, request)
 
     def _places(self) -> list[Passage]:
         about = self.about if self.frames else f"{self.about}\n{self.failure}"

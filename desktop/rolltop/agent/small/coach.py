@@ -189,11 +189,17 @@ class Coach:
             if self._diffs and not fault:
                 fault, checked = await self._check(assignment, since)
                 if not fault:
-                    return f"{outcome.changes_report(self._diffs)}\n\n{checked}"
+                    return await self._finish(assignment, model, f"{outcome.changes_report(self._diffs)}\n\n{checked}")
             faults.insert(0, fault)  # A change that was made says more than one that was turned down.
             if await self._take_back(since):
                 break
         return await self._give_up(since, next(filter(None, faults), "It found no place for the change."))
+
+    async def _finish(self, assignment: Assignment, model: Model, report: str) -> str:
+        if not (rest := await asyncio.to_thread(assignment.rest, [diff.path for diff in self._diffs])):
+            return report
+        self._diffs, self._edits, self._before = [], [], None
+        return f"{report}\n\nThat stays. As for the rest of the request: {await self._change(rest, model)}"
 
     async def _run_calls(self, reply: Assistant, calls: Sequence[ToolCall]) -> list[ToolResult]:
         results = await self._perform(replace(reply, text="", calls=tuple(calls)))

@@ -145,10 +145,10 @@ def _indented(code: str, margin: str) -> list[str]:
 def _with_commas(lines: list[str], start: int, count: int) -> Iterator[list[str]]:
     """In a list, the new last line and the one before the new ones may each lack a comma or have one too many."""
     yield lines
-    for first, last in (("", ","), ("", ""), (",", ""), (",", ",")) if start and count else ():
+    for first, last in (("", ","), ("", ""), (",", ""), (",", ",")) if count else ():
         changed = list(lines)
         changed[start + count - 1] = changed[start + count - 1].rstrip().removesuffix(",") + last
-        changed[start - 1] += first
+        changed[start - 1] += first * bool(start)
         yield changed
 
 
