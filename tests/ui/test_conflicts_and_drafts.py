@@ -100,3 +100,19 @@ async def test_a_merge_that_keeps_only_our_side_can_be_committed(open_window, pr
     git(worktree, "checkout", "HEAD", "a")
     await accept(window, f"{KEYS}C", "Committed")
     assert git(worktree, "rev-parse", "HEAD^2") == git(project, "rev-parse", "HEAD")
+
+
+async def test_enter_presses_the_button_that_has_the_focus(open_window, project):
+    window, worktree = await in_worktree(open_window, project)
+    plant(worktree, {"c": "sea"})
+    git(worktree, "add", "c")
+    git(worktree, "commit", "-m", "Add c")
+    for key, button in (("M", "no"), ("D", "yes")):
+        window.press(KEYS + key)
+        dialog = await window.dialog()
+        getattr(dialog, button).setFocus()
+        window.press("Return")
+        assert dialog.result() == (button == "yes")
+        await window.come_back()
+    await until(lambda: "Discarded" in window.notices)
+    assert not (project / "c").exists()

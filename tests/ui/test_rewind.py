@@ -56,6 +56,15 @@ async def test_a_rewind_is_previewed_hands_back_the_prompt_and_can_be_undone(wor
     assert (project / "a.txt").read_text() == "two\n"
 
 
+async def test_enter_on_cancel_rewinds_nothing(work):
+    worked = await work()
+    await worked.choose("Ctrl+Shift+R", "second")
+    dialog = await worked.dialog()
+    dialog.no.setFocus()
+    worked.press("Return")
+    assert (dialog.isVisible(), dialog.result()) == (False, 0)
+
+
 @pytest.mark.parametrize(
     ("keys", "content", "left"),
     [(["Right", "Return"], "two\n", ["first"]), (["Right", "Right", "Return"], "one\n", ["first", "second"])],

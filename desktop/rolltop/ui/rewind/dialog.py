@@ -41,9 +41,11 @@ class RewindDialog(QDialog):
         self._files = framed(column(self.diffs, *_warnings(theme, preview), gap=8))
         self.unattributed.changed.connect(self._describe)
         self.yes = button(verb, self.accept, "primary")
+        self.no = button("Cancel", self.reject)
+        self.no.setAutoDefault(True)  # Enter cancels while it has the focus
         self.yes.setDefault(True)
         choices = [self._option(name, number) for number, name in enumerate(options)] if len(options) > 1 else []
-        buttons = row(ElidedLabel("This can be undone.", "small"), None, button("Cancel", self.reject), self.yes, gap=8)
+        buttons = row(ElidedLabel("This can be undone.", "small"), None, self.no, self.yes, gap=8)
         parts = (label(title, "heading"), self._subject, row(*choices, None, gap=18), self.unattributed)
         layout = column(*parts, self.outcome, self._files, None, buttons, gap=12, margins=(22, 20, 22, 18))
         self.setLayout(layout)

@@ -20,6 +20,8 @@ class ConfirmDialog(QDialog):
         self.setAccessibleName(title)
         self.yes = button(verb, self.accept, "danger" if loses else "primary")
         self.no = button("Cancel", self.reject)
+        for one in (self.yes, self.no):
+            one.setAutoDefault(True)  # Enter presses the one that has the focus
         (self.no if loses else self.yes).setDefault(True)
         buttons = row(None, self.no, self.yes, gap=8)
         self.setLayout(column(label(title, "heading", wrap=True), body, 8, buttons, gap=10, margins=(22, 20, 22, 18)))
