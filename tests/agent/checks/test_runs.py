@@ -29,6 +29,9 @@ def run_of(command, code=0, output=""):
         ("pytest | tail -3 && git commit -am Done", 0, GREEN, "passed"),
         ("pytest | tail -0 && git commit -am '3 passed in 0.1s'", 0, GREEN, "unclear"),
         ("pytest | tail -3", 0, RED, "failed"),
+        ("sed -i s/a/b/ a.py && mkdir -p out && pytest | tail -3", 0, GREEN, "passed"),
+        ("cp old.log /dev/stdout; pytest | tail -0", 0, GREEN, "unclear"),
+        ("pytest | tail -3; sed -i s/a/b/ a.py", 0, GREEN, "unclear"),
         ("pytest | tail -3 && git status -s; ls", 0, GREEN, "passed"),
         ("npm test | tail", 0, "# tests 9\n# pass  5\n# skip  2\n# fail  4\n", "failed"),
         ("npm test | tail -5", 0, "# pass  9\n# skip  2\n\n# ok\n", "passed"),
@@ -87,6 +90,11 @@ def test_an_outcome_claims_only_what_is_known(command, code, output, outcome):
 )
 def test_what_only_looks_like_a_run_is_none(command):
     assert run_of(command) is None
+
+
+def test_tests_that_ran_are_not_said_to_have_failed_to_start():
+    run = run_of("pytest | tail -1; ruff check", 127, f"{GREEN}bash: ruff: command not found")
+    assert run.outcome == "unclear" and run.note.endswith("passed, but another command could not be started")
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,8 @@ _HARMLESS = re.compile(
     r"|echo(?!.*\d).*|git commit(?!.*\b(?:pass|ok\b|OK\b)).*",
     re.S,
 )
+# These print nothing of their own, but they change files, so they are harmless only before the tests.
+_PREPARES = re.compile(r"sed (-[Ern] )*-i(?!.*/dev/)|(mkdir|touch|chmod|rm|cp|mv) (?!.*/dev/)")
 _SWAPS_FILES = re.compile(r"git (stash|checkout|switch|restore|reset|apply)\b|(sed|perl) .*-\w*i|(mv|cp|patch) ")
 _GROUPS = ("program", "subshell", "compound_statement")
 
@@ -115,6 +117,7 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
             others.append(line)
     one_liner = all(one.runner == "pytest" for one in found)
     harmless = [bool(_HARMLESS.fullmatch(line)) or _only_filters(line, source, one_liner) for line in others]
+    harmless[:ahead] = [ok or bool(_PREPARES.match(line)) for ok, line in zip(harmless, others[:ahead], strict=False)]
     rewrites = re.search(r"> *[\w./-]+\.(?!txt|log|out)\w+", source[len(prelude) :])
     swaps = any(map(_SWAPS_FILES.match, others[:ahead])) and any(map(_SWAPS_FILES.match, others[ahead:]))
     followed = any(line.startswith("git ") for line in others[ahead:])

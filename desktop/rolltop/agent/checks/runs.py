@@ -158,7 +158,8 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
     if tally and not tally.passed:
         return "unclear", "every test was skipped" if tally.skipped else "no tests ran", False
     if code in (126, 127) or (code and not tally and _NOT_STARTED.search(execution.output[-2000:])):
-        return "unclear", "the command could not be started", False
+        which = f"{tally}, but another command" if tally else "the command"
+        return "unclear", f"{which} could not be started", False
     if not (code or tally) and _lacks_its_summary(execution, main[0]):
         return "unclear", "no sign that a test ran", False
     left_out, decisive = bool(tally and tally.left_out), all(one.decisive for one in main)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 
 from msgspec.structs import replace
@@ -34,7 +34,7 @@ _DECLARES = re.compile(
 )
 _KEY = re.compile(r"""(?:\t| {0,2})(?:"[^"]+"|[\w-]+) ?[:=]|\[[\w.\[\]"-]+\]""")
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
-_RECORD = re.compile(r"\b(?:struct|interface|enum|type)\b")
+_RECORD = re.compile(r"\b(?:struct|interface|enum|type)(?: +[\w{]|\{|$)(?![^(]*\))")  # and not as a parameter's type
 LONGEST_RECORD = 25  # lines of a type whose fields are shown
 
 
@@ -57,6 +57,15 @@ def files_of(call: ToolCall) -> tuple[str, ...]:
 
 def file_key(path: str) -> str:
     return "/".join(path.replace("\\", "/").removeprefix("./").split("/")[-2:])
+
+
+def any_of(files: tuple[str, ...], others: Collection[str]) -> bool:
+    """A file at the top of the workspace may be named with its folder or without."""
+    for file in files:
+        name = file.rpartition("/")[2]
+        if file in others or name in others or (name == file and any(other.endswith(f"/{name}") for other in others)):
+            return True
+    return False
 
 
 def named_paths(call: ToolCall) -> list[str]:

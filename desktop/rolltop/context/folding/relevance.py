@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 
 from rolltop.context.calls import command_of, replacements_of, subject_of, understood
 from rolltop.context.folding.commands import checks_run
-from rolltop.context.folding.file_views import file_key, files_of, named_paths, span_of
+from rolltop.context.folding.file_views import any_of, file_key, files_of, named_paths, span_of
+from rolltop.context.folding.working_names import names_in
 from rolltop.context.projection import Projection
 from rolltop.context.shaping.output_kinds import (
     ANSWER,
@@ -42,7 +42,7 @@ class Need(IntEnum):
     """The lowest is folded first."""
 
     REPLACED = 0  # the same call was made again, or the failure was mended
-    STALE = 1  # what a test run or a build said of code that has been edited since, with no failure left open
+    STALE = 1  # a test run or build with no failure left open, or an earlier turn's diff, of code edited since
     OUTDATED = 2  # a view of a file that has been edited since
     ORDINARY = 3
     CHANGE = 4  # the model's own edit
@@ -66,8 +66,10 @@ def needs_of(state: Projection, keep: int) -> dict[int, Need]:
     for slot in reversed(steps):
         if call := slot.message.answers:
             need = later.judge(call, slot.message)
-            if need == Need.OUTDATED and _any_of(files_of(call), in_use) and later.left_alone(call, slot.message.text):
+            if need == Need.OUTDATED and any_of(files_of(call), in_use) and later.left_alone(call, slot.message.text):
                 need = Need.ORDINARY
+            if need == Need.ORDINARY and kind_of(call) == DIFF and slot.id < state.prompt and later.has_edits:
+                need = Need.STALE
             later.note_changes(call, slot.message, state.changed.get(slot.id, ()))
             if kind_of(call) == EDIT and not slot.message.failed:
                 changed.add(slot.position.group)
@@ -80,12 +82,29 @@ def needs_of(state: Projection, keep: int) -> dict[int, Need]:
             ):
                 need = Need.BRIEF
                 room -= slot.tokens
-            elif need == Need.ORDINARY and _any_of(files_of(call), in_use):
+            elif need == Need.ORDINARY and any_of(files_of(call), in_use):
                 need = Need.IN_USE
         else:
             need = _reply_need(slot, slot.id in changed, since)
         needs[slot.id] = need
     return needs
+
+
+def views_for(notes: str, state: Projection, needs: dict[int, Need], most: int) -> set[int]:
+    """The views that the model's notes point to, by their file and by names in them, as far as `most` tokens go."""
+    names, found = names_in(notes).keys(), []
+    for slot in state.slots if notes else ():
+        call = slot.message.answers
+        if call and kind_of(call) == FILE and slot.form != "stub" and needs.get(slot.id) and slot.tokens <= most:
+            is_named = any(file.rpartition("/")[2] in notes for file in files_of(call))
+            if is_named and (shared := len(names & names_in(slot.message.text).keys())):
+                found.append((shared, slot.id, slot.tokens))
+    chosen = set()
+    for _, id, size in sorted(found, reverse=True):
+        if size <= most:
+            chosen.add(id)
+            most -= size
+    return chosen
 
 
 def _reply_need(slot: Slot, changed: bool, since: int) -> Need:
@@ -105,6 +124,10 @@ class _LaterCalls:
         self._edited: dict[str, list[str]] = {}  # by file: each text that was replaced, or "" if unknown
         self._spans: dict[str, list[tuple[int, float]]] = {}
 
+    @property
+    def has_edits(self) -> bool:
+        return bool(self._edited)
+
     def judge(self, call: ToolCall, result: Message) -> Need:
         kind, failed = kind_of(call), result.failed or reports_failure(call, result.text)
         if kind == EDIT:
@@ -122,7 +145,7 @@ class _LaterCalls:
             return Need.REPLACED
         if kind in (TEST, BUILD) and self._edited:
             return Need.STALE
-        return Need.OUTDATED if _any_of(files_of(call), self._edited) else Need.ORDINARY
+        return Need.OUTDATED if any_of(files_of(call), self._edited) else Need.ORDINARY
 
     def note_changes(self, call: ToolCall, result: Message, changed: tuple[str, ...]) -> None:
         """`changed` are the files that the result records, which is how those of a command or a sub-agent are known."""
@@ -132,9 +155,9 @@ class _LaterCalls:
 
     def left_alone(self, call: ToolCall, text: str) -> bool:
         """Whether the edits since a view were all to other lines of its file, or spared one of the files in it."""
-        if not command_of(call) and not all(_any_of((file,), self._edited) for file in files_of(call)):
+        if not command_of(call) and not all(any_of((file,), self._edited) for file in files_of(call)):
             return True
-        olds = [old for file, olds in self._edited.items() if _any_of(files_of(call), [file]) for old in olds]
+        olds = [old for file, olds in self._edited.items() if any_of(files_of(call), [file]) for old in olds]
         return not any(max(map(str.strip, old.split("\n")), key=len) in text for old in olds)
 
     def _is_mended(self, call: ToolCall) -> bool:
@@ -171,15 +194,6 @@ def _checks(call: ToolCall) -> tuple[str, ...]:
 
 def _files(slot: Slot) -> list[str]:
     return [file for call in slot.message.calls for file in files_of(call)]
-
-
-def _any_of(files: tuple[str, ...], others: Collection[str]) -> bool:
-    """A file at the top of the workspace may be named with its folder or without."""
-    for file in files:
-        name = file.rpartition("/")[2]
-        if file in others or name in others or (name == file and any(other.endswith(f"/{name}") for other in others)):
-            return True
-    return False
 
 
 def _is_brief(call: ToolCall, slot: Slot, requests: str, since: int) -> bool:

@@ -8,13 +8,14 @@ import re
 import sys
 from collections.abc import Callable, Container, Sequence
 from difflib import unified_diff
+from itertools import takewhile
 from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from rolltop.context.calls import arguments_of, command_of, full_text, paths_of, replacements_of, subject_of
-from rolltop.context.folding.file_views import FileView, outline_of, unwrapped, views_in
+from rolltop.context.folding.file_views import FileView, any_of, file_key, files_of, outline_of, unwrapped, views_in
 from rolltop.context.folding.working_names import lines_using, lost_names, names_in
 from rolltop.context.projection import Projection
 from rolltop.context.shaping.excerpts import Excerpt, beginning, main_points, shortened
@@ -52,6 +53,7 @@ REPORT_SHARE, SHORT_REPORT, LONGEST_REPORT = 0.4, 500, 1500
 SMALLEST_DIFF = 600
 WIDEST_LINE = 200
 RUN_LINES = 20
+OUTLINE, CHANGED = "[Folded to an outline", "; changed since, so lines may have moved"
 _ADDED, _REMOVED = re.compile(r"^\+(?!\+\+ ).*\w\w"), re.compile(r"^-(?!-- ).*\w\w")
 
 
@@ -62,7 +64,7 @@ def stub_for(slot: Slot, state: Projection, depth: Depth = "lines") -> Stub | No
         return None
     if slot.form == "stub" and (depth == "lines" or message.calls):
         return None
-    stub = _drafted(slot, state, depth)
+    stub = dated(_drafted(slot, state, depth), slot, state)
     return stub if slot.shortened(stub).tokens < slot.tokens * 0.8 else None
 
 
@@ -75,12 +77,24 @@ def with_working_names(fold: Fold, state: Projection, edited: Container[int]) ->
     for stub in reversed(fold.stubs):
         slot = slots[stub.entry]
         if names := lost.get(slot.id, set()) - shown:
-            depth: Depth = "lines" if state.drafts.get((slot.id, "lines", frozenset())) == stub else "outcome"
-            stub = _drafted(slot, state, depth, frozenset(names))
+            full = state.drafts.get((slot.id, "lines", frozenset()))
+            depth: Depth = "lines" if full and dated(full, slot, state) == stub else "outcome"
+            stub = dated(_drafted(slot, state, depth, frozenset(names)), slot, state)
             shown.update(names_in(full_text(slot.shortened(stub).message)))
         if slot.shortened(stub).tokens < slot.tokens:
             stubs.append(stub)
     return replace(fold, stubs=tuple(reversed(stubs)), at=fold.stubs[-1].entry)
+
+
+def dated(stub: Stub, slot: Slot, state: Projection) -> Stub:
+    """Says in an outline's heading that its file has changed since it was read, if it has."""
+    call, heading = slot.message.answers, stub.text.partition("\n")[0]
+    if not (call and heading.startswith(OUTLINE)) or CHANGED in heading:
+        return stub
+    later = takewhile(lambda id: id > slot.id, reversed(state.changed))
+    if not any_of(files_of(call), {file_key(path) for id in later for path in state.changed[id]}):
+        return stub
+    return replace(stub, text=stub.text.replace("; recall id=", f"{CHANGED}; recall id=", 1))
 
 
 def _drafted(slot: Slot, state: Projection, depth: Depth, names: frozenset[str] = frozenset()) -> Stub:
@@ -150,7 +164,7 @@ def _outlines(views: list[FileView], most: int, id: int, uses: Uses) -> str:
     numbers = views[0].numbers if len(views) == 1 else []
     span = f" of lines {numbers[0]}-{numbers[-1]}" if numbers else ""
     span += f", which start inside {views[0].enclosing}" * bool(numbers and views[0].enclosing)
-    lines = [f"[Folded to an outline{span}; recall id={id}]"]
+    lines = [f"{OUTLINE}{span}; recall id={id}]"]
     for view in views:
         lines += [f"==> {view.path} <=="] * (len(views) > 1) + outline_of(view, most // len(views), uses)
     return "\n".join(lines) if len(lines) > 1 else f"[Folded{span.removeprefix(' of')}; recall id={id}]"

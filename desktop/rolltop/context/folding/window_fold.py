@@ -5,9 +5,9 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from rolltop.context.folding.relevance import Need, needs_of
+from rolltop.context.folding.relevance import Need, needs_of, views_for
 from rolltop.context.folding.step_digest import NOTES_HEADING, RULE, with_digest
-from rolltop.context.folding.stubs import bare_stub, clipped, stub_for
+from rolltop.context.folding.stubs import bare_stub, clipped, dated, stub_for
 from rolltop.context.projection import Projection
 from rolltop.context.shaping.excerpts import beginning, main_points
 from rolltop.context.shaping.output_kinds import REPORT, kind_of
@@ -22,6 +22,7 @@ HEADROOM = 0.25  # what even recent steps must leave free, so that the next step
 # Shares of the room between what must stay and the goal.
 BRIEFS_SHARE = 0.5  # for the model's answers, reports, specifications and open failures
 CHANGES_SHARE = 0.3  # for the diffs of the model's edits
+NOTED_SHARE = 0.2  # for the views that the notes point to
 STUBS_SHARE = 0.2  # stubs keep this much even where recent steps put the goal out of reach
 DIGEST_SHARE, LARGEST_DIGEST = 0.2, 4_000
 GRACE = {Need.CHANGE: 10, Need.FAILURE: 10, Need.BRIEF: 30, Need.IN_USE: 10_000}  # steps
@@ -51,7 +52,10 @@ def plan_window_fold(
     fixed = fixed_size(state)
     room, aim = max(0, limit - fixed), max(0, goal - fixed)
     most_digest, most_notes = min(int(aim * DIGEST_SHARE), LARGEST_DIGEST), min(int(room * NOTES_SHARE), LARGEST_NOTES)
-    draft = _Draft(state, needs_of(state, keep))
+    needs = needs_of(state, keep)
+    needs |= dict.fromkeys(views_for(summary, state, needs, int(aim * NOTED_SHARE)), Need.IN_USE)
+    draft = _Draft(state, needs)
+    draft.date_outlines()
     words, answers = _outliving(state, draft.staying, int(room * WORDS_SHARE))
     draft.staying |= words
     notes = [summary] if summary else [message.text for message in state.messages if NOTES_HEADING in message.text]
@@ -141,6 +145,15 @@ class _Draft:
             slot = ordered.pop()
             most -= 0 if _is_answer(slot) else self.least_tokens(slot)
         return ordered
+
+    def date_outlines(self) -> None:
+        """Marks the outlines of earlier folds whose files have changed since, as the edits that show it may now go."""
+        for slot in self.slots:
+            if slot.form == "stub" and slot.id not in self.staying:
+                stub = Stub(slot.id, slot.message.text)
+                if (marked := dated(stub, slot, self.state)) != stub:
+                    self.stubs[slot.id] = marked
+                    self.size += self.tokens(slot) - slot.tokens
 
     def shorten(self, slots: Iterable[Slot], goal: int) -> None:
         """Makes stubs until the goal is met: by need, and then the oldest first."""

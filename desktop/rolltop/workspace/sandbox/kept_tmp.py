@@ -17,7 +17,8 @@ from rolltop.workspace.sandbox.layout import TMP
 from rolltop.workspace.sandbox.private_home import delete_folder
 from rolltop.workspace.sandbox.scratch import ScratchFolder
 
-MOST_FILES, MOST_BYTES = 100, 10_000_000  # files of an entry, and bytes of all of them
+# Files of an entry, and bytes of all of them: enough for the second checkout that the prompt sends the model here for.
+MOST_FILES, MOST_BYTES = 3_000, 10_000_000
 _UNUSED_DAYS = 30
 
 
