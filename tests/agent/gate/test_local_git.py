@@ -371,7 +371,7 @@ async def test_a_new_repository_loses_only_what_would_run(tmp_path, project, hom
     make_repository(tmp_path / "other")
     async with in_sandbox(project, home) as bench:
         script = "git init; git commit --allow-empty -m Kept; " + WAYS[way].format(run=f"touch {marker}")
-        assert "stays, but" in (await bench.shell(f"({script}\n)")).text  # in one shell, as a scaffolder is
+        assert "stays, but" in (await bench.shell(script)).text
     users_day(project)
     assert not marker.exists() and "Kept" in git(project, "log") and list(home.rescue.iterdir())
 

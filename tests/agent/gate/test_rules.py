@@ -227,7 +227,7 @@ async def test_a_host_is_allowed_for_a_command_a_workspace_or_everywhere(project
         assert await asyncio.gather(*(reaches(gate, name) for name in names * 2)) == [True, True, True, False] * 2
         assert (len(bench.asked), bench.remembered, bench.everywhere) == (4, ["host:b.example"], ["host:c.example"])
         assert [await reaches(gate_of(bench), name) for name in names] == [False, True, True, False]
-        with pytest.raises(RefusedError, match=r"the rule host:d\.example"):
+        with pytest.raises(RefusedError, match=r"takes a rule host:d\.example"):
             await gate.host("d.example", 443, "a command")
 
 

@@ -72,7 +72,8 @@ class CommandCheck:
         if mode == "ask" and not await self._is_allowed("shell", "outside"):
             await self._ask("Run this command?", "", await self._suggestions("shell"))
         await self._workspace.sandbox.admit_ports(loopback_ports(self._approver.allowed, denied))
-        if self._writing_git and not await self._exposes_a_secret():
+        starts_repository = any(git.subcommand == "init" for git in self._writing_git)  # writable until the line ends
+        if self._writing_git and not starts_repository and not await self._exposes_a_secret():
             self.steps = effects.git_apart(self._divisible, self._root)
         if self.steps:
             return "nowhere"

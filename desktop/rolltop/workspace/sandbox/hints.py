@@ -191,7 +191,7 @@ def _failed_write(line: str, command: str, found: re.Match[str], view: CommandVi
         settings = f"git's settings and hooks are read-only for commands. To change them, {OUTSIDE}."
         if re.search(r"\.git/(config|hooks)", line):
             return settings
-        if ".git/worktrees" in line:
+        if ".git/worktrees" in line and "worktree add" in command:
             return "Adding a worktree needs approval. `git clone . /tmp/NAME` needs none, and all git works there."
         if not view.writes_git:
             return _GIT
