@@ -79,6 +79,11 @@ def test_a_line_that_is_there_twice_is_the_one_that_was_shown():
     assert "empty(self):\n        return 7" in edited("cart.py", CART, "return 7", shown=[11, 12])
 
 
+def test_a_line_keeps_its_comment_and_a_division_is_none():
+    assert edited("a.py", "A = 1  # seconds\n", "A = 2") == "A = 2  # seconds\n"
+    assert edited("a.py", "A = 8 // 2\n", "A = 3") == "A = 3\n"
+
+
 def test_lines_that_were_left_out_stay():
     text = 'def f(a):\n    """Doc.\n\n    More.\n    """\n    # why\n    return a + 1\n'
     assert edited("a.py", text, "def f(a):\n    return a + 2", shown=[0, 1, 4, 5, 6]) == text.replace("1", "2")

@@ -17,6 +17,7 @@ _METHOD = re.compile(
     r"\(&?(mut )?(self|cls)\b|^\s*@(static|class)method|^\s*(?!function)(static |async |get )?\w+\(.*\) \{"
 )
 _EXPORT = re.compile(r"((?:module\.)?exports)(?:\.([\w$]+) = \2(;?)| = \{)")
+_REMARK = re.compile(r"""(?:(?<=\S) {2,}(?=#)|(?<=[;,]) +(?=//))(#|//) [^"'`]*$""")
 _ELLIPSIS = re.compile(r"\s*((#|//|/\*) *\(?\.\.\..*|\.\.\.,?)")
 
 
@@ -81,6 +82,8 @@ def _merged(
     for (n, at), (next_n, next_at) in zip(pairs, [*pairs[1:], (last + 1, len(fresh))], strict=True):
         [line], between = _shifted([fresh[at]], *margins), fresh[at + 1 : next_at]
         is_copy = _likeness(lines[n], line) == 1 and not any(between)  # Before a new line, it may have gained a comma.
+        if (remark := _REMARK.search(lines[n])) and not (is_removal or remark[1] in line):
+            line += remark[0]  # The model drops a comment that it has no use for.
         body.append(indent(line if has_moved else lines[n]) + (lines[n] if is_copy else line).lstrip())
         skipped = range(n + 1, next_n)
         code = [k for k in skipped if k in shown and lines[k].strip() and not _is_prose(lines[k])]
