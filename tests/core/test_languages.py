@@ -81,3 +81,14 @@ def test_other_paths_have_no_language():
 )
 def test_a_signature_takes_in_no_comment_and_nothing_that_could_not_be_parsed(source):
     assert outline(source, "python")[0].signature == "def f(a):"
+
+
+def test_a_function_that_is_assigned_is_a_definition():
+    text = (
+        "Cart.prototype.add = function add (item) {\n  const done = () => 1\n  this.undo = () => 2\n}\n"
+        "exports.total = async (cart) => cart.sum\nCart.limit = 3\n"
+    )
+    assert [(one.name, one.signature, one.line, one.last_line) for one in outline(text, "javascript")] == [
+        ("Cart.prototype.add", "Cart.prototype.add = function add (item)", 1, 4),
+        ("exports.total", "exports.total = async (cart) =>", 5, 5),
+    ]

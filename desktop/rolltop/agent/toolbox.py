@@ -40,7 +40,7 @@ _MODES: dict[Mode, str] = {
     "read-only": "You may read, search and run commands, but nothing can be changed.",
     "ask": "The user approves each edit and command.",
     "auto": "You may edit the workspace and /tmp. Commands run in a sandbox that hides the home folder. {hosts} Git"
-    " works there, though not from within a script; for a second checkout, clone into /tmp.",
+    " works there, though not from a script or shell function; for a second checkout, clone into /tmp.",
     "full": "You may edit and run anything without asking.",
 }
 

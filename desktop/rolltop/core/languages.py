@@ -148,7 +148,7 @@ def _definitions(root: "Node", source: bytes, grammar: Grammar) -> Iterator[Defi
         test = _TEST_CALL.match(source, node.start_byte) if kind == "call_expression" else None
         if kind.endswith("_specifier") and not node.child_by_field_name("body"):
             continue  # `struct point p` only uses the type
-        if test or kind in leaves or kind in scopes or (at_top and kind in variables):
+        if test or kind in leaves or _assigned_function(node) or kind in scopes or (at_top and kind in variables):
             name = test[3].decode(errors="replace") if test else _name(node)
             yield _definition(node, outer, source, depth, name, kind in variables)
             if kind in scopes or (test and test[1] in (b"describe", b"suite")):
@@ -165,7 +165,7 @@ def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: st
     named = node.child_by_field_name("name") or node
     start = source.rfind(b"\n", max(0, named.start_byte - LONGEST_SIGNATURE), named.start_byte) + 1
     start = max(start, outer.start_byte)
-    body = (node.child_by_field_name("value") or node).child_by_field_name("body")
+    body = (_assigned_function(node) or node.child_by_field_name("value") or node).child_by_field_name("body")
     end = body.start_byte if body and body.start_byte > start else node.end_byte
     header = source[start : min(end, start + LONGEST_SIGNATURE * 8)].decode(errors="replace")
     is_broken = any(child.is_error and child.start_byte < end for child in node.children)
@@ -176,6 +176,12 @@ def _definition(node: "Node", outer: "Node", source: bytes, depth: int, name: st
     signature = one_line(_BROKEN_LIST.sub(r"\1\2", header), LONGEST_SIGNATURE)
     line, first_line = named.start_point[0] + 1, outer.start_point[0] + 1
     return Definition(name, signature, line, first_line, row + bool(column), depth, is_variable)
+
+
+def _assigned_function(node: "Node") -> "Node | None":
+    """JavaScript also defines by assignment, as in `Cart.prototype.add = function` or `exports.add = () =>`."""
+    right = node.child_by_field_name("right") if node.type == "assignment_expression" else None
+    return right if right and right.type in ("function_expression", "generator_function", "arrow_function") else None
 
 
 def _name(node: "Node") -> str:

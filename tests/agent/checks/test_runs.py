@@ -33,6 +33,7 @@ def run_of(command, code=0, output=""):
         ("cp old.log /dev/stdout; pytest | tail -0", 0, GREEN, "unclear"),
         ("pytest | tail -3; sed -i s/a/b/ a.py", 0, GREEN, "unclear"),
         ("pytest | tail -3 && git status -s; ls", 0, GREEN, "passed"),
+        ("npx borp 2>&1 | tail -9", 0, "ℹ tests 9\nℹ pass 9\nℹ fail 0\n", "passed"),
         ("npm test | tail", 0, "# tests 9\n# pass  5\n# skip  2\n# fail  4\n", "failed"),
         ("npm test | tail -5", 0, "# pass  9\n# skip  2\n\n# ok\n", "passed"),
         ("set -o pipefail; npm test | tail -5 && git commit -am x", 128, "# pass  9\n\n# ok\n", "unclear"),

@@ -21,6 +21,7 @@ _WRAPPER = re.compile(
 _RUN_SCRIPT = r"(?:npm|pnpm|yarn|bun|composer|deno task)(?: (?:-s|--silent|-r))?(?: run(?:-script)?)?(?: -s| --silent)?"
 _TESTS = re.compile(
     r"(pytest|py\.test|unittest(?: discover)?|nose2|tox|nox|jest|vitest(?: run)?|mocha|ava|tap|playwright test|rspec"
+    r"|borp|tape|uvu|jasmine"
     r"|phpunit|pest|ctest|bats|(?:go|deno|dotnet|mix|swift|dart|flutter|rails|rake|hatch|bazel|sbt|zig build) test"
     rf"|cargo(?: \+\S+)? (?:test|nextest run)|(?:node|tsx)(?: --\S+)* --test|{_RUN_SCRIPT} (?:t|tests?)(?=$|[ :])"
     r"|(?:python[\d.]* )?manage\.py test"
@@ -30,7 +31,7 @@ _TESTS = re.compile(
     r"|(?:python[\d.]*|node|ruby)(?= (?:\S*/)?(?:test_[^/ ]*|[^/ ]*[._](?:test|spec)|test)\.\w+))(?![\w.])"
 )
 _CHECKS = re.compile(
-    r"(mypy|pyright|ruff check|flake8|pylint|tsc|eslint|biome (?:check|lint)|shellcheck|rubocop"
+    r"(mypy|pyright|ruff check|flake8|pylint|tsc|tsd|tstyche|eslint|biome (?:check|lint)|shellcheck|rubocop"
     r"|golangci-lint|py_compile|compileall|node --check|go (?:vet|build)|cargo(?: \+\S+)? (?:check|clippy|build)"
     r"|(?:dotnet|swift) build"
     rf"|{_RUN_SCRIPT} (?:lint|type-?check|check|build)|make(?: -j\S*)?(?: (?:all|build|lint))?$"
