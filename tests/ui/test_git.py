@@ -66,6 +66,7 @@ async def test_a_task_goes_from_a_worktree_to_a_pushed_commit(open_window, serve
     assert window.session.workspace.root == project
     window.click("Undo")
     await until(lambda: "Brought back" in window.notices)
+    assert window.notices == "Brought back rolltop/add-sea with its changes. The session goes on in its worktree."
 
     plant(project, {"c": "mine"})
     await hand_over(window, f"{KEYS}M", "would be overwritten")
@@ -195,3 +196,40 @@ async def test_a_hook_that_the_agent_changed_is_shown_before_it_runs(open_window
     await answer("Run them")
     await until(lambda: "Committed" in window.notices)
     assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("draft", ["", "something else"])
+async def test_a_worktrees_branch_is_named_after_its_first_prompt(open_window, server, project, draft):
+    git(project, "branch", "rolltop/add-sea")
+    window = await open_window(Launch(str(project)), mode="full")
+    window.type(draft)
+    window.press("Ctrl+Shift+O")
+    await until(window.chooser.isVisible)
+    window.send("main")
+    await until(lambda: "its own worktree" in window.notices)
+    window.composer.take()
+    server.script(call("shell", command="git branch --show-current > c"), say("Done"), say("Yes"))
+    await window.ask("!true")
+    await window.ask("add the sea")
+    await window.ask("is that all?")
+    assert (window.session.workspace.root / "c").read_text() == "rolltop/add-sea-2\n"
+    await until(lambda: window.git_status.value == "rolltop/add-sea-2 · 1 uncommitted")
+    assert window.sidebar.sessions.rows[1].branch == "rolltop/add-sea-2"
+    await accept(window, f"{KEYS}M", "Merged rolltop/add-sea-2 into main")
+    assert git(project, "branch", "--format=%(refname:short)").split() == ["main", "rolltop/add-sea"]
+
+
+async def test_a_merge_leaves_a_session_where_it_is_in_the_sidebar_and_a_prompt_lifts_it(open_window, server, project):
+    window = await open_window(Launch(str(project)), mode="full")
+    window.press("Ctrl+Shift+O")
+    await until(lambda: "its own worktree" in window.notices)
+    server.script(call("write", path="c", content="sea"), say("Done"), say("Hi"), say("Yes"))
+    await window.ask("older")
+    window.press("Ctrl+N")
+    await window.ask("newer")
+    await until(lambda: list(window.listed) == ["newer", "older"])
+    window.press("Ctrl+PgDown")
+    await accept(window, f"{KEYS}M", "Merged")
+    assert list(window.listed) == ["newer", "older"]
+    await window.ask("all done?")
+    await until(lambda: list(window.listed) == ["older", "newer"])

@@ -148,3 +148,15 @@ async def test_the_strip_leaves_the_plan_to_its_panel(window, server):
     assert (window.dock.current, window.progress.strip.isVisible()) == ("plan", False)
     window.dock.show_panel(None)
     assert window.progress.strip.plan.isVisible()
+
+
+async def test_beside_the_conversation_the_bar_shows_all_its_counts_and_a_comment_moves_no_row(open_window, project):
+    window, review = await in_repository(open_window, project)
+    await review.press("F")
+    await until(lambda: review.panel.width() <= 520)
+    bar, top = review.panel.bar, review.view.mapTo(window.frame, review.view.pos())
+    await review.press("N", "S", "C")
+    window.send("why?")
+    await until(lambda: bar.send.isVisible() and bar.send.width() >= bar.send.sizeHint().width())
+    assert review.total == "1 file · +2 −2 · 1 staged" and bar.total.width() >= bar.total.sizeHint().width()
+    assert review.view.mapTo(window.frame, review.view.pos()) == top

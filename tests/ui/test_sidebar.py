@@ -142,7 +142,7 @@ async def test_the_drawer_lists_pins_and_removes_one(window, server):
 
 
 def test_a_long_group_shows_its_newest_and_any_that_want_attention():
-    catalog = SimpleNamespace(state=lambda _: "", project=lambda folder: folder, worktree=lambda _: None)
+    catalog = SimpleNamespace(state=lambda _: "", project=lambda folder: folder, worktree=lambda _: None, prompted={})
     records = [SessionRecord(str(n), "/a", 0, 0, prompt=f"p{n}", unread=n == 4000) for n in range(5000)]
     catalog.records, outline = {record.id: record for record in records}, SidebarGroups()
     rows = outline.rows(records[3000], catalog)

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 
 from rolltop.core.errors import RolltopError
 from rolltop.ui.desktop.terminal import terminal_command
+from rolltop.ui.panels.catalog import PANELS
 from rolltop.ui.transcript.images import ImagesWidget
 from rolltop.ui.viewer import loading
 from rolltop.ui.viewer.document import CHUNK_CHARACTERS, TextDocument
@@ -21,7 +22,7 @@ from rolltop.ui.viewer.loading import load_file
 from rolltop.ui.viewer.quick_open import ranked
 from rolltop.ui.widgets.thumbnails import Thumbnail
 from tests.support.agent import until
-from tests.support.hands import row_with
+from tests.support.hands import open_panel, row_with
 from tests.support.scripted import call, say
 from tests.support.trees import plant
 
@@ -181,3 +182,15 @@ def test_the_systems_terminal_is_found_and_the_folder_stays_one_word(tmp_path):
     assert terminal_command("", folder, env, "linux") == ["konsole", "--workdir", str(folder)]
     assert terminal_command("", folder, env | {"TERMINAL": "mine"}, "linux") == ["mine"]
     assert terminal_command("", folder, env, "darwin") == ["open", "-a", "Terminal", str(folder)]
+
+
+async def test_an_image_that_a_sub_agent_read_opens_from_its_panel(window, server, project):
+    picture(300, 200).save(str(project / "plot.png"))
+    server.script(call("task", prompt="Look"), call("read", paths=["plot.png"]), say("A plot"), say("Seen"))
+    await window.ask("delegate")
+    panel = await open_panel(window, PANELS["subagents"].keys)
+    await row_with(panel.transcript, "A plot")
+    panel.transcript.expand_all()
+    images = await until(lambda: panel.transcript.findChild(ImagesWidget))
+    QTest.mouseClick(images, Qt.MouseButton.LeftButton, pos=QPoint(50, 50))
+    await until(lambda: window.dock.current == "file" and window.dock.panel.viewer.image.image.width() == 300)

@@ -73,6 +73,19 @@ class SessionWorktrees:
             return worktree
         raise RolltopError(f"This session is not in a worktree of its own, but in {record.workspace or 'no folder'}.")
 
+    async def name_after(self, record: SessionRecord, prompt: str) -> None:
+        """Names the branch of a session's worktree after a prompt that is about to be sent, if that is its first."""
+
+        def is_first(worktree: Worktree) -> bool:
+            return not any(next(self._store.log(one.id).branch().prompts(), None) for one in self._stored_in(worktree))
+
+        async with self._changing:
+            with suppress(RolltopError, OSError):  # the old name does no harm, and the prompt must go
+                worktree = await self.of(record)
+                first = await asyncio.to_thread(is_first, worktree)
+                if first and (checkout := await creation.checkout_git(worktree, self._services.supervisor)):
+                    await uninterruptible(creation.rename_branch(checkout, worktree, prompt))
+
     async def work(self, worktree: Worktree) -> WorktreeWork:
         return await merging.work_in(await self._git(Path(worktree.project)), worktree)
 
@@ -133,7 +146,7 @@ class SessionWorktrees:
             await asyncio.to_thread(inherit, self._store, worktree, folder)
             done = f"Brought back {worktree.branch} with its changes"
             await self._move(record, Path(folder), done, checkpoints=False)
-            return f"{done}. The session goes on in {folder}."
+            return f"{done}. The session goes on in its worktree."
 
         async with self._changing:
             return await uninterruptible(restore())

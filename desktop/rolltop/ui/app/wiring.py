@@ -181,6 +181,7 @@ def _panels(bench: Workbench) -> None:
     dock.toggled.connect(follow_dock)
     dock.entry_requested.connect(bench.conversation.transcript.jump_to)
     dock.skill_chosen.connect(use_skill)
+    dock.images_opened.connect(bench.viewer_commands.show_images)
     dock.open_path.connect(lambda path, line: spawn(bench.viewer_commands.open_path(path, line)))
 
 
@@ -224,6 +225,7 @@ def _git(bench: Workbench) -> None:
     offer.clicked.connect(bench.commands.actions["worktree"].trigger)
     bench.navigator.shown.connect(bench.git_commands.show_session)
     bench.catalog.changed.connect(bench.git_commands.follow_moves)
+    bench.conversation.draft_sender.before_sending = bench.git_commands.name_branch
     bench.frame.activated.connect(status.refresh)
     bench.open_sessions.listeners.append(status.on_event)
 

@@ -15,6 +15,7 @@ from rolltop.ui.state.navigator import is_blank
 from rolltop.ui.state.session_catalog import SessionCatalog
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.controls import key_name
+from rolltop.ui.widgets.dialogs import accepted
 from rolltop.ui.widgets.tasks import spawn
 from rolltop.ui.window.banners import Banners
 
@@ -46,6 +47,7 @@ class GitCommands(CommandGroup):
             UiCommand("git", "Git actions…", self._offer, "", "Ctrl+Alt+V", yields=True),
             command("commit", "Commit…", f"{KEYS}C", lambda: git().commit()),
             command("git-branch", "Switch or start a git branch…", f"{KEYS}B", lambda to: git().branch(to), "name"),
+            command("pull", "Pull", f"{KEYS}L", lambda: git().pull()),
             command("push", "Push…", f"{KEYS}P", lambda: git().push()),
             command("pull-request", "Open a pull request…", f"{KEYS}R", lambda: git().pull_request()),
             command("worktree", "New session in a worktree…", "Ctrl+Shift+O", lambda at: trees().start(at), "base"),
@@ -63,6 +65,14 @@ class GitCommands(CommandGroup):
         self.status.show_session(session)
         if left and left is not session and self.catalog.worktree(left.record.workspace):
             spawn(self._drop_if_unused(left))
+
+    async def name_branch(self, session: Session, prompt: str) -> None:
+        """Names a worktree's branch after its first prompt. That comes before the turn, which tells it to the model."""
+        record = session.record
+        if record.prompt[:1] in ("", "!") and not session.running and self.catalog.worktree(record.workspace):
+            await self.open_sessions.worktrees.name_after(record, prompt)
+            self.catalog.forget_worktree(record.workspace)
+            self.status.refresh()
 
     def follow_moves(self) -> None:
         """Opens sessions again that another process has moved, as `rolltop worktree merge` does."""
@@ -88,6 +98,7 @@ class GitCommands(CommandGroup):
         names = [
             "uncommitted",
             "commit",
+            "pull",
             "push",
             "pull-request",
             "git-branch",
@@ -102,28 +113,33 @@ class GitCommands(CommandGroup):
 
     async def _attempt(self, act: Callable[..., Awaitable[None]], *typed: str) -> None:
         """Runs an action, and shows git's own words if git refuses."""
-        from rolltop.ui.git.dialogs import show_refusal
+        from rolltop.ui.git.dialogs import RefusalDialog, prompt_about
         from rolltop.workspace.user_git import GitRefusedError
 
         id, workspace = self.session.id, self.session.workspace
         try:
             await act(*typed)
         except GitRefusedError as refusal:
-            if prompt := await show_refusal(self.theme, self.frame, refusal, workspace):
+            dialog = RefusalDialog(self.theme, self.frame, refusal)
+            if await accepted(dialog) and workspace:
+                prompt = "" if dialog.wants_pull else await prompt_about(refusal, workspace)
                 if self.session.id != id:
                     self.navigator.open(id)
-                self.composer.set_draft(self.composer.draft + Draft(prompt))
-                self.composer.setFocus()
+                if prompt:
+                    self.composer.set_draft(self.composer.draft + Draft(prompt))
+                    self.composer.setFocus()
+                else:
+                    self.registry.run("pull")
         self.status.refresh()
 
     def _git(self) -> "GitActions":
         from rolltop.ui.git.actions import GitActions
 
         common = self.theme, self.frame, self.chooser, self.banners, self.open_sessions, self.session
-        return GitActions(*common, self._unsent, self.status)
+        return GitActions(*common, self.registry.run, self._unsent, self.status)
 
     def _worktrees(self) -> "WorktreeActions":
         from rolltop.ui.git.worktree_actions import WorktreeActions
 
         common = self.theme, self.frame, self.chooser, self.banners, self.open_sessions, self.session
-        return WorktreeActions(*common, self.navigator, self.catalog, self.show_new_session, self.registry.run)
+        return WorktreeActions(*common, self.registry.run, self.navigator, self.catalog, self.show_new_session)

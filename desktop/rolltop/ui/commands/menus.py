@@ -24,7 +24,7 @@ MENUS = {
         "mode",
     ),
     "Git": (
-        "uncommitted commit push pull-request",
+        "uncommitted commit pull push pull-request",
         "git-branch worktree parallel",
         "merge discard undiscard",
     ),

@@ -1,6 +1,7 @@
 """Attaches files and images to the composer's draft, and sends the draft to a session."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QObject
@@ -33,6 +34,7 @@ class DraftSender(QObject):
     def __init__(self, composer: Composer) -> None:
         super().__init__(composer)
         self._composer = composer
+        self.before_sending: Callable[[Session, str], Awaitable[None]] | None = None  # gets the typed text
         self._in_order = asyncio.Lock()
         self._loading_history = LatestTask()
         composer.editor.image_given.connect(lambda image: spawn(self._attach_image(image)))
@@ -61,6 +63,8 @@ class DraftSender(QObject):
             async with self._in_order:
                 put = session.blobs.put
                 images = [Image(await asyncio.to_thread(put, one.data), one.mime, one.name) for one in draft.images]
+                if self.before_sending:
+                    await self.before_sending(session, draft.typed)
                 session.tell(Send(draft.text, tuple(images), queue))
         except RolltopError:
             self._composer.put_back(draft)

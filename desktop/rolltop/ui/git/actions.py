@@ -1,8 +1,9 @@
-"""Commits, branches, pushes and opens a pull request in the folder of a session, after asking what is needed."""
+"""Commits, branches, pulls, pushes and opens a pull request in a session's folder, after asking what is needed."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from rolltop.agent.session import Session
 from rolltop.core.egress import Sender, sending_for
 from rolltop.core.errors import RolltopError
 from rolltop.core.tasks import uninterruptible
+from rolltop.core.text import counted
 from rolltop.ui.git.dialogs import CommitDialog, GitDialog, changed_hooks_dialog
 from rolltop.ui.widgets.choice_list import ListChoice
 from rolltop.ui.widgets.chooser import Chooser
@@ -28,6 +30,7 @@ from rolltop.workspace import committing
 from rolltop.workspace.conflicts import merge_message
 from rolltop.workspace.shell_syntax import parse
 from rolltop.workspace.user_git import UserGit
+from rolltop.workspace.worktrees import pulling
 from rolltop.workspace.worktrees.creation import git_in
 from rolltop.workspace.worktrees.records import worktree_of
 
@@ -45,6 +48,7 @@ class RepositoryActions:
     banners: Banners
     open_sessions: OpenSessions
     session: Session
+    run: Callable[[str], None]  # a command, by its name
 
     @property
     def folder(self) -> Path:
@@ -109,6 +113,18 @@ class GitActions(RepositoryActions):
         if name and name != current and await self._hooks_may_run("switch"):
             await uninterruptible((committing.switch_branch if name in names else committing.start_branch)(git, name))
 
+    async def pull(self) -> None:
+        self.require_idle()
+        git = await self._git()
+        target = await committing.push_target(git)
+        self._require_allowed(await pulling.fetch_host(git, target.remote))
+        theirs = await self.waiting("Pulling…", pulling.fetch(git, target))
+        async with self.session.between_turns():
+            new = await self.waiting("Pulling…", uninterruptible(pulling.take_in(git, target, theirs)))
+        pulled = f"Pulled {counted(new, 'commit')} from {target.remote} into {target.branch}."
+        push = None if await git.contains(theirs, "HEAD") else ("Push…", partial(self.run, "push"))
+        self.banners.show(pulled if new else f"{target.remote} has nothing new for {target.branch}.", push)
+
     async def push(self) -> None:
         git = await self._git()
         if target := await self._confirmed(git, "Push {} to {}?", "Push"):
@@ -128,12 +144,15 @@ class GitActions(RepositoryActions):
 
     async def _confirmed(self, git: UserGit, question: str, verb: str) -> committing.PushTarget | None:
         target = await committing.push_target(git)
-        if target.host:
-            with sending_for(Sender(self.session.id, str(self.folder))):
-                self.open_sessions.services.egress.check_allowed(f"https://{target.host}/")
+        self._require_allowed(target.host)
         about = f"Its commits go to {target.host or 'a folder on this machine'}. What is uncommitted stays here."
         dialog = GitDialog(self.frame, question.format(target.branch, target.remote), about, verb)
         return target if await accepted(dialog) and await self._hooks_may_run("push") else None
+
+    def _require_allowed(self, host: str) -> None:
+        if host:
+            with sending_for(Sender(self.session.id, str(self.folder))):
+                self.open_sessions.services.egress.check_allowed(f"https://{host}/")
 
     async def _hooks_may_run(self, subcommand: str) -> bool:
         """Hooks run with the user's rights, so what the agent has changed in them is shown first, once."""

@@ -11,16 +11,18 @@ from rolltop.agent.worktrees.set_up import SCRIPT, SetUpScript
 from rolltop.core.approvals import Approval, Decision
 from rolltop.core.errors import RolltopError
 from rolltop.core.text import counted, fenced, first_few
-from rolltop.ui.widgets.controls import SubmitField, label, set_caption
+from rolltop.ui.widgets.controls import SubmitField, button, label, set_caption
 from rolltop.ui.widgets.dialogs import ConfirmDialog, accepted
 from rolltop.ui.widgets.layouts import column, framed
 from rolltop.ui.widgets.log_view import LogView
 from rolltop.ui.widgets.theme import Theme
 from rolltop.workspace.user_git import GitRefusedError
 from rolltop.workspace.workspace import Workspace
+from rolltop.workspace.worktrees.pulling import needs_pull
 from rolltop.workspace.worktrees.records import Worktree
 
 WIDTH, MOST_LISTED = 620, 200
+HAND_OVER = "Hand to the model"
 
 
 class GitDialog(ConfirmDialog):
@@ -82,13 +84,25 @@ def changed_hooks_dialog(theme: Theme, parent: QWidget, changed: ChangedScripts)
     return GitDialog(parent, "Run the changed hooks?", about, "Run them", diffs, loses=True)
 
 
-async def show_refusal(theme: Theme, parent: QWidget, refusal: GitRefusedError, workspace: Workspace | None) -> str:
-    """Shows git's words. Returns a prompt with them, masked, if the user wants to hand them to the model."""
-    words = _log(theme, "Git's output", refusal.words, 190)
-    dialog = GitDialog(parent, refusal.summary, "This is the output, as it was printed:", "Hand to the model", words)
-    set_caption(dialog.no, "Close")
-    if not (await accepted(dialog) and workspace):
-        return ""
+class RefusalDialog(GitDialog):
+    """Shows git's words. It is accepted to hand them to the model, or to pull if that is what a push lacks."""
+
+    def __init__(self, theme: Theme, parent: QWidget, refusal: GitRefusedError) -> None:
+        self.wants_pull = needs_pull(refusal)
+        why = "The remote has commits that this branch lacks. Pull them, and then push again. " * self.wants_pull
+        words, verb = _log(theme, "Git's output", refusal.words, 190), "Pull" if self.wants_pull else HAND_OVER
+        super().__init__(parent, refusal.summary, f"{why}This is the output, as it was printed:", verb, words)
+        set_caption(self.no, "Close")
+        if self.wants_pull:
+            self.add_button(button(HAND_OVER, self._hand_over))
+
+    def _hand_over(self) -> None:
+        self.wants_pull = False
+        self.accept()
+
+
+async def prompt_about(refusal: GitRefusedError, workspace: Workspace) -> str:
+    """A prompt with git's words, masked, that asks the model to mend the cause."""
     masked = await masked_printout(refusal.words, "git", workspace)
     return f"{refusal.summary}\n\n{fenced(masked[-8000:])}\n\n{refusal.advice}".strip()
 

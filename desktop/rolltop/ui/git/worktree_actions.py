@@ -27,7 +27,6 @@ class WorktreeActions(RepositoryActions):
     navigator: Navigator
     catalog: SessionCatalog
     show_new_session: Callable[[Session], None]
-    run: Callable[[str], None]
 
     async def start(self, typed: str) -> None:
         bases = [typed.strip()] if typed else await self.open_sessions.worktrees.bases(self.folder)

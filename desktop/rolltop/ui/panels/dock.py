@@ -20,6 +20,7 @@ class Dock(QWidget):
     toggled = Signal(bool)
     entry_requested = Signal(int)
     open_path = Signal(str, int)
+    images_opened = Signal(object, int)
     skill_chosen = Signal(str)
 
     def __init__(self, theme: Theme, create_panel: Callable[[str], Panel]) -> None:
@@ -67,6 +68,7 @@ class Dock(QWidget):
             panel.setAccessibleName(PANELS[name].title)
             panel.entry_requested.connect(self.entry_requested)
             panel.open_path.connect(self.open_path)
+            panel.images_opened.connect(self.images_opened)
             panel.close_requested.connect(lambda: self.show_panel(None))
             panel.skill_chosen.connect(self.skill_chosen)
             self._stack.addWidget(panel)

@@ -26,6 +26,7 @@ class Panel(QWidget):
 
     entry_requested = Signal(int)
     open_path = Signal(str, int)
+    images_opened = Signal(object, int)
     skill_chosen = Signal(str)
     close_requested = Signal()
     own_header = False  # it has a bar of its own, with a button for `close_requested`

@@ -33,6 +33,7 @@ class SubagentsPanel(Panel):
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.picker.activated.connect(lambda _: self.point_at(self.picker.currentData()))
         self.transcript.open_path.connect(self.open_path)
+        self.transcript.images_opened.connect(self.images_opened)
 
     def show_session(self, session: Session) -> None:
         if session is not self._session:

@@ -12,15 +12,18 @@ from rolltop.ui.review.scopes import scope_name
 from rolltop.ui.review.state import ReviewState
 from rolltop.ui.widgets.controls import ElidedLabel, IconButton, Pill, button, key_name, set_caption
 from rolltop.ui.widgets.formatting import join_facts
-from rolltop.ui.widgets.layouts import row
+from rolltop.ui.widgets.layouts import column, framed, row
 from rolltop.ui.widgets.theme import Theme
 from rolltop.ui.window.frame import HEADER_HEIGHT
 
-ROOM_FOR_ALL = 640
+ROOM_FOR_ALL, ROOM_FOR_ONE_LINE, BELOW = 640, 860, 8
 
 
 class ReviewBar(QFrame):
-    """`run` takes the name of an action."""
+    """`run` takes the name of an action.
+
+    In a narrow bar the totals have a line of their own. Only the width decides that, so no click moves the rows below.
+    """
 
     def __init__(self, theme: Theme, run: Callable[[str], None]) -> None:
         super().__init__()
@@ -39,7 +42,11 @@ class ReviewBar(QFrame):
         self.scope.clicked.connect(lambda: run("scope"))
         close = IconButton(theme, "close", "Close the panel", clicked=partial(run, "close"))
         buttons = row(self._find, self._split, self._fill, close, gap=2)
-        self.setLayout(row(self.scope, self.total, None, self.send, self.commit, buttons, margins=(9, 0, 9, 0)))
+        self._first = row(self.scope, self.total, None, self.send, self.commit, buttons, margins=(9, 0, 9, 0))
+        self._second = row(margins=(17, 0, 9, BELOW))
+        first = framed(self._first)
+        first.setFixedHeight(HEADER_HEIGHT - 1)
+        self.setLayout(column(first, self._second, gap=0))
         self.setProperty("look", "header")
         self.setFixedHeight(HEADER_HEIGHT)
 
@@ -50,6 +57,7 @@ class ReviewBar(QFrame):
         self.commit.setVisible(bool(state and state.reader.repository))
         self.scope.setVisible(bool(state))
         self.total.show_text(_totals(state) if state else "")
+        self._place_total()
         if state and (name := scope_name(state)) != self.scope.value:
             self.scope.show_text(name)
 
@@ -62,6 +70,15 @@ class ReviewBar(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._find.setVisible(self.width() >= ROOM_FOR_ALL)
+        self._place_total()
+
+    def _place_total(self) -> None:
+        below = self.width() < ROOM_FOR_ONE_LINE and bool(self.total.text())
+        line, other = (self._second, self._first) if below else (self._first, self._second)
+        if line.indexOf(self.total) < 0:
+            other.removeWidget(self.total)
+            line.insertWidget(0 if below else 1, self.total)
+            self.setFixedHeight(HEADER_HEIGHT + (self.total.sizeHint().height() + BELOW) * below)
 
 
 def _title(name: str) -> str:

@@ -46,12 +46,16 @@ class SidebarRow(Record, frozen=True):
 
 @dataclass
 class SidebarGroups:
-    """Groups sessions into rows, and tracks how far each group is open. An open, unread or running one always shows."""
+    """Groups sessions into rows, and tracks how far each group is open. An open, unread or running one always shows.
+
+    The latest come first. But once a session has been opened, only a prompt moves it, and no step or merge does.
+    """
 
     folded: set[str] = field(default_factory=lambda: {ARCHIVED})
     shown: dict[str, int] = field(default_factory=dict)
     _share: int = FEWEST_SHOWN
     _groups: dict[str, list[SessionRecord]] = field(default_factory=dict)
+    _opened: dict[str, float] = field(default_factory=dict)  # by id, a session's time when it was first shown
     _sorted: tuple[object, object] = (None, None)  # what `_groups` was made from
 
     def fold(self, key: str) -> None:
@@ -65,13 +69,15 @@ class SidebarGroups:
         records, id = catalog.records, current.id
         if self._sorted[0] is not records or self._sorted[1] is not current:
             self._sorted = records, current
+            self._opened.setdefault(id, current.updated)
             self._sort(records.values() if id in records else (current, *records.values()), id, catalog)
         return [row for key, members in self._groups.items() for row in self._group(key, members, id, catalog)]
 
     def _sort(self, records: Iterable[SessionRecord], current: str, catalog: SessionCatalog) -> None:
         project = cache(catalog.project)
         groups: defaultdict[str, list[SessionRecord]] = defaultdict(list)
-        for record in records:
+        held = self._opened | catalog.prompted
+        for record in sorted(records, key=lambda one: -held.get(one.id, one.updated)):
             if record.prompt or record.title or record.draft or record.pending or record.id == current:
                 groups[ARCHIVED if record.archived else project(record.workspace)].append(record)
         self._share = max(FEWEST_SHOWN, SCREENFUL // max(1, len(groups.keys() - {ARCHIVED})))

@@ -26,6 +26,7 @@ class SessionCatalog(QObject):
         super().__init__()
         self._open_sessions, self._sessions = open_sessions, open_sessions.services.store.sessions
         self.records: dict[str, SessionRecord] = {}  # by id, the newest first
+        self.prompted: dict[str, float] = {}  # by id, when a session last got a message in this process
         self._home = open_sessions.services.home
         self._worktrees: dict[str, Worktree | None] = {}  # by workspace
         self._discarders: set[str] = set()
@@ -55,6 +56,10 @@ class SessionCatalog(QObject):
         if workspace not in self._worktrees:  # a new session's, which no reload has seen
             self._worktrees[workspace] = worktree_of(self._home, workspace)
         return self._worktrees[workspace]
+
+    def forget_worktree(self, workspace: str) -> None:
+        """Has a workspace's worktree read again when it is next asked for."""
+        self._worktrees.pop(workspace, None)
 
     def project(self, workspace: str) -> str:
         """The project's own folder for a workspace in a worktree, and any other workspace as it is."""
@@ -146,7 +151,8 @@ class SessionCatalog(QObject):
         match event:
             case TurnStarted() | ApprovalAsked() | ApprovalSettled():
                 self.changed.emit()
-            case Appended(Entry(body=User())):
+            case Appended(Entry(ts=ts, body=User())):
+                self.prompted[session.id] = ts
                 spawn(self._reload_after_request(session.id))
             case Idle():
                 self.changed.emit()

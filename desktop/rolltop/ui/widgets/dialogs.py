@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QDialog, QFrame, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QLayout, QLineEdit, QPushButton, QWidget
 
 from rolltop.ui.widgets.controls import button, label
 from rolltop.ui.widgets.layouts import LayoutItem, column, framed, row, scrolling
@@ -23,11 +23,18 @@ class ConfirmDialog(QDialog):
         for one in (self.yes, self.no):
             one.setAutoDefault(True)  # Enter presses the one that has the focus
         (self.no if loses else self.yes).setDefault(True)
-        buttons = row(None, self.no, self.yes, gap=8)
+        self._buttons = buttons = row(None, self.no, self.yes, gap=8)
         self.setLayout(column(label(title, "heading", wrap=True), body, 8, buttons, gap=10, margins=(22, 20, 22, 18)))
         self.setMinimumWidth(420)
         self.resize(420, self.heightForWidth(420))
         (self.no if loses else body).setFocus()
+
+    def add_button(self, third: QPushButton) -> None:
+        """Puts another choice between the two."""
+        third.setAutoDefault(True)
+        self._buttons.insertWidget(self._buttons.indexOf(self.yes), third)
+        self.setTabOrder(self.no, third)
+        self.setTabOrder(third, self.yes)
 
 
 def show_dialog(dialog: QDialog) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -52,7 +53,7 @@ async def add_worktree(project: UserGit, home: Home, base: str = "", about: str 
             raise RolltopError(f"{top} has no branch, tag or commit {base!r}. `git branch --all` lists the branches.")
         raise RolltopError(f"{top} has no commit yet, and a worktree starts from one. Commit first.")
     slot = worktrees_folder(home) / f"{top.name}-{os.urandom(4).hex()}"
-    branch = await _new_branch(project, about, start)
+    branch = await _claim_name(project, _name_from(about), ("--no-track",), (start,))
     worktree = Worktree(str(slot), str(slot / top.name), str(top), branch, base or await project.branch(), start)
     try:
         await asyncio.to_thread(slot.mkdir, parents=True)
@@ -80,11 +81,29 @@ async def copy_uncommitted(source: UserGit, target: UserGit, leave_out: tuple[st
     await target.run("reset", "--quiet")
 
 
-async def _new_branch(project: UserGit, about: str, start: str) -> str:
+async def rename_branch(checkout: UserGit, worktree: Worktree, about: str) -> None:
+    """Names a worktree's branch after the words `about`, unless it has been pushed or is no longer checked out."""
+    name, old = _name_from(about), worktree.branch
+    if not name or re.fullmatch(rf"{BRANCH_PREFIX}{name}(-\d+)?", old):
+        return
+    if await checkout.branch() == old and old not in await _pushed(checkout):
+        branch = await _claim_name(checkout, name, ("--move", old))
+        await asyncio.to_thread(save, replace(worktree, branch=branch))
+
+
+def _name_from(about: str) -> str:
     words = [word for word in re.findall(r"[^\W_]+", about[:200].lower()) if word not in _FILLERS]
-    name = "-".join(words[:_NAME_WORDS])[:_NAME_LENGTH].rstrip("-")
+    return "-".join(words[:_NAME_WORDS])[:_NAME_LENGTH].rstrip("-")
+
+
+async def _pushed(git: UserGit) -> list[str]:
+    return (await git.run("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")).split()
+
+
+async def _claim_name(project: UserGit, name: str, before: Sequence[str], after: Sequence[str] = ()) -> str:
+    """Runs `git branch` with the first free form of `name` between the other arguments, and returns that form."""
     # A name that was pushed before would have this branch's push rejected, or add it to another pull request.
-    pushed = (await project.run("for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")).split()
+    pushed = await _pushed(project)
     numbers = count(1)
     while True:
         number = next(numbers)
@@ -92,7 +111,7 @@ async def _new_branch(project: UserGit, about: str, start: str) -> str:
         if branch in pushed:
             continue
         try:
-            await project.run("branch", "--no-track", branch, start)
+            await project.run("branch", *before, branch, *after)
         except RolltopError:
             if not await project.commit_of(f"refs/heads/{branch}"):
                 raise

@@ -46,18 +46,31 @@ async def merge(project: UserGit, worktree: Worktree, message: str) -> WorktreeW
         return work
     result = await _commit(project, work.tree, message, work.tip) if work.tree else work.tip
     if not await project.contains(result, head):
-        tree, conflicts = await _merged_tree(project, head, result)
-        if conflicts:
-            advice = f"Commit your work here, run `git merge {work.target}`, resolve the conflicts and commit."
-            words = conflicts.replace(head, work.target).replace(result, worktree.branch)
-            raise GitRefusedError(f"The worktree conflicts with {work.target}. Nothing was changed.", words, advice)
-        result = await _commit(project, tree, f"Merge branch '{worktree.branch}'", head, result)
+        summary = f"The worktree conflicts with {work.target}. Nothing was changed."
+        advice = f"Commit your work here, run `git merge {work.target}`, resolve the conflicts and commit."
+        sides = {head: work.target, result: worktree.branch}
+        result = await merge_commit(project, sides, f"Merge branch '{worktree.branch}'", summary, advice)
+    await advance(project, head, result)
+    await _fetch_submodules(project, worktree, head, result)
+    return work
+
+
+async def merge_commit(git: UserGit, sides: dict[str, str], message: str, summary: str, advice: str) -> str:
+    """Makes the commit that merges two `sides`, given with their names. A conflict raises `summary` and `advice`."""
+    tree, conflicts = await _merged_tree(git, *sides)
+    if conflicts:
+        for commit, name in sides.items():
+            conflicts = conflicts.replace(commit, name)
+        raise GitRefusedError(summary, conflicts, advice)
+    return await _commit(git, tree, message, *sides)
+
+
+async def advance(project: UserGit, head: str, result: str) -> None:
+    """Moves the branch and its files from `head` on to `result`, and keeps what is uncommitted."""
     await project.attempt("update-index", "-q", "--refresh")
     done = await project.attempt("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", "--quiet", result)
     if done.code and not await _advance_under_edits(project, head, result):
         raise GitRefusedError("Your own work in the project is in the way. Nothing was changed.", printed(done))
-    await _fetch_submodules(project, worktree, head, result)
-    return work
 
 
 async def _fetch_submodules(project: UserGit, worktree: Worktree, head: str, result: str) -> None:
@@ -93,7 +106,7 @@ async def _advance_under_edits(project: UserGit, head: str, result: str) -> bool
     The edits stay uncommitted, and staged if they were. Returns False, with nothing changed, if they conflict.
     """
     added = await project.names("diff-tree", "-r", "--name-only", "--diff-filter=A", head, result)
-    if await asyncio.to_thread(_any_in_the_way, project, added):
+    if await asyncio.to_thread(any_in_the_way, project, added):
         return False
     async with project.spare_index() as env:
         staged = await project.run("write-tree", env=env)
@@ -108,12 +121,12 @@ async def _advance_under_edits(project: UserGit, head: str, result: str) -> bool
         if (await project.attempt("read-tree", "-m", "-u", edited, new_edited, env=env)).code:
             await project.run("read-tree", "-m", "-i", new_staged, staged)
             return False
-    await project.run("update-ref", "-m", "rolltop: merge a worktree", "HEAD", result, head)
+    await project.run("update-ref", "-m", "rolltop: merge", "HEAD", result, head)
     await project.attempt("update-index", "-q", "--refresh")
     return True
 
 
-def _any_in_the_way(project: UserGit, added: list[str]) -> bool:
+def any_in_the_way(project: UserGit, added: list[str]) -> bool:
     """Whether a new file would replace something, which `read-tree` does to ignored files without a word."""
     paths = [project.repository.top / name for name in added]
     folders = {folder for path in paths for folder in path.parents if project.repository.top in folder.parents}
