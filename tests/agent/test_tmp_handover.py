@@ -83,6 +83,7 @@ async def test_a_reopened_session_has_its_small_files_and_is_told_once_of_the_re
 ):
     made = f"echo one > {path}; truncate -s 11M /tmp/large.bin; mkdir /tmp/linked; ln -s /etc/hostname /tmp/linked/a"
     made += "; mkdir /tmp/checkout; seq 400 | split -l 1 - /tmp/checkout/"
+    made += "; ls /tmp/nonesuch /tmp/copy-$HOME; touch /tmp/brief; rm /tmp/brief"
     reading = call("shell", command=f"cat {path}")
     server.script(call("shell", command=made), say("One."), reading, say("Two."), reading, say("Three."))
     id = None

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These go by Lin
 CAUSED = {
     "touch ~/.local/bin/new; echo done": ".local/bin/new is read-only",
     "cd ~/.local/bin && touch new": "That path is read-only",
-    "touch .git/index.lock || true": "nothing but git",
+    "touch .git/index.lock || true": ".git is read-only for scripts and other programs",
     "touch .git/config.lock": "settings and hooks",
     "cat ~/notes/today": "notes/today is hidden",
     "cat ~/notes/today | wc -l": "notes/today is hidden",
@@ -82,7 +82,7 @@ async def test_git_that_fails_quietly_or_names_no_path_is_explained(bench, proje
     result = await bench.shell("v=x; echo $v >> log; git stash; sh -c true; git stash pop; echo done")
     assert result.status == "ok" and "git stash did nothing" in result.text
     result = await bench.shell("sh -c 'echo new > x'; git hash-object -w x")
-    assert "nothing but git" in result.text and "outside=" not in result.text
+    assert "read-only for `git hash-object -w x`" in result.text and "outside=" not in result.text
 
 
 async def test_a_deny_rule_is_named_as_the_cause_and_leaving_is_not_offered(bench, project):
@@ -122,3 +122,24 @@ def test_no_output_breaks_it_or_blames_a_sandbox_that_hides_nothing(project):
     for _ in range(200):
         command, output = ("".join(generator.choices(pieces, k=12)) for _ in range(2))
         assert sandbox_hints(command, output, True, view) == []
+
+
+async def test_the_part_of_a_line_that_keeps_git_from_writing_is_named(bench, project):
+    setup = "git init -q; git config user.name A; git config user.email a@example.com; git add .; git commit -qm one"
+    subprocess.run(f"{setup}; git commit -qm two --allow-empty", shell=True, cwd=project, check=True)
+    editor = "sed -i 1s/pick/edit/"
+    for command, hint in {
+        f"GIT_SEQUENCE_EDITOR='{editor}' git rebase -i HEAD~": "with GIT_SEQUENCE_EDITOR set",
+        f"git -c sequence.editor='{editor}' rebase -i HEAD~": "--autosquash",
+        'echo x >> log; save() { git add "$1"; }; save log': "in a shell function",
+        "save() { git stash -q; }; save; true": "in a shell function",
+        'g() { git "$@" 2>/dev/null; }; g add log; true': "in a shell function",
+        "for f in log; do git add $f; done": "in a loop",
+        "f=log; git add $f": "without variables",
+    }.items():
+        assert hint in (await bench.shell(command)).text.partition("[Sandbox: ")[2], command
+    for command in (
+        'touch x; g() { git "$@" 2>/dev/null; }; g status',
+        "git clone -q . /tmp/copy; cd /tmp/copy; save() { git add . 2>/dev/null; }; save",
+    ):
+        assert "[Sandbox" not in (await bench.shell(command)).text, command

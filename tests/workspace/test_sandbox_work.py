@@ -38,7 +38,7 @@ async def test_git_reads_from_a_subfolder_and_a_worktree(repository, home, place
         )
         status, diff, log = result.text.splitlines()
         assert status.endswith("f") and "1 insertion" in diff and log == "first" and not bench.asked
-        assert "nothing but git" in (await bench.shell("sh -c 'git commit -am second'")).text
+        assert "Run git directly" in (await bench.shell("sh -c 'git commit -am second'")).text
 
 
 async def test_a_commit_and_a_push_take_one_approval_that_can_be_remembered(repository, home):

@@ -1,5 +1,6 @@
 """The reducer that computes what the model sees from the log's entries and nothing else."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -44,6 +45,7 @@ class Projection:
         self.drafts: dict[tuple[int, str, frozenset[str]], Stub] = {}  # planned stubs, by entry, depth and names kept
         self.names: dict[tuple[int, int], Counter[str]] = {}  # that planning has counted, by entry and size
         self.changed: dict[int, tuple[str, ...]] = {}  # the files that each call changed, by its result
+        self.last_job = 0  # the highest number that the model was given for a job
         self.pins: set[int] = set()
         self.restored: set[int] = set()  # the user asked for these, so saving money is no reason to fold them
         self.user_words: set[int] = set()  # what can hold the user's own words: refusals, answers, MCP prompts
@@ -129,6 +131,8 @@ class Projection:
         elif isinstance(body, ToolResult) and self.setup:
             self.usage.delegated(body.spent_on or self.setup.model, body.spent)
             self.usage.has_cut |= body.shaped is not None
+            if job := re.match(r"job (\d{1,9})\b", body.summary):
+                self.last_job = max(self.last_job, int(job[1]))
             if body.diffs:
                 self.changed[entry.id] = tuple(diff.path for diff in body.diffs if diff.change != "unchanged")
         elif isinstance(body, Notice) and self.setup:

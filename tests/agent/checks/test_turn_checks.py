@@ -285,3 +285,15 @@ async def test_only_new_findings_in_changed_files_follow_and_no_step_waits(start
     await session.settled()
     assert last_sent(server).splitlines()[1:] == ["a.py:3: BAD = 'new'"]
     assert bodies(session, TurnEnd)[-1].verdict.line == "Not checked · 1 new finding"
+
+
+async def test_a_job_number_is_not_given_again_after_a_restart(start_app, server, project):
+    id = None
+    for number in (1, 2, 3):
+        app = start_app()
+        session = app.open(id) if id else app.create(project)
+        server.script(shell("sleep 60", background=True), DONE)
+        await ask(session, "go")
+        assert f"This is job {number}." in last_sent(server)
+        id = session.id
+        await app.aclose()

@@ -157,6 +157,7 @@ class JobList:
 
     def __init__(self) -> None:
         self._jobs: dict[int, Job] = {}
+        self._last_id = 0
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._listeners: list[Callable[[], None]] = []
         self._timer: asyncio.TimerHandle | None = None
@@ -175,8 +176,12 @@ class JobList:
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 
+    def number_after(self, id: int) -> None:
+        """Keeps new jobs from getting the numbers up to `id`, which an earlier process gave out."""
+        self._last_id = max(self._last_id, id)
+
     def add(self, job: Job) -> None:
-        job.id = max(self._jobs, default=0) + 1
+        job.id = self._last_id = self._last_id + 1
         for old in [old for old in self if not old.running][:-_KEPT_ENDED]:
             del self._jobs[old.id], self._tasks[old.id]
         self._jobs[job.id] = job

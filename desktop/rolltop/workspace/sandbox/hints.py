@@ -11,13 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rolltop.core.record import Record
+from rolltop.workspace.git.obstacles import fails_unseen, why_read_only
 from rolltop.workspace.sandbox.layout import SandboxLayout, access_to, project_top, real, user_home
 
 OUTSIDE = 'call again with outside="<why>"'
-_GIT = (
-    ".git is writable only for a command that is nothing but git (with cd, and pipes into head or grep). "
-    "Run the git part as a command of its own."
-)
 # The patterns are compiled on first use, which keeps them out of Rolltop's start.
 _READ_ONLY = r"[Rr]ead-only file system|EROFS|Device or resource busy|(Operation not permitted|EPERM)"
 _MISSING = (
@@ -91,7 +88,8 @@ class CommandView(Record, frozen=True):
 
 def worth_examining(command: str, output: str, code: int | None) -> bool:
     """Rules a hint out quickly, for the many commands that went well and name no path beyond the workspace."""
-    return bool(code or len(output) > _EXAMINED or re.search(r"[~$]|\.\.|[\s\"'=]/", command) or ": " in output)
+    suspect = re.search(r"[~$]|\.\.|[\s\"'=]/|/dev/null|\bstash\b", command)
+    return bool(code or len(output) > _EXAMINED or suspect or ": " in output)
 
 
 def sandbox_hints(command: str, output: str, failed: bool, view: CommandView) -> list[str]:
@@ -167,7 +165,9 @@ def _from_command(command: str, errors: list[str], failed: bool, view: CommandVi
         for port in sorted(view.closed_ports().intersection(map(int, ports))):
             yield f"Port {port} is a service on the user's machine, closed to commands. Call again with port={port}."
     if re.search(rf"(?m)(^|[;&|(])\s*{_STASHES}", first_line) and _git_is_read_only(view):  # it fails without a word
-        yield f"git stash did nothing, so the files stayed as they were. {_GIT}"
+        yield f"git stash did nothing, so the files stayed as they were. {why_read_only(command)}"
+    elif "git" in command and _git_is_read_only(view) and fails_unseen(command):
+        yield why_read_only(command)
 
 
 def _git_is_read_only(view: CommandView) -> bool:
@@ -194,9 +194,9 @@ def _failed_write(line: str, command: str, found: re.Match[str], view: CommandVi
         if ".git/worktrees" in line and "worktree add" in command:
             return "Adding a worktree needs approval. `git clone . /tmp/NAME` needs none, and all git works there."
         if not view.writes_git:
-            return _GIT
+            return why_read_only(command)
     if certain and not paths and re.match("error|fatal", line) and "git " in command and _git_is_read_only(view):
-        return _GIT
+        return why_read_only(command)
     if "busy" in found[0] and (shared := [path for path in paths if path in view.shared]):
         return f"{shared[-1]} is in the machine's own /tmp. Commands can write into it, but not replace or remove it."
     if not barred and (not certain or any(access_to(view.layout, path) != "write" for path in paths)):

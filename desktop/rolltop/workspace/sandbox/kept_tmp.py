@@ -32,11 +32,16 @@ def put_away(tmp: ScratchFolder, kept: Path) -> None:
                 (kept / "files").mkdir(0o700, parents=True, exist_ok=True)
                 if not os.path.lexists(kept / "files" / path.name):
                     shutil.move(path, kept / "files" / path.name)
+    if tmp.is_made:
+        with suppress(OSError):
+            kept.mkdir(parents=True, exist_ok=True)
+            lost = {path.name for path in tmp.entries()} | (_lost(kept) or set())
+            (kept / "lost.json").write_text(json.dumps(sorted(lost)))
     if shared := {path.name: found for path in tmp.shared() if not tmp.holds(path.name) and (found := _identity(path))}:
         with suppress(OSError):
             kept.mkdir(parents=True, exist_ok=True)
             (kept / "shared.json").write_text(json.dumps(shared))
-    for other in kept.parent.glob("*") if sizes else ():
+    for other in kept.parent.glob("*") if tmp.is_made else ():
         with suppress(OSError):
             if other.stat().st_mtime < time.time() - _UNUSED_DAYS * 86400:
                 delete_folder(other)
@@ -51,7 +56,15 @@ def bring_back(tmp: ScratchFolder, kept: Path) -> None:
         for name, identity in json.loads((kept / "shared.json").read_text()).items():
             if _identity(TMP / name) == identity:
                 tmp.share_again(name)
+    tmp.lost = _lost(kept)
     delete_folder(kept)
+
+
+def _lost(kept: Path) -> set[str] | None:
+    """The entries that were not kept, or None if no closing has recorded them."""
+    with suppress(OSError, ValueError):
+        return set(json.loads((kept / "lost.json").read_text()))
+    return None
 
 
 def _identity(path: Path) -> list[int]:

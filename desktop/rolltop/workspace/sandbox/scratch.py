@@ -43,6 +43,7 @@ class ScratchFolder:
         self._lent: set[str] = set()
         self._claimed: set[str] = set()
         self.takes_new_files = True  # unset in the modes whose commands all run outside the sandbox
+        self.lost: set[str] | None = None  # the entries that went when the session last closed; unknown after a crash
 
     @cached_property
     def parent(self) -> Path:
@@ -56,9 +57,13 @@ class ScratchFolder:
         return self.parent / "tmp"
 
     @property
+    def is_made(self) -> bool:
+        return self._parent is not None
+
+    @property
     def in_use(self) -> bool:
         """Whether the session has the folder, or may come to. In the other modes, /tmp is simply the machine's."""
-        return self.takes_new_files or self._parent is not None
+        return self.takes_new_files or self.is_made
 
     @property
     def seen_as(self) -> Path:
@@ -121,8 +126,9 @@ class ScratchFolder:
         return {name for name in self.names_in(errors) - self._claimed if os.path.lexists(self.folder / name)}
 
     def lost_names_in(self, arguments: str) -> set[str]:
-        """Returns the entries named in a call's JSON arguments that are neither here nor in the machine's /tmp."""
-        names = self.names_in(re.sub(r"\\.", " ", arguments))
+        """Returns the lost entries that a call's JSON arguments name. A name with a variable in it is none."""
+        names = self.names_in(re.sub(r"\\.|/tmp/[\w.-]*\$", " ", arguments))
+        names = names if self.lost is None else names & self.lost
         return {name for name in names if not (self.holds(name) or os.path.lexists(TMP / name))}
 
     def give_away(self, name: str) -> bool:
