@@ -15,6 +15,7 @@ from rolltop.core.errors import RolltopError
 from rolltop.core.home import Home
 from rolltop.core.settings import SafetySettings
 from rolltop.workspace.denied import DeniedPaths
+from rolltop.workspace.git.obstacles import why_read_only
 from rolltop.workspace.git.workspace_git import WorkspaceGit
 from rolltop.workspace.processes.environment import find_shell
 from rolltop.workspace.processes.jobs import Job, JobList
@@ -53,7 +54,7 @@ class Workspace:
         self.masks = Masks()
         self.masks.learn_environment(os.environ)
         self.sandbox = Sandbox(self.root, home, supervisor, settings, self.owner)
-        self.runner = CommandRunner(self.sandbox, self.masks, egress)
+        self.runner = CommandRunner(self.sandbox, self.masks, egress, why_read_only)
         self.opened = time.time()
         self.denied = DeniedPaths(self.root)
         # Set by whoever reads the folder's settings: its rules, its variables, and its trusted hooks' scripts.

@@ -10,6 +10,7 @@ from rolltop.agent.checks.runner_output import tally_of
 from rolltop.agent.checks.runs import Execution, judge
 
 GREEN, RED = "...\n3 passed in 0.02s\n", "..F\n==== 1 failed, 2 passed in 0.02s ====\n"
+WHOLE = "...      [100%]\n3 passed in 0.02s\n"
 CARGO = "test result: ok. {} passed; 0 failed; 0 ignored; 0 measured; {} filtered out; finished in 0.00s\n"
 
 
@@ -38,6 +39,12 @@ def run_of(command, code=0, output=""):
         ("npm test | tail -5", 0, "# pass  9\n# skip  2\n\n# ok\n", "passed"),
         ("set -o pipefail; npm test | tail -5 && git commit -am x", 128, "# pass  9\n\n# ok\n", "unclear"),
         ("pytest | head -1", 0, "...\n", "unclear"),
+        ("pytest -q 2>&1; flake8; python bug.py", 0, f"{WHOLE}fixed\n", "passed"),
+        ("pytest -q >log; python old.py", 0, WHOLE, "unclear"),
+        ("pytest -q; python old.py", 0, RED + WHOLE, "unclear"),
+        ("pytest -qq; cat old.log", 0, f"..  [ 50%]\nF  [100%]\nFAILED a.py::b\n{WHOLE}", "unclear"),
+        ("pytest -q; cat old.log", 0, f"ImportError in conftest\n{WHOLE}", "unclear"),
+        ("pytest -q | tail -2; flake8", 1, f"{WHOLE}a.py:1:1: E501\n", "failed"),
         ("pytest | sed 's/1 failed, //'", 0, GREEN, "unclear"),
         ("set -o pipefail; pytest | head -1", 0, "...\n", "passed"),
         ("pytest || true", 0, RED, "failed"),
@@ -93,6 +100,11 @@ def test_what_only_looks_like_a_run_is_none(command):
     assert run_of(command) is None
 
 
+def test_a_pass_names_only_the_checkers_that_are_known_to_have_passed():
+    assert run_of("pytest | tail -1; flake8; ls", 0, f"{GREEN}a.py:1:1: E501\n").rerun == "pytest"
+    assert run_of("pytest | tail -1; flake8", 0, GREEN).rerun == "pytest && flake8"
+
+
 def test_tests_that_ran_are_not_said_to_have_failed_to_start():
     run = run_of("pytest | tail -1; ruff check", 127, f"{GREEN}bash: ruff: command not found")
     assert run.outcome == "unclear" and run.note.endswith("passed, but another command could not be started")
@@ -117,6 +129,7 @@ def test_a_run_of_some_tests_is_partial(command, partial):
     ("output", "counts"),
     [
         ("\x1b[32m== 2 passed, 1 skipped, 3 warnings in 61.2s (0:01:01) ==\x1b[0m", "2 passed, 1 skipped"),
+        ("473 passed, 2 xfailed, 1 xpassed in 0.59s\n", "473 passed, 2 xfailed, 1 xpassed"),
         (f"captured:\n{RED}more\n{GREEN}", "3 passed"),
         ("Ran 5 tests in 0.1s\n\nFAILED (failures=1, errors=1, skipped=1)\n", "2 failed, 2 passed, 1 skipped"),
         ("Test Suites: 1 failed, 1 passed, 2 total\nTests:       4 passed, 4 total\n", "1 failed, 4 passed"),

@@ -77,3 +77,22 @@ def test_whole_files_count_too():
 def test_the_line_named_is_not_an_old_one_that_reads_like_a_new_one():
     before = "A = [\n    1,\n]\n\ndef test_a():\n    assert f(\n        2,\n    )\n"
     assert suite_change(PYTHON, before, before.replace("2,", "[3,\n        ]")).line == 7
+
+
+CASES = '@pytest.mark.parametrize("a, b", [\n    (1, [\n        2,\n    ]),\n    (3, 4),\n])\n'
+CASES += "def test_a(a, b):\n    assert a\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        ("    (3, 4),\n", "    (3, 4),\n    (5,\n     6),\n", "added"),
+        ("@pytest", CASES.replace("test_a", "test_b").replace("(3, 4),", "(7, 8),\n    " * 9) + "@pytest", "added"),
+        ("(3, 4)", "(3, 5)", "changed"),
+        ("    (3, 4),\n", "", "changed"),
+        ("        2,\n", "        2,\n        9,\n", "changed"),
+    ],
+)
+def test_more_cases_are_no_change_to_the_old_ones(old, new, change):
+    before = f"def test_first():\n    assert 1 + 1\n{CASES}"
+    assert suite_change(PYTHON, before, before.replace(old, new)).change == change

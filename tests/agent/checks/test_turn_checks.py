@@ -18,6 +18,7 @@ TESTS = f"{sys.executable} -B -m unittest"
 TEST = "import unittest, a\n\nclass A(unittest.TestCase):\n    def test_one(self):\n        self.assertEqual(a.X, 1)\n"
 CHECK = "grep -q 'X = 1' a.py"
 DONE = say("Done.")
+README = call("write", path="README.md", content="X is 1.")
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +47,12 @@ def last_sent(server):
         ([put(2), shell(f"{TESTS} 2>&1 | tail -3")], "failed", "(1 failed)"),
         ([put(1), shell(TESTS), put(2)], "unchecked", "since the last change"),
         ([put(1), shell(TESTS), put(2), put(1)], "passed", "(1 passed)"),
+        ([put(1), shell(TESTS), README], "partial", "(1 passed, before the edit to README.md)"),
+        ([put(1), shell(TESTS), README, shell(TESTS)], "passed", "(1 passed)"),
+        ([put(1), shell(TESTS), README, put(2)], "unchecked", "since the last change"),
+        ([put(2), shell(TESTS), README], "unchecked", "it failed before"),
+        ([put(1), shell(TESTS), shell("echo a > requirements.txt")], "unchecked", "since the last change"),
+        ([put(1), shell(TESTS), call("write", path="tests/a.md", content="a")], "unchecked", "since the last change"),
         ([put(2), shell(TESTS), put(1)], "unchecked", "since the last change"),
         ([put(1), shell(f"{TESTS} && git commit")], "unchecked", "1 passed, but the command line exited"),
         ([call("task", prompt="Mend it"), put(1), shell(TESTS), DONE], "passed", "(1 passed)"),

@@ -66,7 +66,8 @@ _GROUPS = ("program", "subshell", "compound_statement")
 class Invocation(Record, frozen=True):
     """A test runner or a checker in a command line. `selection` has the words that narrow it to some tests.
 
-    It is `decisive` if the line can exit with 0 only when this ran and did.
+    It is `decisive` if the line can exit with 0 only when this ran and did, and `unfiltered` if all that it prints
+    reaches the output.
     """
 
     kind: Literal["tests", "check"]
@@ -74,6 +75,7 @@ class Invocation(Record, frozen=True):
     text: str
     selection: tuple[str, ...]
     decisive: bool
+    unfiltered: bool = False
 
 
 class CommandReading(Record, frozen=True):
@@ -111,7 +113,10 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
         if own and not found:
             ahead = len(others)
             prelude = source.encode(errors="replace")[: node.start_byte].decode(errors="replace")
-        found += [Invocation(o.kind, o.runner, o.text, folder + o.selection, decisive and o.decisive) for o in own]
+        unfiltered = not inner.invocations and _is_unfiltered(node)
+        found += [
+            Invocation(o.kind, o.runner, o.text, folder + o.selection, decisive and o.decisive, unfiltered) for o in own
+        ]
         if words[:1] == ("cd",):
             folder = (f"in {words[-1]}",)
         if not own or (inner.invocations and not inner.transparent):
@@ -177,6 +182,15 @@ def _selection(arguments: list[str], runner: str) -> tuple[str, ...]:
         is_target = not word.startswith("-") and not is_value and not _EVERYTHING.fullmatch(word)
         chosen += [word] * bool(is_target or _SELECTS.fullmatch(word))
     return tuple(chosen)
+
+
+def _is_unfiltered(node: "Node") -> bool:
+    while parent := node.parent:
+        redirects = {child.text for child in parent.children if child.type.endswith("redirect")}
+        if parent.type not in ("program", "list", "redirected_statement") or redirects - {b"2>&1"}:
+            return False
+        node = parent
+    return True
 
 
 def _is_decisive(node: "Node", options: str) -> bool:

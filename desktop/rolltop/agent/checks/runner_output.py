@@ -12,9 +12,11 @@ _NAMED_COUNT = re.compile(r"([A-Za-z][a-z ]{0,20})[=: ] *(\d{1,9})")
 _MEANINGS = {
     word: meaning
     for meaning, words in {
-        "passed": "passed passing pass xpassed",
+        "passed": "passed passing pass",
         "failed": "failed failing fail failure failures error errors cancelled",
-        "skipped": "skipped pending ignored todo skip skips xfailed excluded incomplete",
+        "skipped": "skipped pending ignored todo skip skips excluded incomplete",
+        "xfailed": "xfailed",
+        "xpassed": "xpassed",
         "left_out": "deselected filtered",
         "total": "total test tests example examples runs run",
     }.items()
@@ -55,9 +57,12 @@ class Tally(Record, frozen=True):
     left_out: int = 0
     summaries: int = 0
     packages: bool = False
+    xfailed: int = 0
+    xpassed: int = 0
 
     def __str__(self) -> str:
         counts = {"failed": self.failed, "passed": self.passed, "skipped": self.skipped}
+        counts |= {"xfailed": self.xfailed, "xpassed": self.xpassed}
         said = [
             f"{counted(count, 'package') if self.packages else f'{count:,}'} {word}"
             for word, count in counts.items()
@@ -76,7 +81,8 @@ def tally_of(output: str, runs: int = 1) -> Tally | None:
     counts["passed"] += sum(word == "ok  " and "[no test" not in rest for word, rest in packages)
     if not (final or packages or counts.total() or "test result: " in text or _NOTHING.search(text)):
         return None
-    return Tally(counts["passed"], counts["failed"], counts["skipped"], counts["left_out"], len(final), bool(packages))
+    usual = counts["passed"], counts["failed"], counts["skipped"], counts["left_out"]
+    return Tally(*usual, len(final), bool(packages), counts["xfailed"], counts["xpassed"])
 
 
 def _summaries(text: str, forms: tuple[tuple[str, re.Pattern[str] | None], ...]) -> list[tuple[int, Counter[str]]]:

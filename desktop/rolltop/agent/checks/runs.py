@@ -30,6 +30,7 @@ _SCRIPT_FAILED = re.compile(
     r"(?m)npm (ERR!|error)|ELIFECYCLE|ERR_PNPM|^make.*\*\*\*|[eE]xit(ed with)? code [1-9]|^FAIL"
 )
 _SUMS_UP = re.compile(r"py\.?test|unittest|jest|vitest|rspec|(go|cargo) test")
+_PYTEST_START = re.compile(r"=+ test session starts|[.sxX]+ +\[ *\d+%\]")
 _SILENT = re.compile(r"\s*(\[No output.*)?", re.S)
 _NOT_STARTED = re.compile(
     r"(?m)No module named \w+$|^npm (ERR!|error) Missing script|No rule to make target .(test|check)"
@@ -123,6 +124,8 @@ def judge(execution: Execution, root: Path, known: Sequence[str] = ()) -> Judged
     if (reading.swaps or elsewhere) and not execution.until:
         outcome, note, selections = "unclear", "the run may have been on other files", [["elsewhere"]]
     is_uncounted = note == "exit 0" and not _SUMS_UP.match(main[0].runner)  # `npm test` may be only an echo
+    # A pass says nothing of a checker beside the tests whose exit code is hidden, so it must not name one.
+    shown = [one for one in reading.invocations if outcome != "passed" or one in main or one.decisive]
     run = CheckRun(
         command
         if execution.until or ("\n" not in command and len(command) < 500)
@@ -133,7 +136,7 @@ def judge(execution: Execution, root: Path, known: Sequence[str] = ()) -> Judged
         partial=bool(tests) and not execution.until and (all(selections) or left_out),
         entry=execution.entry,
         output=tail_of(execution.output),
-        rerun=command if execution.until else _rerun(execution.folder, reading.invocations),
+        rerun=command if execution.until else _rerun(execution.folder, shown),
     )
     key = (" ".join(one.runner for one in main), *(word for selection in selections for word in selection))
     return JudgedRun(run, key, execution.moment, reading.prelude)
@@ -155,8 +158,8 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
         return "failed", str(tally), False
     if execution.until and code:
         return "failed", f"exit {code}", False
-    if tally and not tally.passed:
-        return "unclear", "every test was skipped" if tally.skipped else "no tests ran", False
+    if tally and not (tally.passed or tally.xpassed):
+        return "unclear", "every test was skipped" if tally.skipped else str(tally), False
     if code in (126, 127) or (code and not tally and _NOT_STARTED.search(execution.output[-2000:])):
         which = f"{tally}, but another command" if tally else "the command"
         return "unclear", f"{which} could not be started", False
@@ -167,12 +170,22 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
         return "unclear", f"{tally}, but the command line exited {code}", False
     if code and GIT_FAILED in execution.output[-2000:]:
         return "unclear", f"git exited {code}", False
-    if code and decisive:
+    if code and (decisive or any(one.decisive for one in reading.invocations if one not in main)):
         return "failed", ", ".join(filter(None, [f"exit {code}", str(tally or "")])), False
-    summed_up = tally and reading.transparent and tally.summaries == len(main)
+    summed_up = tally and (reading.transparent or _opens_output(execution, main)) and tally.summaries == len(main)
     if decisive or (summed_up and not _SCRIPT_FAILED.search(execution.output[-2000:])):
         return "passed", str(tally or "exit 0"), left_out
     return "unclear", "the command hides its exit code", False
+
+
+def _opens_output(execution: Execution, main: list[Invocation]) -> bool:
+    """Whether the output starts with one whole run of pytest, so that no later command can have printed its summary."""
+    if [(one.runner, one.unfiltered) for one in main] != [("pytest", True)]:
+        return False
+    output = on_screen(execution.output)
+    tally = tally_of(output, 2)
+    is_single = tally is not None and tally.summaries == 1 and not re.search(r"(?m)^(FAILED|ERROR|!!!)", output)
+    return is_single and bool(_PYTEST_START.match(output)) and "[100%]" in output
 
 
 def _lacks_its_summary(execution: Execution, invocation: Invocation) -> bool:

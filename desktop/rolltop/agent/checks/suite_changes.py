@@ -2,10 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
 
+from rolltop.core import languages
 from rolltop.core.text import counted, first_few, one_line
 from rolltop.core.verdicts import SuiteChange, SuiteChangeKind
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _MOST_COMPARED = 3000  # lines
 _TEST_PATH = re.compile(
@@ -102,7 +108,9 @@ def _compared(path: str, old: list[str], new: list[str], created: bool) -> Suite
         return SuiteChange(path, "weakened", "a line that can keep a test from failing", blunt)
     if twice := [name for name in had if has[name] > had[name] and path.endswith((".py", ".rb"))]:
         return SuiteChange(path, "changed", f"defined again: {first_few(twice, 3)}", first)
-    if created or not _only_grew([*filter(None, old)], [*filter(None, new)]):
+    whole = _new_python_tests(old, new) if path.endswith(".py") and not created else set()
+    rest = [line for number, line in enumerate(new, 1) if line and number not in whole]
+    if created or not _only_grew([*filter(None, old)], rest):
         return SuiteChange(path, "changed", "", first)
     return (
         SuiteChange(path, "added", counted((has - had).total(), "test") if has - had else "", first) if fresh else None
@@ -129,6 +137,37 @@ def _only_grew(old: list[str], new: list[str]) -> bool:
         if tag != "equal" and not (tag == "insert" and (whole_tests or all(map(_ASSERTION.search, new[begin:end])))):
             return False
     return True
+
+
+def _new_python_tests(old: list[str], new: list[str]) -> set[int]:
+    """The numbers of the lines that hold only a new decorated test, or a new case of a parametrized one."""
+    if not any(line.lstrip().startswith("@") for line in new):
+        return set()
+    had, known = _names(old), {(name, case.text) for name, test in _decorated(old) for case in _cases(test)}
+    added: list[Node] = []
+    for name, test in _decorated(new):
+        added += [case for case in _cases(test) if (name, case.text) not in known] if name in had else [test]
+    alone = (node for node in added if not new[node.start_point[0]][: node.start_point[1]].strip())
+    return {row + 1 for node in alone for row in range(node.start_point[0], node.end_point[0] + 1)}
+
+
+def _decorated(lines: list[str]) -> Iterator[tuple[str, "Node"]]:
+    pending = [languages.parse("\n".join(lines), "python").root_node]
+    while pending:
+        node = pending.pop()
+        named = node.type == "decorated_definition" and node.children[-1].child_by_field_name("name")
+        if named and (name := (named.text or b"").decode(errors="replace")).startswith("test"):
+            yield name, node
+        elif node.type != "function_definition":
+            pending += node.named_children
+
+
+def _cases(test: "Node") -> Iterator["Node"]:
+    for decorator in test.children[:-1]:
+        is_table = b".parametrize(" in (decorator.text or b"")
+        if is_table and (arguments := decorator.named_children[0].child_by_field_name("arguments")):
+            tables = (table for table in arguments.named_children[1:2] if table.type in ("list", "tuple"))
+            yield from (case for table in tables for case in table.named_children)
 
 
 def _code(text: str) -> list[str]:

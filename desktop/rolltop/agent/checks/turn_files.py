@@ -22,6 +22,10 @@ _NOT_WORK = CACHES | REPOSITORIES | {"node_modules", "site-packages", ".venv", "
 _LEFT_BY_TOOLS = re.compile(
     r"(^|/)(\.coverage[^/]*|coverage\.(xml|out|json)|junit[^/]*\.xml)$|\.(pyc|tsbuildinfo|log)$"
 )
+_DOCUMENT = re.compile(
+    r"(?i:\.(md|markdown|rst|adoc))$|(^|/)(README|CHANGE(LOG|S)|HISTORY|NEWS|AUTHORS|LICEN[CS]E|NOTICE|TODO)(\.txt)?$"
+    r"|(^|/)(docs?|man)/[^/]+\.[1-8]$"
+)
 
 
 class TurnFile:
@@ -85,6 +89,10 @@ def own_changes(checkpointer: Checkpointer, branch: Branch, since: int) -> list[
 
 def is_work(path: str) -> bool:
     return _NOT_WORK.isdisjoint(path.split("/")) and not _LEFT_BY_TOOLS.search(path)
+
+
+def is_document(path: str) -> bool:
+    return bool(_DOCUMENT.search(path))
 
 
 def turn_files(checkpointer: Checkpointer, changes: list[PathChange]) -> list[TurnFile]:

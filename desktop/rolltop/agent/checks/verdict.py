@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from rolltop.agent.checks.runs import JudgedRun
 from rolltop.agent.checks.suite_changes import is_test_path, suite_change
-from rolltop.agent.checks.turn_files import TurnFile, broken_files
+from rolltop.agent.checks.turn_files import TurnFile, broken_files, is_document
 from rolltop.core.text import first_few
 from rolltop.core.verdicts import CheckRun, FileProblem, SuiteChange, Verdict, VerdictState
+from rolltop.workspace.checkpoints.diffs import label
 from rolltop.workspace.checkpoints.planning import by_path
 from rolltop.workspace.checkpoints.states import UNSURE, PathChange
 
@@ -30,10 +31,16 @@ def verdict_of(
         if not is_output or _is_source(change, file_at.get(change.path)):
             by_moment[change.at].append(change)
     overtaken = bool(judged) and any(file.is_code and not file.is_built and file.is_changed_since for file in files)
+    latest = _latest(judged)
+    later = [_changed_since(one.moment, by_moment) for one in latest]
     runs = [
-        replace(_placed(one, by_moment.get(one.moment, [])), stale=overtaken or _differs_since(one.moment, by_moment))
-        for one in _latest(judged)
+        replace(_placed(one, by_moment.get(one.moment, [])), stale=overtaken or bool(paths))
+        for one, paths in zip(latest, later, strict=True)
     ]
+    state = _state([run for run in runs if not run.stale])
+    if not overtaken and state in ("unchecked", "partial"):
+        runs = _despite_documents(runs, later)
+        state = "unchecked" if _state([run for run in runs if not run.stale]) == "unchecked" else "partial"
     meant = {change.path for own in by_moment.values() for change in own}
     work = [file for file in files if not file.is_built or file.steps[0].path in meant]
     broken = broken_files(work)
@@ -44,7 +51,7 @@ def verdict_of(
     ]
     runs = sorted(runs, key=lambda run: (not run.stale, not run.stale and run.outcome == "failed"))
     return Verdict(
-        "failed" if broken else _state([run for run in runs if not run.stale]),
+        "failed" if broken else state,
         len(files),
         tuple(runs[-_MOST_RUNS:]),
         tuple(broken[:MOST_LISTED]),
@@ -80,10 +87,23 @@ def _latest(judged: Sequence[JudgedRun]) -> list[JudgedRun]:
     return list(kept.values())
 
 
-def _differs_since(moment: int, by_moment: Mapping[int, list[PathChange]]) -> bool:
+def _changed_since(moment: int, by_moment: Mapping[int, list[PathChange]]) -> list[str]:
     """Changes that cancel out, as a switch of branch and a merge do, leave the files that a run saw."""
     later = (change for at in sorted(by_moment) if at > moment for change in by_moment[at])
-    return any(steps[0].before != steps[-1].after or steps[-1].after == UNSURE for steps in by_path(later).values())
+    histories = by_path(later).items()
+    return [label(path) for path, own in histories if own[0].before != own[-1].after or own[-1].after == UNSURE]
+
+
+def _despite_documents(runs: list[CheckRun], later: list[list[str]]) -> list[CheckRun]:
+    """Lets a pass count that only documents have followed, and names them. `later` has each run's later changes."""
+    if any(run.outcome == "failed" for run in runs):
+        return runs
+    return [
+        replace(run, stale=False, note=f"{run.note}, before the edit to {first_few(paths, 2)}")
+        if run.outcome == "passed" and paths and all(is_document(path) and not is_test_path(path) for path in paths)
+        else run
+        for run, paths in zip(runs, later, strict=True)
+    ]
 
 
 def _placed(one: JudgedRun, own: list[PathChange]) -> CheckRun:

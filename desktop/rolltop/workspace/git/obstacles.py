@@ -17,9 +17,11 @@ _NO_EDITOR = " For a rebase, use `git commit --fixup`, then `GIT_SEQUENCE_EDITOR
 _ELSEWHERE = r"""(?:\bcd|-C) +["']?(?:/tmp|\$)"""
 
 
-def why_read_only(source: str) -> str:
-    """Explains a command line in which git has found `.git` read-only."""
+def why_read_only(source: str, has_failed: bool) -> str:
+    """Explains a read-only `.git`. It is empty unless git `has_failed`, or would do so unseen."""
     calls = list(_writing_git(source))
+    if not (has_failed or _fails_unseen(source, [command for command, place in calls if place])):
+        return ""
     if place := next((place for _, place in calls if place), ""):
         return f".git is read-only for git in {place}. Write the git commands out, one after the other."
     for command, _ in calls:
@@ -34,9 +36,8 @@ def why_read_only(source: str) -> str:
     return ".git is read-only for scripts and other programs. Run git directly, as a command of its own."
 
 
-def fails_unseen(source: str) -> bool:
+def _fails_unseen(source: str, enclosed: list[SimpleCommand]) -> bool:
     """Whether git writes in a function or a loop, with nothing to show that it failed. `stash` never says so."""
-    enclosed = [command for command, place in _writing_git(source) if place]
     if not enclosed or re.search(_ELSEWHERE, source):
         return False
     return any("stash" in one.words for one in enclosed) or bool(re.search(r"(2|&)> ?/dev/null|/dev/null 2>&1", source))

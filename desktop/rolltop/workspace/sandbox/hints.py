@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rolltop.core.record import Record
-from rolltop.workspace.git.obstacles import fails_unseen, why_read_only
 from rolltop.workspace.sandbox.layout import SandboxLayout, access_to, project_top, real, user_home
 
 OUTSIDE = 'call again with outside="<why>"'
@@ -68,6 +67,9 @@ _SUSPECT_CODES = (
 _EXAMINED = 30_000  # characters at each end of the output
 _MAX_LINES, _MAX_HINTS = 40, 3
 
+# Says why a command line had a read-only `.git`. It is told whether git was seen to fail.
+GitExplainer = Callable[[str, bool], str]
+
 
 class CommandView(Record, frozen=True):
     """What a command saw. `private` maps each folder that the sandbox replaces to its replacement.
@@ -84,6 +86,7 @@ class CommandView(Record, frozen=True):
     closed_ports: Callable[[], set[int]]
     unchangeable: Sequence[Path] = ()
     shared: Sequence[Path] = ()
+    explain_git: GitExplainer = lambda command, has_failed: ""
 
 
 def worth_examining(command: str, output: str, code: int | None) -> bool:
@@ -165,9 +168,9 @@ def _from_command(command: str, errors: list[str], failed: bool, view: CommandVi
         for port in sorted(view.closed_ports().intersection(map(int, ports))):
             yield f"Port {port} is a service on the user's machine, closed to commands. Call again with port={port}."
     if re.search(rf"(?m)(^|[;&|(])\s*{_STASHES}", first_line) and _git_is_read_only(view):  # it fails without a word
-        yield f"git stash did nothing, so the files stayed as they were. {why_read_only(command)}"
-    elif "git" in command and _git_is_read_only(view) and fails_unseen(command):
-        yield why_read_only(command)
+        yield f"git stash did nothing, so the files stayed as they were. {view.explain_git(command, True)}"
+    elif "git" in command and _git_is_read_only(view) and (why := view.explain_git(command, False)):
+        yield why
 
 
 def _git_is_read_only(view: CommandView) -> bool:
@@ -194,9 +197,9 @@ def _failed_write(line: str, command: str, found: re.Match[str], view: CommandVi
         if ".git/worktrees" in line and "worktree add" in command:
             return "Adding a worktree needs approval. `git clone . /tmp/NAME` needs none, and all git works there."
         if not view.writes_git:
-            return why_read_only(command)
+            return view.explain_git(command, True)
     if certain and not paths and re.match("error|fatal", line) and "git " in command and _git_is_read_only(view):
-        return why_read_only(command)
+        return view.explain_git(command, True)
     if "busy" in found[0] and (shared := [path for path in paths if path in view.shared]):
         return f"{shared[-1]} is in the machine's own /tmp. Commands can write into it, but not replace or remove it."
     if not barred and (not certain or any(access_to(view.layout, path) != "write" for path in paths)):

@@ -20,7 +20,7 @@ from rolltop.workspace.processes.child import ChildProcess
 from rolltop.workspace.processes.jobs import Job
 from rolltop.workspace.processes.supervisor import Spawn
 from rolltop.workspace.sandbox import environment
-from rolltop.workspace.sandbox.hints import OUTSIDE, CommandView, sandbox_hints, worth_examining
+from rolltop.workspace.sandbox.hints import OUTSIDE, CommandView, GitExplainer, sandbox_hints, worth_examining
 from rolltop.workspace.sandbox.layout import TMP, Mount, SandboxLayout, user_home, with_denied
 from rolltop.workspace.sandbox.network import ApproveHost, CommandProxy, SandboxNetwork
 from rolltop.workspace.sandbox.sandbox import Sandbox
@@ -59,8 +59,8 @@ class _Command(Struct):
 class CommandRunner:
     """Runs one session's commands, in its sandbox or outside. Without `egress`, those inside have no network."""
 
-    def __init__(self, sandbox: Sandbox, masks: Masks, egress: Egress | None) -> None:
-        self._sandbox, self._masks, self._egress = sandbox, masks, egress
+    def __init__(self, sandbox: Sandbox, masks: Masks, egress: Egress | None, explain_git: GitExplainer) -> None:
+        self._sandbox, self._masks, self._egress, self._explain_git = sandbox, masks, egress, explain_git
         self.standby = StandbyShells(sandbox.supervisor, sandbox.root, sandbox.owner)
         self._commands: WeakKeyDictionary[Job, _Command] = WeakKeyDictionary()
         self._running: list[Job] = []
@@ -200,7 +200,8 @@ class CommandRunner:
         seen = with_denied(sandbox.layout_for(protected, writable), paths.hidden, paths.read_only)
         private = {user_home(): sandbox.private_home.path, TMP: sandbox.tmp.folder}
         sight = sandbox.root, seen, private, env.get("PATH", ""), writable, any(m.writable for m in mounts)
-        state.view = CommandView(*sight, sandbox.backend.ports.closed, paths.read_only, sandbox.tmp.shared())
+        ports, shared = sandbox.backend.ports.closed, sandbox.tmp.shared()
+        state.view = CommandView(*sight, ports, paths.read_only, shared, self._explain_git)
         if writable and ".." in command and sandbox.root.parent == TMP:
             state.tmp_before = set(os.listdir(sandbox.tmp.folder))  # noqa: PTH208 (only the names are needed)
         inside, mounts = machine.with_git_settings(sandbox.environment(env), mounts, writable)
