@@ -14,3 +14,14 @@ async def test_matches_on_several_pages_come_together(start_app, server, project
     await ask(session, "Which?")
     shown = server.requests[-1]["messages"][-1]["content"]
     assert "1499\nnot ok 1500\n1501" in shown and "not ok 9500" in shown and len(shown) < 1000
+
+
+async def test_a_piece_of_code_is_found_as_it_stands_or_else_by_its_words(session, server):
+    server.script(say("Plan c has x in it."), say("Try `with c(x) as (select 1)`."), say("And x, or c."))
+    for _ in range(3):
+        await ask(session, "Go on")
+    for query, count in {"with c(x) as": 1, "c[x]": 3}.items():
+        server.script(call("recall", query=query), say("Done."))
+        await ask(session, "Find it")
+        shown = server.requests[-1]["messages"][-1]["content"]
+        assert shown.count("[id=") == count and "select 1" in shown

@@ -271,3 +271,13 @@ def test_the_test_run_of_a_commit_hook_is_bulk():
     sent = log.sent(log.step(text, command="git commit -m 'Round half up'"))
     assert sent.startswith("[Shortened") and sent.endswith("48 passed\n[main 1a2b3c4] Round half up")
     assert log.sent(log.step(text, command="git log")) == text
+
+
+def test_errors_for_every_combination_do_not_fill_the_room_and_the_odd_one_is_kept():
+    values = ["None", "True", "'upper'", "'x'", "[]", "-1"]
+    options = [f"option_{letter}" for letter in "abcdefghijklmnopqrs"]
+    lines = [f"{name}: {a} aligned: {b} ValueError(bad value {b} )" for name, a, b in product(options, values, values)]
+    lines.insert(400, "option_k: None aligned: [] TypeError(unhashable)")
+    log = Log()
+    sent = log.sent(log.step("\n".join(lines * 3), command="python compare.py"))
+    assert len(sent) < 8000 and "TypeError(unhashable)" in sent and all(name in sent for name in options)

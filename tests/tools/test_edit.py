@@ -173,3 +173,9 @@ async def test_a_list_of_edits_is_made_whole_or_not_at_all(bench, project):
     assert (project / "f").read_text() == "one two two"
     await bench.call("edit", path="f", edits=[edits[0], edits[1] | {"replace_all": True}])
     assert (project / "f").read_text() == "1 2 2"
+
+
+async def test_matches_that_read_alike_come_with_the_line_above(bench, project):
+    (project / "a.py").write_text("class A:\n\n    x = 1\nclass B:\n    x = 1\n")
+    result = await bench.call("edit", path="a.py", old="x = 1", new="x = 2")
+    assert result.text.endswith("1│class A:\n3│    x = 1\n--\n4│class B:\n5│    x = 1")

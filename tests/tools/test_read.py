@@ -84,6 +84,17 @@ async def test_many_files_share_the_room(bench, project):
     assert shown == names or f"No room for {names[len(shown)]}" in result.text
 
 
+async def test_small_files_come_whole_beside_large_ones_and_none_as_a_sliver(bench, project):
+    lengths = {"first": 200, "large": 900, "larger": 2000, "small": 80, "smaller": 40}
+    for name, count in lengths.items():
+        (project / name).write_text("a line of text\n" * count + f"end of {name}\n")
+    bench.room = 10_000
+    text = (await bench.call("read", paths=list(lengths))).text
+    assert re.findall(r"end of (\w+)", text) == ["first", "small", "smaller"] and len(text) <= bench.room
+    assert re.findall(r"==> (\w+)", text) == ["first", "large", "small", "smaller"]
+    assert text.count("Continue with offset") == 1 and "[No room for larger." in text
+
+
 async def test_one_bad_path_does_not_spoil_the_others(bench, project):
     (project / "src").mkdir()
     (project / "src/main.py").write_text("code\n")

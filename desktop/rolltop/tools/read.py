@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 from rolltop.core.errors import RolltopError
 from rolltop.core.images import IMAGE_SIGNATURE, ImageError
 from rolltop.core.record import Record
-from rolltop.core.text import counted
+from rolltop.core.text import counted, one_line
 from rolltop.tools.arguments import string_list
 from rolltop.tools.formats.notebook import NotebookError, is_notebook, without_inline_data
 from rolltop.tools.formats.pdf import PdfError, is_pdf
@@ -26,6 +27,7 @@ from rolltop.workspace.files.versions import file_version, lines_seen, partial_v
 
 _NOTE_ROOM = 260
 _LEAST_ROOM = 200
+_USEFUL_START = 1500  # less of a file is seldom more than its licence and imports
 _CITATION = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?")
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -68,18 +70,7 @@ async def read(arguments: ReadArguments, call: ToolContext) -> CallOutput:
         raise ToolError("`paths` is empty. Name a file, or . to list the workspace.")
     if len(names) == 1:
         return await _read_one(names[0], wanted, call)
-    parts: list[CallOutput] = []
-    left = call.host.file_room
-    for index, name in enumerate(names):
-        # Each file leaves a little for those after it, which then at least say where to go on.
-        heading, after = f"==> {name} <==\n", len(names) - index - 1
-        reserve = min(after * (_NOTE_ROOM + _LEAST_ROOM + 60), left // 2)
-        if parts and left - reserve < _NOTE_ROOM + _LEAST_ROOM:
-            parts.append(CallOutput(f"[No room for {name} and the {after} after it. Read them next.]"))
-            break
-        part = await _read_one(name, wanted._replace(room=left - reserve - len(heading)), call)
-        parts.append(replace(part, text=heading + part.text.removesuffix("\n")))
-        left -= len(parts[-1].text) + 2
+    parts = await _read_many(names, wanted, call)
     return CallOutput(
         "\n\n".join(part.text for part in parts),
         counted(len(names), "file"),
@@ -87,6 +78,38 @@ async def read(arguments: ReadArguments, call: ToolContext) -> CallOutput:
         images=tuple(image for part in parts for image in part.images),
         versions={path: version for part in parts for path, version in part.versions.items()},
     )
+
+
+async def _read_many(names: list[str], wanted: ReadRange, call: ToolContext) -> list[CallOutput]:
+    """Files that fit come whole, the first named first. Larger ones get what is left, or are named as not read."""
+    is_range = wanted.offset or wanted.limit
+    sizes = [0] * len(names) if is_range else await asyncio.to_thread(lambda: [_size(name, call) for name in names])
+    left = free = wanted.room - _NOTE_ROOM
+    fitting = set()
+    for index, size in enumerate(sizes):
+        if (needed := size + len(names[index]) + 12) <= free - _NOTE_ROOM:
+            fitting.add(index)
+            free -= needed
+    parts: dict[int, CallOutput] = {}
+    for index in sorted(range(len(names)), key=lambda index: index not in fitting):
+        heading = f"==> {names[index]} <==\n"
+        if parts and left - len(heading) < _NOTE_ROOM + (_LEAST_ROOM if index in fitting else _USEFUL_START):
+            break
+        part = await _read_one(names[index], wanted._replace(room=left - len(heading)), call)
+        parts[index] = replace(part, text=heading + part.text.removesuffix("\n"))
+        left -= len(parts[index].text) + 2
+    unread = [name for index, name in enumerate(names) if index not in parts]
+    note = f"[No room for {one_line(', '.join(unread), _NOTE_ROOM - 60)}. Read {counted(len(unread), 'file')} next.]"
+    return [parts[index] for index in sorted(parts)] + [CallOutput(note, status="error")] * bool(unread)
+
+
+def _size(name: str, call: ToolContext) -> int:
+    """About how many characters a text file takes with its line numbers. Anything else keeps its turn, with 0."""
+    with suppress(OSError, ValueError, RolltopError):
+        path = call.workspace.resolve(name)
+        if path.is_file() and not path.name.lower().endswith((*_IMAGE_SUFFIXES, ".pdf", ".ipynb")):
+            return path.stat().st_size * 21 // 20
+    return 0
 
 
 async def _read_one(name: str, wanted: ReadRange, call: ToolContext) -> CallOutput:

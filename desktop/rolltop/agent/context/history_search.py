@@ -25,6 +25,7 @@ PASSAGE, MOST_PASSAGES = 500, 60  # characters; and passages of one entry
 NEW_PASSAGES = 1000  # embedded for one search; the next search goes on from there
 LEAST_LIKENESS = 0.2
 RANK_DAMPING = 10
+CODE = re.compile(r"[(){}\[\]=<>]")
 COMMON = re.compile(r"an?|and|are|as|at|be|did|do|for|how|i[nst]?|of|on|or|that|the|to|was|we|what|which|why")
 
 
@@ -48,9 +49,15 @@ class HistorySearch:
         branch = await asyncio.to_thread(self._journal.log.branch, self._journal.head)
         by_words = await asyncio.to_thread(self._store.search.within, self._journal.session, words, CANDIDATES * 5)
         by_meaning = await self._by_meaning(query, branch) if self._embedder.ready else {}
-        return await asyncio.to_thread(
-            self._joined, words, [id for id in by_words if id in branch], by_meaning, in_view
-        )
+        by_words = [id for id in by_words if id in branch]
+        quoting = await asyncio.to_thread(self._quoting, query, by_words) if CODE.search(query) else []
+        if quoting:
+            words, by_words, by_meaning = [query], quoting, {}
+        return await asyncio.to_thread(self._joined, words, by_words, by_meaning, in_view)
+
+    def _quoting(self, code: str, ids: list[int]) -> list[int]:
+        """The entries that hold a piece of code as it stands. Its words alone, such as `x`, are found everywhere."""
+        return [id for id in ids if code.lower() in self._searchable(id)[1].lower()]
 
     async def _by_meaning(self, query: str, branch: Branch) -> dict[int, int]:
         """The nearest entries, best first, each with the start of its nearest passage."""

@@ -12,6 +12,7 @@ GAP_SIZE = 18  # characters of the mark for a gap
 CONTEXT_BEFORE, CONTEXT_AFTER = 6, 8  # lines around a failure
 SECTION, FILE, HEADING = -3, -2, -1  # levels above those of indentation
 LINES_A_WORD = 20  # in a text that only recombines a few words
+MANY_FAILURES, FAILURES_A_WORD = 100, 4  # the same for patterns of failure, as from trying all combinations
 FEW = 3  # lines of one pattern are not yet repetition
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 # These read a line's pattern, which is the line without its digits.
@@ -146,11 +147,15 @@ class Excerpt:
 
     def new_words(self) -> list[int]:
         """Of a text that only recombines a few words, the line where each first stands. Of any other, nothing."""
+        return self._first_uses(self._by_pattern.values(), len(self.lines) // LINES_A_WORD)
+
+    def _first_uses(self, groups: Iterable[list[int]], most_words: int) -> list[int]:
+        """The lines in which each word of these patterns first stands, or none if there are more than `most_words`."""
         first: dict[str, int] = {}
-        for pattern, numbers in self._by_pattern.items():
-            for word in pattern.split():
+        for numbers in groups:
+            for word in self.patterns[numbers[0]].split():
                 first.setdefault(word, numbers[0])
-            if len(first) * LINES_A_WORD > len(self.lines):
+            if len(first) > most_words:
                 return []
         return sorted(set(first.values()))
 
@@ -185,8 +190,11 @@ class Excerpt:
 
     @cached_property
     def _failures(self) -> list[list[int]]:
+        """The lines of each pattern of failure. Of many that recombine a few words, those that bring a new one."""
         found = ((pattern, numbers) for pattern, numbers in self._by_pattern.items() if _FAILURE.search(pattern))
-        return [numbers for pattern, numbers in found if not _PASSING.search(pattern)]
+        groups = [numbers for pattern, numbers in found if not _PASSING.search(pattern)]
+        telling = set(self._first_uses(groups, len(groups) // FAILURES_A_WORD if len(groups) > MANY_FAILURES else 0))
+        return [numbers for numbers in groups if numbers[0] in telling] or groups
 
     @cached_property
     def _levels(self) -> list[int]:

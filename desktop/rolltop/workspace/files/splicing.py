@@ -74,5 +74,9 @@ def _several(text: str, old: str) -> str:
     lines = text.split("\n")
     numbers = dict.fromkeys(text.count("\n", 0, start) for start in starts)
     places = "\n".join(f"{number + 1}│{lines[number][:_WIDTH]}" for number in numbers)
+    if len({lines[number] for number in numbers}) < len(numbers):  # only the lines above can tell them apart
+        above = (next((n for n in range(number - 1, -1, -1) if lines[n].strip()), number) for number in numbers)
+        pairs = (dict.fromkeys(pair) for pair in zip(above, numbers, strict=True))
+        places = "\n--\n".join("\n".join(f"{n + 1}│{lines[n][:_WIDTH]}" for n in pair) for pair in pairs)
     count = max(text.count(old), len(starts))
     return f"`old` matches {count} times. Add nearby lines to make it unique, or set all=true. Matches:\n{places}"
