@@ -132,6 +132,7 @@ async def test_the_part_of_a_line_that_keeps_git_from_writing_is_named(bench, pr
         f"GIT_SEQUENCE_EDITOR='{editor}' git rebase -i HEAD~": "with GIT_SEQUENCE_EDITOR set",
         f"git -c sequence.editor='{editor}' rebase -i HEAD~": "--autosquash",
         'echo x >> log; save() { git add "$1"; }; save log': "in a shell function",
+        f"EDITOR='{editor}' git rebase --autostash -i HEAD~": "with EDITOR set",
         "save() { git stash -q; }; save; true": "in a shell function",
         'g() { git "$@" 2>/dev/null; }; g add log; true': "in a shell function",
         "for f in log; do git add $f; done": "in a loop",

@@ -169,8 +169,8 @@ def _from_command(command: str, errors: list[str], failed: bool, view: CommandVi
             yield f"Port {port} is a service on the user's machine, closed to commands. Call again with port={port}."
     if re.search(rf"(?m)(^|[;&|(])\s*{_STASHES}", first_line) and _git_is_read_only(view):  # it fails without a word
         yield f"git stash did nothing, so the files stayed as they were. {view.explain_git(command, True)}"
-    elif "git" in command and _git_is_read_only(view) and (why := view.explain_git(command, False)):
-        yield why
+    elif "git" in command and _git_is_read_only(view):
+        yield from filter(None, [view.explain_git(command, "fatal: Cannot autostash" in errors)])
 
 
 def _git_is_read_only(view: CommandView) -> bool:
