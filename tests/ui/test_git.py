@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QDialog, QPlainTextEdit
 
-from rolltop.agent.worktrees.set_up import SCRIPT
+from rolltop.agent.worktrees.set_up import SCRIPT, SetUpScript
 from rolltop.core.launch import Launch
 from tests.support.agent import until
 from tests.support.git import git, make_repository, use_husky, write_script
@@ -233,3 +233,16 @@ async def test_a_merge_leaves_a_session_where_it_is_in_the_sidebar_and_a_prompt_
     assert list(window.listed) == ["newer", "older"]
     await window.ask("all done?")
     await until(lambda: list(window.listed) == ["older", "newer"])
+
+
+async def test_a_prompt_that_is_typed_too_early_does_not_skip_the_set_up(open_window, project, home):
+    home.settings.write_text("[safety]\nsandbox = false\n")
+    plant(project, {SCRIPT: "echo started; sleep 60"})
+    window = await open_window(Launch(str(project)))
+    await SetUpScript(window.open_sessions.services, str(project)).trust()
+    window.press("Ctrl+Shift+O")
+    dialog = await window.dialog()
+    window.send("add the sea")
+    assert dialog.isVisible()
+    window.press("Esc")
+    await until(lambda: not open_dialogs(window))

@@ -21,7 +21,7 @@ from rolltop.workspace.workspace import Workspace
 from rolltop.workspace.worktrees.pulling import needs_pull
 from rolltop.workspace.worktrees.records import Worktree
 
-WIDTH, MOST_LISTED = 620, 200
+WIDTH, COLUMNS, MOST_LISTED = 620, 64, 200
 HAND_OVER = "Hand to the model"
 
 
@@ -128,11 +128,13 @@ async def set_up(theme: Theme, parent: QWidget, script: SetUpScript, worktree: W
 async def _run_in_view(theme: Theme, parent: QWidget, script: SetUpScript, worktree: Worktree) -> str:
     """Returns why the script failed, or nothing if it succeeded or was skipped."""
     output = _log(theme, "Output", "", 190)
-    about = f"{SCRIPT} is running{'' if script.trusted else ' in the sandbox'}."
+    about = f"{SCRIPT} is running{'' if script.trusted else ' in the sandbox'}. Esc skips it."
     dialog = GitDialog(parent, "Setting up the worktree", about, "", output)
     dialog.yes.hide()
+    dialog.yes.setEnabled(False)
     set_caption(dialog.no, "Skip")
-    dialog.no.setFocus()
+    dialog.no.setAutoDefault(False)
+    output.setFocus()  # on the button, a space in a prompt that is typed too early would skip the set-up
 
     async def ask(approval: Approval) -> Decision:
         question = GitDialog(dialog, approval.title, f"{approval.reason} The project remembers this.", "Allow")
@@ -159,7 +161,9 @@ def _described(change: str) -> str:
 
 
 def _log(theme: Theme, name: str, text: str, height: int = 120) -> LogView:
+    """A box of that height, or a lower one for a short text."""
     view = LogView(theme, name)
     view.setPlainText(text)
-    view.setFixedHeight(height)
+    lines = sum(len(line) // COLUMNS + 1 for line in text.split("\n"))
+    view.setFixedHeight(min(height, (lines + 2) * view.fontMetrics().lineSpacing() + 8) if text else height)
     return view

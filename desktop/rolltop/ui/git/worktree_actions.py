@@ -38,7 +38,7 @@ class WorktreeActions(RepositoryActions):
         making = self.open_sessions.create_in_worktree(self.folder, base, about)
         session, branch = await self.waiting("Making a worktree…", making)
         self.show_new_session(session)
-        self.banners.show(f"This session has its own worktree, on {branch}. Uncommitted changes did not come along.")
+        self.banners.show(f"This session has its own worktree, on {branch}. Uncommitted changes stayed behind.")
         await self._set_up(session)
 
     async def fork(self, entry: int = 0) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, QRect, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QContextMenuEvent, QFont, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import QContextMenuEvent, QFont, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from rolltop.core.record import Record
@@ -229,21 +229,24 @@ class _SessionDelegate(QStyledItemDelegate):
             icon, colour = MARKS[row.state]
             draw_icon(painter, _left(box), icon, getattr(colours, colour), 13)
         taken = BUTTON - 8
+        font = self._font(smaller=False, bold=row.state == "unread")
         if hovered:
             draw_icon(painter, _right(box), "more", colours.dim, 14)
         elif row.branch and row.state != "needs approval":
-            taken = self._paint_badge(painter, box, row.branch.removeprefix(BRANCH_PREFIX))
+            room = box.width() - INDENT - QFontMetrics(font).horizontalAdvance(row.title) - 12
+            taken = self._paint_badge(painter, box, row.branch.removeprefix(BRANCH_PREFIX), room)
         else:
             waiting = row.state == "needs approval"
             note, colour = ("Waiting", colours.accent) if waiting else (age(row.updated), colours.dim)
             taken = draw_text(painter, box.adjusted(0, 0, -8, 0), note, colour, right=True)
-        painter.setFont(self._font(smaller=False, bold=row.state == "unread"))
+        painter.setFont(font)
         draw_text(painter, box.adjusted(INDENT, 0, -taken - 16, 0), row.title, colours.text)
 
-    def _paint_badge(self, painter: QPainter, box: QRect, branch: str) -> int:
-        """Draws a branch's name at the right, and returns the width that it takes."""
+    def _paint_badge(self, painter: QPainter, box: QRect, branch: str, room: int) -> int:
+        """Draws a branch's badge at the right, with its name if `room` holds that, and returns the width taken."""
         colours = self._view.theme.palette
-        width = min(painter.fontMetrics().horizontalAdvance(branch) + 27, box.width() * 3 // 8)
+        whole = painter.fontMetrics().horizontalAdvance(branch) + 27
+        width, branch = (whole, branch) if whole <= room else (20, "")
         badge = QRect(box.right() - width - 3, box.y() + 4, width, box.height() - 8)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(colours.border)

@@ -11,6 +11,7 @@ from rolltop.workspace.user_git import GitRefusedError, UserGit, printed
 from rolltop.workspace.worktrees.merging import advance, any_in_the_way, merge_commit
 
 _BEHIND = re.compile(r"\[rejected\] .*\((?:fetch first|non-fast-forward)\)")  # git does not translate these
+_KEEP = "If I have uncommitted work, keep it and leave it uncommitted."
 _HOST = re.compile(r"(?!file:)(?:[\w+]+://)?(?:[^/@]*@)?(\[[^\]]+\]|[^/:]{2,})[:/]")
 
 
@@ -49,10 +50,10 @@ async def take_in(git: UserGit, target: PushTarget, theirs: str) -> int:
         await _rebase(git, rebase, name, target.branch)
     elif await git.lookup("config", "pull.ff") == "only":
         refused = await git.attempt("merge", "--ff-only", "--no-autostash", theirs)
-        advice = f"Commit what is uncommitted, and run `git rebase {name}`."
+        advice = f"Run `git rebase {name}`, and resolve any conflicts. {_KEEP}"
         raise GitRefusedError("Nothing was pulled, because pull.ff is set to only.", printed(refused), advice)
     else:
-        advice = f"Commit what is uncommitted, run `git merge {name}`, resolve the conflicts and commit."
+        advice = f"Run `git merge {name}`, resolve the conflicts and commit. {_KEEP}"
         summary = f"{name} conflicts with {target.branch}. Nothing was changed."
         sides = {head: target.branch, theirs: name}
         await advance(git, head, await merge_commit(git, sides, f"Merge {name} into {target.branch}", summary, advice))
@@ -76,5 +77,5 @@ async def _rebase(git: UserGit, command: tuple[str, ...], onto: str, branch: str
     if done.code:
         with suppress(GitRefusedError):  # it may never have begun
             await git.run("rebase", "--abort")
-        advice = f"Commit what is uncommitted, run `git {' '.join(command)} {onto}`, and resolve the conflicts."
+        advice = f"Run `git {' '.join(command)} {onto}`, and resolve any conflicts. {_KEEP}"
         raise GitRefusedError(f"{branch} could not be rebased on {onto}. Nothing was changed.", printed(done), advice)
