@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import sys
 
 import pytest
 from hypothesis import given
@@ -230,3 +231,10 @@ async def test_typing_in_the_transcript_goes_on_in_the_composer(window, server):
     window.press("Ctrl+2")
     window.type("a")
     assert (window.text, window.composer.editor.hasFocus()) == ("a", True)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="Option types letters there")
+async def test_the_key_of_an_answer_types_nothing_once_its_card_has_gone(window):
+    window.press("Alt+Y")
+    window.type("no")
+    assert window.text == "no"

@@ -96,7 +96,7 @@ class SessionCommands(CommandGroup):
 
     async def _pick_date(self) -> None:
         filters = self.sidebar.filters
-        await self._narrow_search("Search what was said", filters.date_choices(), filters.date)
+        await self._narrow_search("Search by date", filters.date_choices(), filters.date)
 
     async def _narrow_search(self, question: str, choices: list[ListChoice], anchor: QWidget) -> None:
         if (chosen := await self.chooser.ask(question, choices, anchor)) is not None:

@@ -1,5 +1,7 @@
 """The composer's text editor: Enter and Tab, pasting, and recalling earlier prompts with the arrow keys."""
 
+import sys
+
 from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QInputMethodEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit
@@ -64,6 +66,8 @@ class PromptEditor(QTextEdit):
             self.tabbed.emit()
         elif key in PAGES and not held:
             event.ignore()  # they scroll the transcript
+        elif held == Qt.KeyboardModifier.AltModifier and event.text().isalnum() and sys.platform != "darwin":
+            event.accept()  # an answer to a card that has gone; on macOS, Option types letters
         elif held or key not in (Qt.Key.Key_Up, Qt.Key.Key_Down) or not self._recall(key == Qt.Key.Key_Up):
             super().keyPressEvent(event)
 

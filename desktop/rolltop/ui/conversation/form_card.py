@@ -96,7 +96,7 @@ class FormCard(AnswerCard):
             self._fields.addWidget(control)
             control.submitted.connect(self.submit)
         self._title.show_text(
-            f"The server {question.subject} asks" + f" you to open {urlsplit(url).hostname}" * bool(url)
+            f"The server “{question.subject}” asks" + f" you to open {urlsplit(url).hostname}" * bool(url)
         )
         self._hint.setText(f"{key_name(FIELD_KEYS)} to fill in" * bool(self.controls))
         show_if_text(self._message, escape_invisible(f"{question.reason}\n{question.title}".strip()))

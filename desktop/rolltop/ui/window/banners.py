@@ -109,10 +109,13 @@ class Banners:
             return
         root = session.workspace.root
         there, has_servers = await asyncio.to_thread(lambda: (root.is_dir(), lexists(root / PROJECT_FILE)))
-        if await asyncio.to_thread(settings_paths, root):
-            await self._point_out_hooks(root)
-        if has_servers:
-            await self._ask_for_trust(root)
+        untrusted = [
+            await self._untrusted_hooks(root) if await asyncio.to_thread(settings_paths, root) else "",
+            await self._untrusted_servers(root) if has_servers else "",
+        ]
+        if what := ", and ".join(filter(None, untrusted)):
+            text = f"This folder has {what}. They stay off until you trust them."
+            self.show(text, ("Review…", partial(self._run, "trust")))
         elif not there and self._catalog.worktree(str(root)):
             text = "This session's worktree was removed. Merge or discard its commits to go on in the project."
             self.show(text, ("Choose…", partial(self._run, "git")))
@@ -120,23 +123,21 @@ class Banners:
             text = f"This session's folder, {root}, is not here. If it was renamed, the session can follow it."
             self.show(text, ("Choose a folder…", partial(self._run, "settle")))
 
-    async def _ask_for_trust(self, root: Path) -> None:
-        """Points out a folder's untrusted MCP servers, once per launch for the same servers."""
+    async def _untrusted_servers(self, root: Path) -> str:
+        """Names a folder's untrusted MCP servers, once per launch for the same servers."""
         configured = await self._open_sessions.services.servers.for_folder(root)
-        if configured.untrusted and configured.fingerprint not in self._untrusted:
-            self._untrusted.add(configured.fingerprint)
-            names = one_line(", ".join(server.name for server in configured.untrusted), 80)
-            text = f"This folder has MCP servers ({names}). They stay off until you trust them."
-            self.show(text, ("Review…", partial(self._run, "trust")))
+        if not configured.untrusted or configured.fingerprint in self._untrusted:
+            return ""
+        self._untrusted.add(configured.fingerprint)
+        return f"MCP servers ({one_line(', '.join(server.name for server in configured.untrusted), 80)})"
 
-    async def _point_out_hooks(self, root: Path) -> None:
+    async def _untrusted_hooks(self, root: Path) -> str:
         from rolltop.agent.claude_format.settings_files import read_settings
 
         waiting = (await asyncio.to_thread(read_settings, root, self._open_sessions.services.store.rules)).untrusted
-        if (fingerprints := {grant.fingerprint for grant in waiting}) - self._untrusted:
-            self._untrusted |= fingerprints
-            text = "This folder has hooks or allow rules. They stay off until you trust them."
-            self.show(text, ("Review…", partial(self._run, "trust")))
+        new = {grant.fingerprint for grant in waiting} - self._untrusted
+        self._untrusted |= new
+        return "hooks or allow rules" if new else ""
 
     def _count_others(self) -> None:
         """Checks for another run in this folder. It asks the store only when another session starts or ends a turn."""

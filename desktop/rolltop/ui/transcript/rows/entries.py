@@ -76,7 +76,8 @@ def _notice(body: Notice, context: EntryContext) -> Rows:
         return reply_rows(rows, split_blocks(body.text.partition("\n")[2]))
     toggle = context.parts.toggle("notice")
     rows = Rows(LineRow(icon="info", title=body.title or "Told the model", click=toggle, ts=context.ts, gap=4))
-    rows = rows if toggle.open else rows.extend(typed_rows(f"{body.detail}\n{body.text}".strip(), "aside"))
+    inside = f"{body.detail}\n{body.text}".strip() or body.title  # which its line may have cut short
+    rows = rows if toggle.open else rows.extend(typed_rows(inside, "aside"))
     return rows.add(ImagesRow(images=body.images, gap=6)) if body.images else rows
 
 
