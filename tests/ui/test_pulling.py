@@ -1,6 +1,7 @@
 """Pulling in the window, and going on after a push that the remote rejects."""
 
 import pytest
+from PySide6.QtWidgets import QLabel
 
 from rolltop.core.launch import Launch
 from tests.support.agent import until
@@ -108,3 +109,11 @@ async def test_local_only_holds_back_a_pull_from_another_machine(open_window, pr
     window = await open_window(Launch(str(project)), local_only=True)
     window.press(f"{KEYS}L")
     await until(lambda: "code.example" in window.notices and "ocal-only" in window.notices)
+
+
+async def test_a_push_says_how_much_it_leaves_out(open_window, project):
+    plant(project, {"b": "edited", "c": "new"})
+    window = await open_window(Launch(str(project)))
+    window.press(f"{KEYS}P")
+    labels = (await window.dialog()).findChildren(QLabel)
+    assert any(one.text().endswith("That leaves out 2 uncommitted files.") for one in labels)

@@ -145,7 +145,9 @@ class GitActions(RepositoryActions):
     async def _confirmed(self, git: UserGit, question: str, verb: str) -> committing.PushTarget | None:
         target = await committing.push_target(git)
         self._require_allowed(target.host)
-        about = f"Its commits go to {target.host or 'a folder on this machine'}. What is uncommitted stays here."
+        about = f"Its commits go to {target.host or 'a folder on this machine'}."
+        if changes := (await committing.read_status(git)).changes:
+            about += f" That leaves out {counted(len(changes), 'uncommitted file')}."
         dialog = GitDialog(self.frame, question.format(target.branch, target.remote), about, verb)
         return target if await accepted(dialog) and await self._hooks_may_run("push") else None
 

@@ -112,9 +112,10 @@ async def set_up(theme: Theme, parent: QWidget, script: SetUpScript, worktree: W
     failure = await _run_in_view(theme, parent, script, worktree)
     if failure and not script.trusted:
         about = (
-            "Outside the sandbox, this script and all that it starts have your rights. It is trusted until it changes."
+            "The set-up did not finish. Outside the sandbox, the script below and all that it starts have your rights. "
+            "It is trusted until it changes."
         )
-        parts = _log(theme, "The script", script.text), _log(theme, "Why it failed", failure)
+        parts = _log(theme, "Why it failed", failure), _log(theme, "The script", script.text)
         dialog = GitDialog(parent, "Set up outside the sandbox?", about, "Trust and run", *parts, loses=True)
         set_caption(dialog.no, "Go on without")
         if not await accepted(dialog):
@@ -134,7 +135,7 @@ async def _run_in_view(theme: Theme, parent: QWidget, script: SetUpScript, workt
     dialog.yes.setEnabled(False)
     set_caption(dialog.no, "Skip")
     dialog.no.setAutoDefault(False)
-    output.setFocus()  # on the button, a space in a prompt that is typed too early would skip the set-up
+    dialog.setFocus()  # on the button, a space in a prompt that is typed too early would skip the set-up
 
     async def ask(approval: Approval) -> Decision:
         question = GitDialog(dialog, approval.title, f"{approval.reason} The project remembers this.", "Allow")
