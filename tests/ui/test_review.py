@@ -160,3 +160,10 @@ async def test_beside_the_conversation_the_bar_shows_all_its_counts_and_a_commen
     await until(lambda: bar.send.isVisible() and bar.send.width() >= bar.send.sizeHint().width())
     assert review.total == "1 file · +2 −2 · 1 staged" and bar.total.width() >= bar.total.sizeHint().width()
     assert review.view.mapTo(window.frame, review.view.pos()) == top
+
+
+async def test_the_scroll_bar_has_a_handle_only_while_there_is_more_to_see(open_window, project):
+    _, review = await in_repository(open_window, project)
+    assert not review.view.verticalScrollBar().isEnabled()
+    await review.press("Shift+E")
+    await until(review.view.verticalScrollBar().isEnabled)

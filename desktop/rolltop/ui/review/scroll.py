@@ -88,6 +88,7 @@ class ReviewScroll(QAbstractScrollArea):
         self._moving_bar, bar = True, self.verticalScrollBar()
         bar.setRange(0, self._value(self._end) if self._end and self.sheet.files else 0)
         bar.setPageStep(FINE * self.viewport().height() // self.sheet.style.leading)
+        bar.setEnabled(bar.maximum() > 0)  # which hides its handle, and keeps its room
         bar.setSingleStep(FINE)
         bar.setValue(self._value(self.place) if self.sheet.files else 0)
         self._moving_bar = False
