@@ -185,6 +185,17 @@ async def test_recall_opens_and_finds_what_was_folded_in_this_session_alone(
     assert opened == session.entry(id).body.text
 
 
+async def test_recall_says_when_a_file_has_changed_since_it_was_read(session, server, project):
+    (project / "notes.txt").write_text("one\ntwo\n")
+    server.script(call("read", paths=["notes.txt"], limit=1), say("Done."))
+    await ask(session, "Read.")
+    again = call("recall", id=ids(session, ToolResult)[0])
+    server.script(again, call("edit", path="notes.txt", old="one", new="three"), again, say("Done."))
+    await ask(session, "Change it.")
+    _, before, _, after = (body.text for body in bodies(session, ToolResult))
+    assert after == f"{before}\n[A file here has changed since it was read.]"
+
+
 async def test_a_table_with_rising_ids_is_shown_as_it_is(session, server, project):
     (project / "ids.tsv").write_text(table := "".join(f"{n}\tcustomer number {n}\n" for n in range(1, 60)))
     server.script(call("read", paths=["ids.tsv"]), say("Done."))

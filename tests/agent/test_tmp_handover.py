@@ -115,3 +115,13 @@ async def test_a_reopened_session_sees_what_it_handed_over_but_no_other_file_of_
     await ask(start_app(mode="auto").open(session.id), "Show it")
     shown = server.requests[-1]["messages"][-1]["content"]
     assert "No such file" in shown if replaced else shown == "ours\n"
+
+
+async def test_a_folder_that_only_the_answer_names_outlives_the_session_unless_it_is_large(session, server, path):
+    server.script(call("shell", command=f"mkdir {path}; echo one > {path}/a"), say(f"See {path}."))
+    await ask(session, "Audit this")
+    server.script(call("shell", command=f"truncate -s 11M {path}/b"), say(f"See {path}."))
+    await ask(session, "Go on")
+    small, large = told(session)
+    assert Path(small.partition("kept at ")[2], "a").read_text() == "one\n" and not path.exists()
+    assert "too large to keep" in large

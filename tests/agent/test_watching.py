@@ -93,6 +93,13 @@ def test_checkers_are_detected(project, files, start):
     assert detect_check_command(project).startswith(start)
 
 
+def test_mypy_is_not_asked_for_a_folder_that_the_checkout_lacks(project):
+    plant(project, {"pyproject.toml": '[tool.mypy]\nfiles = ["src", "examples"]', ".venv/bin/mypy": "", "src/a.py": ""})
+    assert detect_check_command(project) == ".venv/bin/mypy src"
+    plant(project, {"examples/b.py": ""})
+    assert detect_check_command(project) == ".venv/bin/mypy"
+
+
 @pytest.mark.parametrize(
     ("files", "profile", "offered"),
     [({}, "standard", 0), ({"go.mod": ""}, "standard", 1), ({"go.mod": ""}, "small", 0)],

@@ -1,5 +1,6 @@
 """What a fold does with views and diffs of files that have changed since."""
 
+from rolltop.context.folding.cost_fold import plan_cost_fold
 from rolltop.context.folding.relevance import Need, needs_of
 from rolltop.context.folding.stubs import CHANGED
 from rolltop.context.folding.window_fold import plan_window_fold
@@ -64,3 +65,34 @@ def test_a_function_that_takes_a_type_is_not_outlined_as_a_record():
     work(log)
     log.fold("asked")
     assert "def price_3" in log.sent(view) and "total = " not in log.sent(view)
+
+
+def read_three(log):
+    names = ["cart.py", "tax.py", "rates.py"]
+    return log.step("".join(f"==> {name} <==\n{source(name[:3], 3)}" for name in names), name="read", paths=names)
+
+
+def test_a_view_of_several_files_that_stays_whole_names_those_that_changed():
+    log = Log(fold="off")
+    view = read_three(log)
+    whole = log.sent(view)
+    for path, names in ("cart.py", "cart.py"), ("rates.py", "cart.py, rates.py"):
+        change(log, path)
+        work(log, 14)
+        log.read("tax.py", "rate = 1", 500)
+        log.add(plan_window_fold(log.state, "window", 4_000, 12_000, 4))
+        assert log.sent(view) == f"[Changed since this was read: {names}]\n{whole}"
+        log.check()
+    work(log)
+    log.fold("asked")
+    assert log.sent(view).startswith(f"[Folded to an outline{CHANGED}")
+
+
+def test_a_cost_fold_names_the_changed_files_too():
+    log = Log(fold="off")
+    work(log, 60)
+    view = read_three(log)
+    change(log, "cart.py")
+    log.add(plan_cost_fold(log.state, log.config, cold=True))
+    assert log.sent(view).startswith("[Changed since this was read: cart.py]\n==> cart.py <==\ndef")
+    log.check()

@@ -281,3 +281,17 @@ def test_errors_for_every_combination_do_not_fill_the_room_and_the_odd_one_is_ke
     log = Log()
     sent = log.sent(log.step("\n".join(lines * 3), command="python compare.py"))
     assert len(sent) < 8000 and "TypeError(unhashable)" in sent and all(name in sent for name in options)
+
+
+def test_a_diff_that_does_not_fit_keeps_its_small_files_whole():
+    log, small = Log(window=32_000, fold="off"), [diff([name], 20) for name in ("parser", "writer")]
+    text = diff(["core"], 2000) + small[0] + diff(["tables"], 2000) + small[1]
+    sent = log.sent(log.step(text, command="git diff HEAD"))
+    assert sent.startswith("[Shortened") and all(one.rstrip() in sent for one in small)
+    assert "+core is new" in sent and "diff --git a/tables" in sent
+
+
+def test_of_commits_that_do_not_fit_the_first_come_first():
+    log = Log(window=32_000, fold="off")
+    text = f"commit 12ab\n{diff(['core'], 2000)}commit 34cd\n{diff(['parser'], 20)}"
+    assert log.sent(log.step(text, command="git log -p")).count("+parser is new") < 4

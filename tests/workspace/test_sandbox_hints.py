@@ -83,6 +83,9 @@ async def test_git_that_fails_quietly_or_names_no_path_is_explained(bench, proje
     assert result.status == "ok" and "git stash did nothing" in result.text
     result = await bench.shell("sh -c 'echo new > x'; git hash-object -w x")
     assert "read-only for `git hash-object -w x`" in result.text and "outside=" not in result.text
+    assert "git apply --cached" in result.text
+    await bench.shell("git add x; echo more >> x; git diff x > /tmp/p")
+    assert (await bench.shell("git apply --cached /tmp/p && git show :x")).text.split() == ["new", "more"]
 
 
 async def test_a_deny_rule_is_named_as_the_cause_and_leaving_is_not_offered(bench, project):

@@ -87,6 +87,8 @@ class JobNotices:
         self._journal, self._workspace, self._since = journal, workspace, time.time()
 
     async def tell(self, after_prompt: bool) -> None:
+        """Runs before each request, so it also carries the job numbers on: the log knows a job only by its number."""
+        self._workspace.jobs.number_after(self._journal.projection.last_job)
         for job in take_ended(self._workspace.jobs, self._since):
             notes = await self._workspace.runner.notes(job, job.output())
             await self._journal.append(await asyncio.to_thread(self._notice, job, notes, after_prompt))

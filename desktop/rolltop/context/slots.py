@@ -12,6 +12,7 @@ from rolltop.core.entries import Body, Repeat, Stub, ToolResult
 from rolltop.core.requests import Message
 
 Form = Literal["sent", "stub", "whole"]
+CHANGED_FILES = "[Changed since this was read: "  # opens a stub that keeps all of a view
 TENTH_NUMBER = re.compile(r"^\d{0,8}0\t", re.MULTILINE)
 
 
@@ -57,6 +58,8 @@ class Slot(msgspec.Struct, frozen=True, gc=False):
         return self.with_message(reasoning="", opaque=None) if self.message.reasoning or self.message.opaque else self
 
     def shortened(self, stub: Stub) -> "Slot":
+        if self.message.answers and stub.text.startswith(CHANGED_FILES):
+            return self.with_message(text=stub.text)
         calls = self.message.calls
         if len(stub.arguments) == len(calls):
             calls = tuple(replace(call, arguments=short) for call, short in zip(calls, stub.arguments, strict=True))

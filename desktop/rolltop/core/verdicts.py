@@ -15,7 +15,8 @@ class CheckRun(Record, frozen=True):
     """One run of tests, of another check such as a type checker, or of the `until` command.
 
     `note` has the runner's counts, or says why the outcome is unclear. A `partial` run chose only some tests, and a
-    `stale` one came before the last change. `entry` is its result in the log, and `output` the end of what it printed.
+    `stale` one came before the last change. A pass that only edits to documents followed is not stale: its `note` names
+    them, and the verdict is `partial`. `entry` is its result in the log, and `output` the end of what it printed.
     `rerun` is the command that runs only the check again.
     """
 
@@ -64,7 +65,8 @@ class Verdict(Record, frozen=True):
     """`files` counts the changed files. `runs` has the latest run of each command, oldest first.
 
     The `state` is `passed` only if all tests, or the `until` command, passed after the last change. It is `partial` if
-    only some tests or other checks did, and `failed` if a run failed or a file is `broken`.
+    only some tests or other checks did, or if only edits to documents followed the pass. It is `failed` if a run failed
+    or a file is `broken`.
     """
 
     state: VerdictState

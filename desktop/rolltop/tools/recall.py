@@ -3,6 +3,7 @@
 import asyncio
 import re
 from bisect import bisect_right
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,8 +12,10 @@ from rolltop.core.entries import Assistant, Body, Notice, ShellRun, ToolResult, 
 from rolltop.core.record import Record
 from rolltop.core.text import counted
 from rolltop.tools.tool import CallOutput, Tool, ToolContext, ToolError, spec
+from rolltop.workspace.files.versions import file_version, full_version
 
 _NOTE_ROOM = 100
+_OUTDATED = "[A file here has changed since it was read.]"
 
 
 class RecallArguments(Record, frozen=True):
@@ -43,9 +46,10 @@ async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
     number, query = str(arguments.id).strip().removeprefix("id=").lstrip("#"), arguments.query.strip()
     entry = await asyncio.to_thread(call.host.entry, int(number)) if number.isdecimal() and len(number) < 12 else None
     if entry and (position := _position(text := recall_text(entry.body), query)) >= 0:
+        outdated = _OUTDATED * await asyncio.to_thread(_is_outdated, entry.body)
         if query and not arguments.page and (near := await asyncio.to_thread(_around, text, query, call.host.room)):
-            return near
-        page = _page(entry.id, text, arguments.page, position, call.host.room)
+            return near.with_note(outdated)
+        page = _page(entry.id, text, arguments.page, position, call.host.room).with_note(outdated)
         if isinstance(entry.body, User | ToolResult | Notice) and arguments.page <= 1 and call.host.model.vision:
             return replace(page, images=entry.body.images)
         return page
@@ -56,6 +60,12 @@ async def recall(arguments: RecallArguments, call: ToolContext) -> CallOutput:
     # Models that give both often guess the id.
     note = f"[id={number[:20]} has none of these words, so the whole session was searched.]"
     return (await _search(query, call)).with_note(note * bool(number))
+
+
+def _is_outdated(body: Body) -> bool:
+    """Whether an entry shows a file that is now different. It reads the disk."""
+    versions = body.versions if isinstance(body, ToolResult) and not body.diffs else {}
+    return any(file_version(Path(path)) != full_version(version) for path, version in versions.items())
 
 
 def _around(text: str, query: str, room: int) -> CallOutput | None:

@@ -4,9 +4,11 @@ Every answer comes from a fresh run. The background runs make that one short.
 """
 
 import asyncio
+import re
 import shlex
 import shutil
 import time
+import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -159,6 +161,8 @@ def _python(root: Path) -> str:
         return f"[tool.{name}" in settings or f"[{name}]" in settings or any((root / f).is_file() for f in files)
 
     if configured("mypy", "mypy.ini", ".mypy.ini"):
+        if present := _present_mypy_files(root):
+            return f"{_program(root, 'mypy')} {present}"
         targets = settings + small_text(root / "mypy.ini") + small_text(root / ".mypy.ini")
         return _program(root, "mypy") + " ." * (not any(f"\n{key} =" in targets for key in ("files", "packages")))
     if configured("pyright", "pyrightconfig.json"):
@@ -167,6 +171,19 @@ def _python(root: Path) -> str:
     if configured("ruff", "ruff.toml", ".ruff.toml") or (settings and (ruff != "ruff" or shutil.which(ruff))):
         return f"{ruff} check --no-fix --output-format concise"
     return ""
+
+
+def _present_mypy_files(root: Path) -> str:
+    """Names the rest of mypy's `files` if some are missing, as in a sparse checkout. mypy would then check none."""
+    try:
+        files = tomllib.loads(small_text(root / "pyproject.toml"))["tool"]["mypy"]["files"]
+    except (ValueError, LookupError, TypeError):
+        return ""
+    is_plain = isinstance(files, list) and all(re.fullmatch(r"\w[\w./-]*", str(name)) for name in files)
+    if not is_plain or (root / "mypy.ini").exists() or (root / ".mypy.ini").exists():
+        return ""
+    present = [name for name in map(str, files) if (root / name).exists()]
+    return " ".join(present) if len(present) < len(files) else ""
 
 
 def _program(root: Path, name: str) -> str:

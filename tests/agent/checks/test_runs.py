@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rolltop.agent.checks.runner_output import tally_of
-from rolltop.agent.checks.runs import Execution, judge
+from rolltop.agent.checks.runs import Execution, executions_in, judge
+from rolltop.core.entries import Entry, ToolResult
 
 GREEN, RED = "...\n3 passed in 0.02s\n", "..F\n==== 1 failed, 2 passed in 0.02s ====\n"
 WHOLE = "...      [100%]\n3 passed in 0.02s\n"
@@ -38,6 +39,13 @@ def run_of(command, code=0, output=""):
         ("npm test | tail", 0, "# tests 9\n# pass  5\n# skip  2\n# fail  4\n", "failed"),
         ("npm test | tail -5", 0, "# pass  9\n# skip  2\n\n# ok\n", "passed"),
         ("set -o pipefail; npm test | tail -5 && git commit -am x", 128, "# pass  9\n\n# ok\n", "unclear"),
+        ("ruff format a.py && ruff check; mypy | tail; pytest -q | tail -3", 0, f"Success\n{GREEN}", "passed"),
+        ("git show --stat && python gen.py && pytest -q 2>&1 | tail -n 1", 0, f"a.py | 2\n{GREEN}", "passed"),
+        ("cat old.log; pytest | tail -1", 0, f"{GREEN}ImportError in conftest\n", "unclear"),
+        ("cat old.log && false && pytest | tail -1", 1, GREEN, "unclear"),
+        ("cat old.log || pytest | tail -1", 0, GREEN, "unclear"),
+        ("cat old.log; pytest >log | tail -1", 0, GREEN, "unclear"),
+        ("python suite.py; pytest | tail -1", 0, RED + GREEN, "unclear"),
         ("pytest | head -1", 0, "...\n", "unclear"),
         ("pytest -q 2>&1; flake8; python bug.py", 0, f"{WHOLE}fixed\n", "passed"),
         ("pytest -q >log; python old.py", 0, WHOLE, "unclear"),
@@ -157,3 +165,9 @@ def test_a_script_that_counts_no_tests_is_only_a_check():
 def test_no_command_passes_with_a_failure_in_its_summary(pieces, noise):
     run = run_of("".join(pieces), 0, f"{noise}\n{RED}")
     assert run is None or run.outcome == "failed"
+
+
+def test_the_check_tool_keeps_its_exit_code():
+    text = "bad settings\n[mypy exited with 2]"
+    result = ToolResult(text=text, call="c", name="check", status="error", summary="errors found")
+    assert [one.code for one in executions_in([Entry(2, 1, 0, result)], "mypy")] == [2]

@@ -60,6 +60,7 @@ _HARMLESS = re.compile(
 # These print nothing of their own, but they change files, so they are harmless only before the tests.
 _PREPARES = re.compile(r"sed (-[Ern] )*-i(?!.*/dev/)|(mkdir|touch|chmod|rm|cp|mv) (?!.*/dev/)")
 _SWAPS_FILES = re.compile(r"git (stash|checkout|switch|restore|reset|apply)\b|(sed|perl) .*-\w*i|(mv|cp|patch) ")
+_ONLY_TAIL = re.compile(r"( +2>&1)? *\| *tail( +-(n *)?[1-9]\d*)?\s*")
 _GROUPS = ("program", "subshell", "compound_statement")
 
 
@@ -83,7 +84,8 @@ class CommandReading(Record, frozen=True):
 
     It is `transparent` if a summary in its output can only be the runner's own, and whole. It `swaps` files if it
     changes some before its tests and again after them, as between `git stash` and `git stash pop`. It is
-    `followed` if git runs after its tests, and so may be what failed.
+    `followed` if git runs after its tests, and so may be what failed. It `ends_in_tests` if the last lines that it
+    prints are the last lines of its tests.
     """
 
     invocations: tuple[Invocation, ...] = ()
@@ -91,6 +93,7 @@ class CommandReading(Record, frozen=True):
     prelude: str = ""
     swaps: bool = False
     followed: bool = False
+    ends_in_tests: bool = False
 
 
 def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
@@ -99,6 +102,7 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
         return CommandReading()
     root, found, others, prelude = languages.parse(source, "shell").root_node, list[Invocation](), list[str](), ""
     folder: tuple[str, ...] = ()
+    ends_in_tests = False
     ahead = 0  # how many of the other commands come before the first test
     options = " ".join(re.findall(r"(?m)(?:^|[;&(] *)set ([^;&\n]*)", source))
     for node in _commands(root):
@@ -117,6 +121,8 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
         found += [
             Invocation(o.kind, o.runner, o.text, folder + o.selection, decisive and o.decisive, unfiltered) for o in own
         ]
+        if own:
+            ends_in_tests = own[0].kind == "tests" and not inner.invocations and _prints_last(node, source)
         if words[:1] == ("cd",):
             folder = (f"in {words[-1]}",)
         if not own or (inner.invocations and not inner.transparent):
@@ -128,7 +134,7 @@ def read_command(source: str, known: Sequence[str] = ()) -> CommandReading:
     swaps = any(map(_SWAPS_FILES.match, others[:ahead])) and any(map(_SWAPS_FILES.match, others[ahead:]))
     followed = any(line.startswith("git ") for line in others[ahead:])
     prelude *= all(harmless[ahead:]) and not rewrites
-    return CommandReading(tuple(found), all(harmless), prelude, swaps, followed)
+    return CommandReading(tuple(found), all(harmless), prelude, swaps, followed, ends_in_tests)
 
 
 def _only_filters(line: str, source: str, one_liner: bool) -> bool:
@@ -191,6 +197,13 @@ def _is_unfiltered(node: "Node") -> bool:
             return False
         node = parent
     return True
+
+
+def _prints_last(node: "Node", source: str) -> bool:
+    """Whether only `tail` follows a command, which has run if the line exits with 0."""
+    data = source.encode(errors="replace")
+    before, after = (part.decode(errors="replace") for part in (data[: node.start_byte], data[node.end_byte :]))
+    return bool(_ONLY_TAIL.fullmatch(after)) and not re.search(r"\|\||\b(exit|exec|trap)\b", before)
 
 
 def _is_decisive(node: "Node", options: str) -> bool:

@@ -24,6 +24,7 @@ from rolltop.workspace.checkpoints.states import PathChange
 
 _TAIL_LINES, _TAIL_CHARACTERS = 20, 2000
 _JOB_END = re.compile(r"\[Job (\d+)(?:: exit| ended with exit code) (-?\d+)")
+_CHECK_END = re.compile(r"(?m) exited with ([1-9]\d*)\]$")
 _LEFT_PROCESSES = re.compile(r"\[Exit code (-?\d+), with processes left running")
 # A script can run several suites, and fail although the last one passed.
 _SCRIPT_FAILED = re.compile(
@@ -79,7 +80,8 @@ def executions_in(entries: Iterable[Entry], checker: str) -> list[Execution]:
         if isinstance(body, Assistant):
             calls = {call.id: call for call in body.calls}
         elif isinstance(body, ToolResult) and body.name == "check" and "errors" in body.summary:
-            found.append(Execution(checker, int(body.status != "ok"), body.text, entry.parent, entry.id))
+            code = int(ended[1]) if (ended := _CHECK_END.search(body.text)) else int(body.status != "ok")
+            found.append(Execution(checker, code, body.text, entry.parent, entry.id))
         elif isinstance(body, ToolResult) and body.status != "refused" and canonical_tool(body.name) == "shell":
             command, folder = _arguments(calls.get(body.call))
             if polled := re.fullmatch(r"\s*(job +\d+( +2>&1)?)?\s*", command):
@@ -172,7 +174,8 @@ def _outcome(execution: Execution, reading: CommandReading, main: list[Invocatio
         return "unclear", f"git exited {code}", False
     if code and (decisive or any(one.decisive for one in reading.invocations if one not in main)):
         return "failed", ", ".join(filter(None, [f"exit {code}", str(tally or "")])), False
-    summed_up = tally and (reading.transparent or _opens_output(execution, main)) and tally.summaries == len(main)
+    is_own = reading.transparent or _opens_output(execution, main) or _closes_output(execution, reading)
+    summed_up = tally and is_own and tally.summaries == len(main)
     if decisive or (summed_up and not _SCRIPT_FAILED.search(execution.output[-2000:])):
         return "passed", str(tally or "exit 0"), left_out
     return "unclear", "the command hides its exit code", False
@@ -186,6 +189,14 @@ def _opens_output(execution: Execution, main: list[Invocation]) -> bool:
     tally = tally_of(output, 2)
     is_single = tally is not None and tally.summaries == 1 and not re.search(r"(?m)^(FAILED|ERROR|!!!)", output)
     return is_single and bool(_PYTEST_START.match(output)) and "[100%]" in output
+
+
+def _closes_output(execution: Execution, reading: CommandReading) -> bool:
+    """Whether the output's only summary is its last line, which no earlier command can have printed."""
+    if execution.code or not reading.ends_in_tests:
+        return False
+    earlier, _, last = execution.output.rstrip().rpartition("\n")
+    return tally_of(last) is not None and tally_of(earlier) is None
 
 
 def _lacks_its_summary(execution: Execution, invocation: Invocation) -> bool:

@@ -52,8 +52,6 @@ class TurnChecks:
         self._in_doubt, self._rounds = True, RoundCounter()
 
     async def before_request(self, after_prompt: bool) -> None:
-        # The verdict, like the model, knows a job in the log only by its number.
-        self._workspace.jobs.number_after(self._journal.projection.last_job)
         command = self.goal.command
         if after_prompt and command:
             text = f"[When you stop, Rolltop runs this, and the work is done only when it passes: {command}]"

@@ -1,9 +1,13 @@
 """Plans cost folds: old results and long arguments become stubs, in a batch that repays rewriting the cache."""
 
+import math
+
+from msgspec.structs import replace
+
 from rolltop.context.config import ContextConfig
 from rolltop.context.folding.file_views import files_of
 from rolltop.context.folding.relevance import DOCUMENT, PATIENCE, Need, needs_of
-from rolltop.context.folding.stubs import LONGER, stub_for, with_working_names
+from rolltop.context.folding.stubs import LONGER, dated_views, stub_for, with_working_names
 from rolltop.context.projection import Projection
 from rolltop.context.shaping.output_kinds import EDIT, FILE, kind_of
 from rolltop.context.slots import Slot
@@ -42,7 +46,15 @@ def plan_cost_fold(state: Projection, config: ContextConfig, cold: bool) -> Fold
         return None
     fold = Fold(reason="expiry" if cold else "price", stubs=tuple(reversed(stubs[:count])))
     edited = {id for id, need in needs.items() if need == Need.OUTDATED}
-    return with_working_names(fold, state, edited)
+    return _with_dated_views(with_working_names(fold, state, edited), state)
+
+
+def _with_dated_views(fold: Fold, state: Projection) -> Fold:
+    """Only views after the first stub get their note, since an earlier one would cost more of the cache."""
+    taken = {stub.entry for stub in fold.stubs}
+    first = min(taken, default=math.inf)
+    whole = (slot for slot in state.slots if slot.id > first and slot.id not in taken and slot.id not in state.pins)
+    return replace(fold, stubs=tuple(sorted([*fold.stubs, *dated_views(whole, state)], key=lambda stub: stub.entry)))
 
 
 def _stale(state: Projection, needs: dict[int, Need], keep: int) -> dict[int, Stub]:

@@ -6,7 +6,7 @@ never reaches the model as the user's words.
 
 import re
 import sys
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from difflib import unified_diff
 from itertools import takewhile
 from typing import Any, Literal
@@ -35,7 +35,7 @@ from rolltop.context.shaping.output_kinds import (
     reports_failed_run,
 )
 from rolltop.context.shaping.shaper import NOTE_ROOM, has_failed, inline
-from rolltop.context.slots import Slot
+from rolltop.context.slots import CHANGED_FILES, Slot
 from rolltop.context.tokens import BYTES_A_TOKEN, tokens
 from rolltop.core.entries import Fold, Stub, ToolCall, ToolResult
 from rolltop.core.text import on_screen
@@ -91,10 +91,28 @@ def dated(stub: Stub, slot: Slot, state: Projection) -> Stub:
     call, heading = slot.message.answers, stub.text.partition("\n")[0]
     if not (call and heading.startswith(OUTLINE)) or CHANGED in heading:
         return stub
-    later = takewhile(lambda id: id > slot.id, reversed(state.changed))
-    if not any_of(files_of(call), {file_key(path) for id in later for path in state.changed[id]}):
+    if not any_of(files_of(call), _changed_after(slot, state)):
         return stub
     return replace(stub, text=stub.text.replace("; recall id=", f"{CHANGED}; recall id=", 1))
+
+
+def dated_views(slots: Iterable[Slot], state: Projection) -> Iterator[Stub]:
+    """Names the changed files above each view of several, which a fold may leave whole for the sake of the others."""
+    for slot in slots:
+        call, text = slot.message.answers, slot.message.text
+        if not call or slot.form == "stub" or slot.is_placeholder or slot.message.failed or kind_of(call) != FILE:
+            continue
+        paths = paths_of(call)
+        changed = _changed_after(slot, state) if len(paths) > 1 else set()
+        if names := ", ".join(path for path in paths if any_of((file_key(path),), changed)):
+            view = text.partition("\n")[2] if text.startswith(CHANGED_FILES) else text
+            if (marked := f"{CHANGED_FILES}{names}]\n{view}") != text:
+                yield Stub(slot.id, marked)
+
+
+def _changed_after(slot: Slot, state: Projection) -> set[str]:
+    later = takewhile(lambda id: id > slot.id, reversed(state.changed))
+    return {file_key(path) for id in later for path in state.changed[id]}
 
 
 def _drafted(slot: Slot, state: Projection, depth: Depth, names: frozenset[str] = frozenset()) -> Stub:
@@ -199,7 +217,7 @@ def _finished(excerpt: Excerpt, uses: Uses) -> str:
     """The excerpt's text, with the lines that `uses` picks on top of its room."""
     excerpt.left = sys.maxsize
     excerpt.take(uses(excerpt.lines))
-    return excerpt.text(counted=False)
+    return re.sub(r"(?m)^…(\n…)+$", "…", excerpt.text(counted=False))  # an edit's result has gaps of its own
 
 
 def _short_arguments(call: ToolCall, id: int, uses: Uses) -> str:

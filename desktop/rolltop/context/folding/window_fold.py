@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from rolltop.context.folding.relevance import Need, needs_of, views_for
 from rolltop.context.folding.step_digest import NOTES_HEADING, RULE, with_digest
-from rolltop.context.folding.stubs import bare_stub, clipped, dated, stub_for
+from rolltop.context.folding.stubs import bare_stub, clipped, dated, dated_views, stub_for
 from rolltop.context.projection import Projection
 from rolltop.context.shaping.excerpts import beginning, main_points
 from rolltop.context.shaping.output_kinds import REPORT, kind_of
@@ -89,6 +89,8 @@ def plan_window_fold(
     draft.clip(filter(_is_answer, [*old, *recent]), ceiling)
     draft.remove([*old, *recent], ceiling, answers)
 
+    whole = [slot for slot in draft.slots if slot.id not in draft.stubs and slot.id not in draft.staying]
+    draft.stubs |= {stub.entry: stub for stub in dated_views(whole, state)}
     fold = draft.fold(reason, summary, most_digest, most_notes)
     if _size_after(state, fold) > limit:
         if not draft.squeeze(fold, limit):

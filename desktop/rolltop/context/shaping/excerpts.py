@@ -41,6 +41,7 @@ _FOUND = re.compile(r"(\S{1,300}?:)??\d+:")
 _POINT = re.compile(r"(?:\*\*)?\d+[.)] |\*\*\w")
 _LABEL = re.compile(r"\*\*[^*]+(?::\*\*|\*\*:)\s*")
 _BULLET = re.compile(r"[-*•] ")
+_COMMIT = re.compile(r"^commit [a-f]*(?: |$)")
 _HEADING = re.compile(r"@@|([_=-])\1{2,} .* \1{3,}$|#+ \S|commit [a-f]*$")
 
 
@@ -276,6 +277,24 @@ def beginning(text: str, most: int) -> Excerpt:
     excerpt.take(excerpt.tail(3), most // 8)
     excerpt.take(reversed(excerpt.files()), most // 6)
     excerpt.take(excerpt.head())
+    return excerpt
+
+
+def smallest_files(diff: str, most: int) -> Excerpt:
+    """Takes the whole diffs of as many files as fit, so that a moved or generated file does not crowd out the rest.
+
+    Of several commits it takes the first ones, since a file's diff says little apart from its commit.
+    """
+    excerpt = Excerpt(diff, most, width=most, is_output=False)
+    starts = [number for number, line in enumerate(excerpt.lines) if line.startswith("diff --git ")]
+    names = {excerpt.lines[number] for number in starts}
+    if len(names) < max(2, len(starts)) or len(excerpt.matching(_COMMIT)) > 1:
+        return beginning(diff, most)
+    files = [range(start, end) for start, end in pairwise([*starts, len(excerpt.lines)])]
+    excerpt.take(excerpt.tail(3), most // 8)
+    excerpt.take(reversed(starts), most // 6)
+    excerpt.take(excerpt.head(starts[0]), most // 4)
+    excerpt.take(chain.from_iterable(sorted(files, key=lambda file: sum(len(excerpt.lines[n]) for n in file))))
     return excerpt
 
 

@@ -12,7 +12,7 @@ from rolltop.context.config import ContextConfig
 from rolltop.context.cost.reopen_gate import BANDS
 from rolltop.context.projection import LARGEST_ROOM, Projection, result_limit
 from rolltop.context.shaping import json_tables, line_numbers, path_groups, repeated_lines
-from rolltop.context.shaping.excerpts import Excerpt, beginning, essentials, shortened
+from rolltop.context.shaping.excerpts import Excerpt, beginning, essentials, shortened, smallest_files
 from rolltop.context.shaping.output_kinds import (
     ASKED_BY_NAME,
     BUILD,
@@ -69,7 +69,7 @@ def shape(result: ToolResult, call: ToolCall, id: int, state: Projection, config
     text = inline(whole, kind) if shapes and not failed else whole
     if kind in CODECS:
         if len(text) > most and not (kind in (DIFF, REPORT) and _fits(text, state)):
-            text = shortened(beginning(whole, most - NOTE_ROOM), id)
+            text = shortened((smallest_files if kind == DIFF else beginning)(whole, most - NOTE_ROOM), id)
     elif len(text) > most or (shapes and len(text) >= BANDS[0]):
         excerpt = essentials(Excerpt(whole, most - NOTE_ROOM), failed, kind == LISTING, kind in (TEST, BUILD))
         if len(text) > most and kind not in BULK and not excerpt.is_repetitive:

@@ -13,7 +13,10 @@ _ENCLOSING = {
     "function_definition": "a shell function",
     **dict.fromkeys(("for_statement", "c_style_for_statement", "while_statement"), "a loop"),
 }
-_NO_EDITOR = " For a rebase, use `git commit --fixup`, then `GIT_SEQUENCE_EDITOR=: git rebase -i --autosquash`."
+_REMEDIES = {
+    "rebase": " For a rebase, use `git commit --fixup`, then `GIT_SEQUENCE_EDITOR=: git rebase -i --autosquash`.",
+    "hash-object": " To stage a part of a file, write a patch and use `git apply --cached`.",
+}
 _ELSEWHERE = r"""(?:\bcd|-C) +["']?(?:/tmp|\$)"""
 
 
@@ -29,7 +32,7 @@ def why_read_only(source: str, has_failed: bool) -> str:
         variables = [one.partition("=")[0] for one in command.variables if not HARMLESS_VARIABLE.fullmatch(one)]
         if variables or git.effect == "other":
             what = f"git with {variables[0]} set" if variables else f"`{one_line(command.text, 80)}`"
-            remedy = _NO_EDITOR * (git.subcommand == "rebase")
+            remedy = _REMEDIES.get(git.subcommand, "")
             return f".git is read-only for {what}: only everyday git that names no program to run may write.{remedy}"
     if calls:
         return ".git is read-only in this command line. Run the git part as a command of its own, without variables."

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from rolltop.workspace.sandbox.kept_tmp import MOST_BYTES, MOST_FILES
 from rolltop.workspace.sandbox.layout import TMP
 from rolltop.workspace.sandbox.scratch import ScratchFolder, names_tmp_itself
 
@@ -68,8 +69,9 @@ class TmpHandover:
         if not version or self._told.get(name) == version:  # a mount point has nothing in it
             return ""
         self._told[name] = version
-        if path.is_dir() and not asked:
-            return f"/tmp/{name} is this session's own. It is at {path} until the session closes."
+        is_large = len(below) > MOST_FILES or sum(size for _, size, _ in version) > MOST_BYTES
+        if path.is_dir() and is_large and not asked:
+            return f"/tmp/{name} is too large to keep unasked. It is deleted from {path} when the session closes."
         copy = self._rescue / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}" / name
         copy.parent.mkdir(parents=True)
         if path.is_dir():
