@@ -10,7 +10,7 @@ from tests.support.scripted import say
     ("attended", "allow", "told"),
     [
         (True, (), "the user is asked about each new host"),
-        (False, (), "only these hosts: none."),
+        (False, (), "installs reach no host."),
         (False, ("host:mirror.example",), "only these hosts: mirror.example."),
     ],
 )

@@ -19,6 +19,11 @@ from rolltop.core.near_match import explain_mismatch
         ("p\u0430ssword = 1\n", "password = 1", "cyrillic small letter a (U+0430) where `old` has `a`"),
         ("if a:\n\tb()\n", "if a:\n    b()", "Line 2 is indented with a tab, but `old` has 4 spaces."),
         ("one()  \ntwo()\n", "one()\ntwo()", "Line 1 ends with 2 spaces after its text, but `old` has nothing."),
+        (
+            "# A\n\nIt reads the\nfile once, and\nthen stops.\n",
+            "It reads the file\nonce, and then stops.",
+            "Line 3 starts the same words",
+        ),
         ("one  = 1\n", "one = 1", "has 2 spaces where `old` has a space"),
         ("one()\n\ntwo()\n", "one()\ntwo()", "Line 2 is blank, and is missing from `old`."),
         ("one()\ntwo()\n", "one()\n\ntwo()", "Line 1 is not followed by a blank line"),
@@ -27,7 +32,7 @@ from rolltop.core.near_match import explain_mismatch
         ("a;" * 9000 + "call(first,\xa0second);" + "b;" * 9000, "call(first, second)", "no-break space"),
         ("one\ntwo\n", "zzz qqq", "Nothing in it is similar"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_the_difference_is_named(text, old, said):
     assert said in explain_mismatch(text, old)

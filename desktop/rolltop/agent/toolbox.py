@@ -40,12 +40,12 @@ _MODES: dict[Mode, str] = {
     "read-only": "You may read, search and run commands, but nothing can be changed.",
     "ask": "The user approves each edit and command.",
     "auto": "You may edit the workspace and /tmp. Commands run in a sandbox that hides the home folder. {hosts} Git"
-    " works there, though not from a script or shell function; for a second checkout, clone into /tmp.",
+    " works in the sandbox, though not from a script or shell function; for a second checkout, clone into /tmp.",
     "full": "You may edit and run anything without asking.",
 }
 
 _HOSTS_ASKED = "Installs work (the user is asked about each new host)."
-_HOSTS_ALLOWED = "Nobody is here to approve anything, so installs reach only these hosts: {}."
+_HOSTS_ALLOWED = "Nobody is here to approve anything, so installs reach {}."
 
 
 class Toolbox:
@@ -83,8 +83,8 @@ class Toolbox:
 
         workspace = self._workspace
         approver = Approver("", workspace.root, self._settings, self._host, self._rules, workspace.folder_rules)
-        hosts = first_few(set(approver.allowed.patterns("host"))) or "none"
-        return _MODES[mode].format(hosts=_HOSTS_ALLOWED.format(hosts))
+        hosts = first_few(set(approver.allowed.patterns("host")))
+        return _MODES[mode].format(hosts=_HOSTS_ALLOWED.format(f"only these hosts: {hosts}" if hosts else "no host"))
 
     def concurrent(self, call: ToolCall) -> bool:
         """Whether the call only reads, and so may run beside others that do."""

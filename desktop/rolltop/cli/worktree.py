@@ -37,7 +37,7 @@ async def run(arguments: argparse.Namespace, app: AppProtocol) -> int:
             case "discard":
                 print(await worktrees.discard(record), f"To undo it: rolltop worktree restore {record.id}")
             case "restore":
-                print(await worktrees.restore(record.id))
+                print(await worktrees.restore(record.id), app.store.sessions.find(record.id).workspace, sep="\n")
             case _ if await _set_up(open_sessions, record, arguments.trust):
                 print(f"{SCRIPT} has run.")
             case _:

@@ -36,6 +36,9 @@ def explain_mismatch(text: str, wanted: str, name: str = "`old`", with_numbers: 
         return "Nothing in it is similar. Read the file, and copy the text exactly." if text else "The file is empty."
     slack = min(len(passage) // 2, 10)
     start, end, differences = _compare(lines, max(start - slack, 0), start + len(passage) + slack, passage, name)
+    if rewrapped := _rewrapped(lines, max(start - len(passage), 0), end + len(passage), wanted):
+        start, end = rewrapped
+        differences = [(start + 1, f"starts the same words as {name}, but the lines break at other places")]
     if not differences and wanted.endswith("\n") and end == len(lines):
         differences = [(end, f"is the last and has no line end, but {name} has one")]
     notes = [f"{f'Line {number}' if with_numbers else 'A line'} {what}." for number, what in differences]
@@ -118,6 +121,19 @@ def _compare(
         differences += [(at + 1, what) for what in _differences(lines[at], wanted, index, len(passage), name)]
         at += 1
     return start, at, differences[:_SHOWN_DIFFERENCES]
+
+
+def _rewrapped(lines: list[str], low: int, high: int, wanted: str) -> tuple[int, int] | None:
+    """The start and the end, within `lines[low:high]`, of the passage's words if they are wrapped differently."""
+    words, near = wanted.split(), "\n".join(line[: 20 * _COMPARED] for line in lines[low:high])
+    if not (0 < len(words) <= _COMPARED and (found := re.search(r"\s+".join(map(re.escape, words)), near))):
+        return None
+    ours, theirs = ([line.split() for line in text.split("\n") if line.strip()] for text in (found[0], wanted))
+    return (
+        None
+        if ours == theirs
+        else (low + near.count("\n", 0, found.start()), low + near.count("\n", 0, found.end()) + 1)
+    )
 
 
 def _differences(line: str, wanted: str, index: int, count: int, name: str) -> Iterator[str]:

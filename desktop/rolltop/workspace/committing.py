@@ -14,6 +14,8 @@ from rolltop.workspace.conflicts import stage_resolved
 from rolltop.workspace.git.repository import GitError
 from rolltop.workspace.user_git import GitRefusedError, UserGit, printed
 
+_HOST = re.compile(r"(?!file:)(?:[\w+]+://)?(?:[^/@]*@)?(\[[^\]]+\]|[^/:]{2,})[:/]")
+
 
 class GitStatus(Record, frozen=True):
     """`changes` are lines of `git status --short`. `branch` is empty if HEAD is detached."""
@@ -94,9 +96,14 @@ async def push_target(git: UserGit) -> PushTarget:
     remote = next((name for name in (chosen, "origin", *remotes) if name in remotes), "")
     if not remote:
         raise GitError("This repository has no remote. Add one with `git remote add origin URL`.")
-    url = await git.run("remote", "get-url", "--push", "--", remote)
-    named = re.match(r"(?!file:)(?:[\w+]+://)?(?:[^/@]*@)?(\[[^\]]+\]|[^/:]{2,})[:/]", url) if ":" in url else None
-    return PushTarget(branch, remote, named[1] if named and not os.path.isabs(url) else "", bool(upstream))  # noqa: PTH117
+    return PushTarget(branch, remote, await remote_host(git, remote, "--push"), bool(upstream))
+
+
+async def remote_host(git: UserGit, remote: str, *options: str) -> str:
+    """The host that a pull reaches, or with `--push`, a push. It is empty for a remote that is a folder."""
+    url = await git.run("remote", "get-url", *options, "--", remote)
+    named = _HOST.match(url) if ":" in url and not os.path.isabs(url) else None  # noqa: PTH117
+    return named[1] if named else ""
 
 
 async def push(git: UserGit, target: PushTarget) -> None:

@@ -117,7 +117,7 @@ class GitActions(RepositoryActions):
         self.require_idle()
         git = await self._git()
         target = await committing.push_target(git)
-        self._require_allowed(await pulling.fetch_host(git, target.remote))
+        self._require_allowed(await committing.remote_host(git, target.remote))
         theirs = await self.waiting("Pulling…", pulling.fetch(git, target))
         async with self.session.between_turns():
             new = await self.waiting("Pulling…", uninterruptible(pulling.take_in(git, target, theirs)))

@@ -1,7 +1,6 @@
 """Brings a remote's new commits into a working tree. As in the merge of a worktree, a conflict changes nothing."""
 
 import asyncio
-import os
 import re
 from contextlib import suppress
 
@@ -12,19 +11,11 @@ from rolltop.workspace.worktrees.merging import advance, any_in_the_way, merge_c
 
 _BEHIND = re.compile(r"\[rejected\] .*\((?:fetch first|non-fast-forward)\)")  # git does not translate these
 _KEEP = "If I have uncommitted work, keep it and leave it uncommitted."
-_HOST = re.compile(r"(?!file:)(?:[\w+]+://)?(?:[^/@]*@)?(\[[^\]]+\]|[^/:]{2,})[:/]")
 
 
 def needs_pull(refusal: GitRefusedError) -> bool:
     """Whether git refused a push because the remote has commits that the branch lacks."""
     return bool(_BEHIND.search(refusal.words))
-
-
-async def fetch_host(git: UserGit, remote: str) -> str:
-    """The host that a pull reaches, which need not be that of a push. It is empty for a remote that is a folder."""
-    url = await git.run("remote", "get-url", "--", remote)
-    named = _HOST.match(url) if ":" in url and not os.path.isabs(url) else None  # noqa: PTH117
-    return named[1] if named else ""
 
 
 async def fetch(git: UserGit, target: PushTarget) -> str:
