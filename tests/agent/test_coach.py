@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from rolltop.agent.small.coach import ATTEMPTS
+from rolltop.agent.small.assignment import ATTEMPTS
+from rolltop.agent.small.sorting import FAULTS
 from rolltop.core.commands import Send
-from rolltop.core.entries import Assistant, Notice, ToolResult
+from rolltop.core.entries import Assistant, Notice, ToolResult, TurnEnd
 from rolltop.core.events import TextDelta
 from tests.support.agent import ask, bodies, record_events
 from tests.support.scripted import Held, cut, say
@@ -17,8 +18,14 @@ TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 PACKAGE = '{\n  "name": "a",\n  "scripts": {\n    "test": "echo"\n  }\n}\n'
 
 
-def sorted_as(kind, *forbidden):
-    return say(json.dumps({"kind": kind, "do_not_touch": forbidden, "search": ""}))
+def sorted_as(kind, *forbidden, intent="fix"):
+    """Talk of a fault is sorted in two replies."""
+    sorting = say(json.dumps({"kind": kind, "do_not_touch": forbidden, "search": ""}))
+    return [sorting, say(json.dumps({"intent": intent}))] if kind in FAULTS else sorting
+
+
+def deletes(what):
+    return say(json.dumps({"deletes": what}))
 
 
 def reply(name, **arguments):
@@ -43,7 +50,9 @@ def offered(request):
 
 
 def asked(server, number):
-    return server.requests[number]["messages"][-1]["content"]
+    return [one for one in server.requests if "intent" not in str(one.get("response_format"))][number]["messages"][-1][
+        "content"
+    ]
 
 
 @pytest.fixture
@@ -57,7 +66,8 @@ def play(start_app, server, project):
         for name, text in files.items():
             (project / name).parent.mkdir(exist_ok=True)
             (project / name).write_bytes(text.encode())
-        server.script(*replies, *[replies[-1]] * ATTEMPTS)
+        replies = [one for given in replies for one in (given if isinstance(given, list) else [given])]
+        server.script(*replies, *[replies[-1]] * (ATTEMPTS + 1))
         run.session = start_app(attended=False, **{"profile": "small"} | flags).create(project)
         run.events = record_events(run.session)
         assert (await ask(run.session, prompt)).outcome == "finished" and len(server.requests) >= len(replies)
@@ -75,6 +85,49 @@ async def test_a_question_is_offered_no_tool_that_writes_and_gets_none_by_force(
     assert not changed and report.startswith("add()") and "no file was changed" in report
     assert "return a" not in json.dumps(server.requests[0])
     assert {name for one in server.requests[1:] for name, _ in offered(one)} == {"search", "read", "recall", "answer"}
+
+
+@pytest.mark.parametrize("sorting", [sorted_as("bug", intent="explain"), sorted_as("change", "anything")])
+async def test_talk_of_a_fault_that_asks_for_no_fix_is_a_question(play, sorting):
+    report, changed = await play("why is add off", {"calc.py": CALC}, sorting, code("return a + b"))
+    assert not changed and "no file was changed" in report
+
+
+async def test_a_definition_goes_with_its_test_and_its_import(play):
+    test = "from calc import add, mul\n\n\ndef test_mul():\n    assert mul\n\n\ndef test_add():\n    assert add\n"
+    _, changed = await play(
+        "drop mul", {"calc.py": CALC, "test_calc.py": test}, sorted_as("remove"), deletes("all of mul")
+    )
+    assert changed == {
+        "calc.py": "def add(a, b):\n    return a - b\n",
+        "test_calc.py": "from calc import add\n\n\ndef test_add():\n    assert add\n",
+    }
+
+
+async def test_a_definition_that_is_in_use_stays(play):
+    report, changed = await play("drop mul", USES, sorted_as("remove"), deletes("all of mul"))
+    assert not changed and "still used in use.py" in report
+
+
+@pytest.mark.parametrize(("what", "expected"), [("all of", {"old.py": None}), ("something inside", {})])
+async def test_a_file_is_deleted_only_if_all_of_it_is_meant(play, what, expected):
+    _, changed = await play("old.py can go", {"old.py": "1\n"}, sorted_as("remove"), deletes(f"{what} old.py"))
+    assert changed == expected
+
+
+async def test_the_same_place_is_tried_again_at_a_higher_temperature(play, server):
+    await play("add is off", {"calc.py": CALC.partition("\n\n")[0]}, sorted_as("change"), say("No."))
+    first, second = server.requests[1:]
+    assert first["messages"] == second["messages"] and first["temperature"] < second["temperature"]
+
+
+async def test_a_checker_s_finding_is_in_the_verdict_and_the_request_is_not_redone(play, server, home):
+    home.settings.write_text("[check]\ncommand = 'grep -Hn 22 *.py'\n")
+    report, changed = await play(
+        "PORT 22", {"a.py": "PORT = 1\n"}, sorted_as("change"), code("PORT = 22", "a.py"), mode="full"
+    )
+    assert changed and "+PORT = 22" in report and len(server.requests) == 2
+    assert "1 new finding" in bodies(play.session, TurnEnd)[-1].verdict.line
 
 
 async def test_the_report_is_the_diff_and_the_model_s_claim_is_never_shown(play, server):

@@ -32,7 +32,8 @@ class Request(Record, frozen=True):
     """What a model is sent. An unchanged message is the same object in the next request, so its encoding can be kept.
 
     With a `schema`, the reply's text is held to that JSON schema where the server can do so. `limit` is the most tokens
-    that a local model may reply with. A small model is stopped once it has written `ending`.
+    that a local model may reply with. A small model is stopped once it has written `ending`, and samples more freely
+    on a `retry`. If all but the last message are worked examples, `examples` names them, so that they can be cached.
     """
 
     session: str
@@ -41,6 +42,13 @@ class Request(Record, frozen=True):
     schema: dict[str, Any] | None = None
     limit: int | None = None
     ending: str = ""
+    retry: bool = False
+    examples: str = ""
+
+
+def object_schema(**properties: Any) -> dict[str, Any]:
+    """The JSON schema of an object with just these properties."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 class ProviderError(RolltopError):

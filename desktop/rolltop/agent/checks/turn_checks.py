@@ -156,7 +156,8 @@ class TurnChecks:
             text = f"[You stopped with a syntax error left behind. Fix it, or say why it has to stay.]\n{listed}"
             await self._tell(text, f"Sent the model back to a syntax error in {broken[0].path}")
             return True
-        if not self.goal.command and (notice := await self._watch.last_news()):
+        model = self._journal.projection.model  # A guided one cannot act on a finding: it would redo the request.
+        if not self.goal.command and (notice := await self._watch.last_news()) and not (model and model.traits.guided):
             await self._journal.append(replace(notice, topic="sent back"))
             return True
         return False

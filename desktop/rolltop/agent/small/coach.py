@@ -13,7 +13,7 @@ from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.small import outcome
 from rolltop.agent.small.assignment import Assignment
 from rolltop.agent.small.briefing import question_briefing
-from rolltop.agent.small.sorting import SortedRequest, sort_request
+from rolltop.agent.small.sorting import FAULTS, SortedRequest, sort_request
 from rolltop.agent.small.vetting import UnsoundEditError
 from rolltop.context.calls import arguments_of
 from rolltop.core.diffs import FileDiff
@@ -29,10 +29,12 @@ from rolltop.workspace.workspace import Workspace
 
 Ask = Callable[[Request | None, bool], Awaitable[Assistant | None]]
 Perform = Callable[[Assistant], Awaitable[list[ToolResult]]]
-ATTEMPTS, UNPROVEN_ATTEMPTS, STEPS, TEST_SECONDS = 4, 2, 5, 60
+STEPS, TEST_SECONDS = 5, 60
 UNCHANGED = "(Taken as a question: no file was changed.)"
 NO_CHANGE = outcome.changes_report([])
-_ANSWER = "Answer each part of the question in a few sentences, with the names, calls and values in the code."
+_ANSWER = (
+    "Answer each part of the question in a few sentences, with the values in the code. Name the function and its file."
+)
 _READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
 _SETTLED: dict[str, dict[str, Any]] = {
     "read": {"limit": 60},
@@ -164,15 +166,12 @@ class Coach:
         request, faults, since = assignment.request, [], self._journal.head
         kept = f", which leaves {', '.join(request.forbidden)} alone" if request.forbidden else ""
         await self._note(f"Took it as a request of the kind: {request.kind}{kept}")
-        if request.kind in ("failing test", "bug"):
+        if request.kind in FAULTS:
             tests = self._before = await self._run_tests(assignment, assignment.said.files)
             if tests and tests.status == "ok" and request.kind != "bug" and not assignment.frames:
                 return f"The tests pass as they are. {NO_CHANGE}"
             assignment.failure = tests.disclosed if tests and tests.status == "error" else ""
-        # With no test to show that it is right, a change in a less likely place is only a guess.
-        for _ in range(ATTEMPTS if assignment.failure else UNPROVEN_ATTEMPTS):
-            if not (attempt := await asyncio.to_thread(assignment.next_attempt, model)):
-                break
+        while attempt := await asyncio.to_thread(assignment.next_attempt, model):
             await self._journal.append(attempt.notice)
             since, reply = self._journal.head, await self._ask(attempt.request)
             try:
@@ -180,6 +179,8 @@ class Coach:
             except UnsoundEditError as error:
                 await self._note(f"Turned down the model's change: {error}")
                 faults.append(str(error))
+                continue
+            if not calls:
                 continue
             results = await self._run_calls(replace(reply, reasoning=reply.text, cut=False), calls)
             if any(result.status == "refused" for result in results):

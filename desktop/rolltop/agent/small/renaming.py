@@ -6,6 +6,7 @@ from typing import Any
 from rolltop.agent.small.sorting import SortedRequest
 from rolltop.agent.small.vetting import UnsoundEditError
 from rolltop.core.languages import GRAMMARS, language_of
+from rolltop.core.requests import object_schema
 from rolltop.workspace.relevance.mentions import LONGEST_REQUEST, NAME, Mentions
 from rolltop.workspace.relevance.passages import definitions
 from rolltop.workspace.relevance.project_text import ProjectText
@@ -26,8 +27,7 @@ def _words(prompt: str) -> list[str]:
 
 
 def names_schema(project: ProjectText, prompt: str, said: Mentions) -> dict[str, Any]:
-    properties = {"old_name": {"enum": old_names(project, prompt, said)}, "new_name": {"enum": _words(prompt)}}
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_schema(old_name={"enum": old_names(project, prompt, said)}, new_name={"enum": _words(prompt)})
 
 
 def homes(project: ProjectText, name: str) -> list[str]:

@@ -5,27 +5,29 @@ import re
 from contextlib import aclosing
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from rolltop.agent.journal import Journal
 from rolltop.core.entries import Assistant, Setup
 from rolltop.core.events import Activity, Retrying
 from rolltop.core.models import Model
 from rolltop.core.record import Record
-from rolltop.core.requests import Message, Provider, Request
+from rolltop.core.requests import Message, Provider, Request, object_schema
 from rolltop.core.resources import RESOURCES
 from rolltop.workspace.relevance.suites import is_test
 
 Kind = Literal["question", "change", "bug", "add", "remove", "rename", "new file", "failing test", "command"]
 _ENDS = 900  # characters from each end of a long prompt
-_PROPERTIES = {
-    "kind": {"enum": list(get_args(Kind))},
-    "search": {"type": "string", "maxLength": 50},
-    "do_not_touch": {"type": "array", "items": {"type": "string"}, "maxItems": 4},
-}
-_SCHEMA = {"type": "object", "properties": _PROPERTIES, "required": list(_PROPERTIES), "additionalProperties": False}
+FAULTS = ("bug", "failing test")
+_KIND = object_schema(
+    kind={"enum": list(get_args(Kind))},
+    search={"type": "string", "maxLength": 50},
+    do_not_touch={"type": "array", "items": {"type": "string"}, "maxItems": 4},
+)
+_INTENT = object_schema(intent={"enum": ["explain", "fix", "report"]})
 
 
 class SortedRequest(Record, frozen=True, rename={"forbidden": "do_not_touch"}):
@@ -43,12 +45,16 @@ class SortedRequest(Record, frozen=True, rename={"forbidden": "do_not_touch"}):
     def keeps_tests(self) -> bool:
         return not self.kept_names.isdisjoint(("test", "tests"))
 
+    @property
+    def keeps_code(self) -> bool:
+        return "code" in self.forbidden
+
     def forbids(self, path: str) -> bool:
         """A word stands for a file or a folder of that name, anywhere, unless it is written as a call."""
         parts = f"/{path.lower()}/"
         words = {word.lower() for word in self.kept_names if f"{word}()" not in self.forbidden}
         is_named = PurePosixPath(path).stem.lower() in words or any(f"/{word}/" in parts for word in words)
-        return is_named or (is_test(path) and self.keeps_tests)
+        return is_named or (self.keeps_tests if is_test(path) else self.keeps_code)
 
 
 def abridged(prompt: str) -> str:
@@ -57,29 +63,40 @@ def abridged(prompt: str) -> str:
 
 async def sort_request(prompt: str, model: Model, provider: Provider, journal: Journal) -> SortedRequest:
     """A reply that cannot be read makes it a question, which changes nothing."""
-    instructions, examples = _examples()
-    messages = [*examples, Message(0, "user", abridged(prompt))]
-    request, text = Request(journal.session, Setup(text=instructions, model=model), messages, _SCHEMA, limit=120), ""
-    async with aclosing(provider.stream(request)) as events:
-        async for event in events:
-            if isinstance(event, Assistant):
-                text = event.text
-            elif isinstance(event, Activity | Retrying):
-                journal.emit(event)
+
+    async def label(examples: str, schema: dict[str, Any]) -> str:
+        instructions, turns = _examples(examples, tuple(schema["properties"]))
+        messages, text = [*turns, Message(0, "user", abridged(prompt))], ""
+        setup = Setup(text=instructions, model=model)
+        request = Request(journal.session, setup, messages, schema, limit=120, examples=examples)
+        async with aclosing(provider.stream(request)) as events:
+            async for event in events:
+                if isinstance(event, Assistant):
+                    text = event.text
+                elif isinstance(event, Activity | Retrying):
+                    journal.emit(event)
+        return text[text.find("{") : text.rfind("}") + 1]
+
     try:
-        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=SortedRequest)
+        request = msgspec.json.decode(await label("sorting", _KIND), type=SortedRequest)
+        # Any talk of a fault reads to the model as a job, so it is asked again, with nothing else to decide.
+        only_asks = request.kind in FAULTS and (
+            msgspec.json.decode(await label("intent", _INTENT), type=dict[str, str]).get("intent")
+            not in ("fix", "report")
+        )
     except msgspec.DecodeError:
         return SortedRequest()
+    return replace(request, kind="question") if only_asks or "anything" in request.forbidden else request
 
 
 @cache
-def _examples() -> tuple[str, list[Message]]:
+def _examples(name: str, fields: tuple[str, ...]) -> tuple[str, list[Message]]:
     """As turns of a conversation: in the system prompt, a small model hardly heeds them."""
-    text = RESOURCES.joinpath("prompts/sorting.md").read_text(encoding="utf-8")
+    text = RESOURCES.joinpath(f"prompts/{name}.md").read_text(encoding="utf-8")
     instructions, _, table = text.strip().partition("\n\n")
     messages = []
     for row in table.split("\n"):
-        prompt, kind, search, forbidden = (cell.strip() for cell in row.split("|"))
-        answer = {"kind": kind, "search": search, "do_not_touch": forbidden.split()}
+        prompt, *cells = (cell.strip() for cell in row.split("|"))
+        answer = {key: cell.split() if key == "do_not_touch" else cell for key, cell in zip(fields, cells, strict=True)}
         messages += [Message(0, "user", prompt), Message(0, "assistant", json.dumps(answer, separators=(",", ":")))]
     return instructions, messages

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from rolltop.agent.small.sorting import SortedRequest
+from rolltop.agent.small.sorting import FAULTS, SortedRequest
 from rolltop.core.errors import RolltopError
 from rolltop.workspace.relevance.mentions import NAME
 from rolltop.workspace.relevance.passages import COMMENT, definitions, is_test_passage, key_of, passages
@@ -64,7 +64,7 @@ def _repeated_keys(text: str) -> Counter[str]:
 
 def _check_change(path: str, before: list[str], after: list[str], names: set[str], request: SortedRequest) -> None:
     """`names` are the words of the prompt: only a definition or a setting that it names may go."""
-    if request.kind in ("add", "bug", "failing test") and _code(before) == _code(after):
+    if request.kind in ("add", *FAULTS) and _code(before) == _code(after):
         raise UnsoundEditError("The edit changes no code.")
     if before and request.kind not in ("add", "new file") and len(_code(after)) > len(_code(before)) + MOST_NEW_LINES:
         raise UnsoundEditError("It wrote far more code than such a change takes.")

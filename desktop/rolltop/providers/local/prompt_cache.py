@@ -44,7 +44,7 @@ class PromptCachingProvider:
         if waiting := server.delay or (server.prefilling.locked() and Activity("Reading the instructions")):
             yield waiting
         async with server.prefilling, server.use() as address:
-            purpose = _purpose(request)
+            purpose = "opening" if request.setup.tools else request.examples
             if purpose and server.prefilled.get(purpose) != address:
                 async with aclosing(self._open(request, purpose, address)) as activities:
                     async for activity in activities:
@@ -81,16 +81,6 @@ class PromptCachingProvider:
             await self._http.fetch_json(url, Wire.headers(address.key), _SECONDS, {"filename": file.name})
             return True
         return False
-
-
-def _purpose(request: Request) -> str:
-    """Names a request's fixed start, if it has one. A reply that is in no entry of the log is a worked example."""
-    if request.setup.tools:
-        return "opening"
-    has_examples = any(one.role == "assistant" for one in request.messages) and not any(
-        one.entry for one in request.messages
-    )
-    return ("sorting" if request.schema else "editing") if has_examples else ""
 
 
 def _keep_only(part: Path, saved: Path) -> None:

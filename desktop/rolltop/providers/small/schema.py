@@ -6,7 +6,7 @@ from typing import Any
 
 from rolltop.core.entries import ToolSpec
 from rolltop.core.nudges import Expected, expected_after
-from rolltop.core.requests import Request
+from rolltop.core.requests import Request, object_schema
 from rolltop.providers.small.reply import ANSWER
 
 Schema = dict[str, Any]
@@ -38,5 +38,4 @@ def _call(tool: ToolSpec, settled: Mapping[str, Any]) -> Schema:
         arguments |= {"properties": properties, "required": list(properties)}
     elif '"$ref"' in json.dumps(arguments):  # A reference would not be found from inside our schema.
         arguments = {"type": "object"}
-    properties = {"name": {"const": tool.name}, "arguments": arguments}
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return object_schema(name={"const": tool.name}, arguments=arguments)

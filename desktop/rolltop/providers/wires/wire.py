@@ -44,6 +44,7 @@ _REFUSED_WITH = {
     r"|chat_template_kwargs|encrypted content is not|start with a thinking block",
     SCHEMA: r"response_format|json_schema",
 }
+RETRY_TEMPERATURE = 0.7
 _SEES_NO_IMAGES = (
     r"multi-?modal|\bvision\b|unknown variant|image input|not support images?\b(?! (type|format))"
     r"|(images?|image_url)\W* (is|are) (not|only) supported"
@@ -152,6 +153,7 @@ class Wire(ABC):
         """Returns the sampling fields. A small model errs less when cool, and needs a limit as it can repeat itself."""
         if (temperature := self.model.traits.temperature) is None:
             return {limit_field: request.limit} if request.limit else {}
+        temperature = RETRY_TEMPERATURE if request.retry else temperature
         return {"temperature": temperature, limit_field: request.limit or self.model.window // 4}
 
     def text(self, message: Message) -> str:
@@ -185,7 +187,7 @@ class Wire(ABC):
 
     def _reusable(self, request: Request) -> _Encoded:
         refused = frozenset(self.dropped), len(self._refused_images), self.affordable
-        start = (request.session, request.setup, request.schema, request.limit, refused)
+        start = (request.session, request.setup, request.schema, request.limit, request.retry, refused)
         last = self._encoded
         # Lists compare by identity first, so this does not read the messages.
         grew = last.start == start and list(request.messages[: len(last.messages)]) == last.messages

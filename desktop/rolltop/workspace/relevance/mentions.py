@@ -7,14 +7,19 @@ from rolltop.core.record import Record
 
 LONGEST_REQUEST, MOST_TERMS = 4000, 32
 NAME = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
-_QUOTED = re.compile(r"""(?<!\w)(["'`])([^"'`\n]{2,80})\1(?!\w)""", re.ASCII)
+_QUOTED = re.compile(r"""(?<!\w)(["'`])((?:(?!\1).|(?<=\w)'(?=\w)){2,80}?)\1(?!\w)""", re.ASCII)
+_URL = re.compile(r"\b[a-z]+://[^\s\"'`]*")
 _PATH = re.compile(r"[\w./-]*\w", re.ASCII)
 _PLACE = re.compile(r'([\w./-]{1,200}\.\w+)(?::|", line )(\d{1,7})')
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_À-ž]{2,}|[^\W\x00-\u024f]{4,}|\d{2,}")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]{5}")
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+\.\d+(?!\.?\d)")
 _CALLED = re.compile(r"(\w{2,})\(", re.ASCII)
-_MANIFESTS = {"package.json": {"npm", "yarn", "pnpm"}, "Cargo.toml": {"cargo"}, "pyproject.toml": {"pip", "poetry"}}
+_MANIFESTS = {
+    "package.json": {"npm", "yarn", "pnpm", "node", "engines"},
+    "Cargo.toml": {"cargo", "crate", "edition"},
+    "pyproject.toml": {"pip", "poetry", "setuptools"},
+}
 _FILE_LIKE = re.compile(
     r"(?!(Node|Vue|Next|node)\.js)[\w./-]*\w\.(py|[cm]?js|[jt]sx|ts|json|md|rst|txt|toml|ya?ml|ini|cfg|csv|html|css|sh"
     r"|sql|xml|go|rs|rb|java|c|h|cpp)|\.\w+(ignore|config|rc)|Makefile|Dockerfile"
@@ -36,6 +41,7 @@ class Mentions(Record, frozen=True):
 
 def mentions(request: str, project: Sequence[str]) -> Mentions:
     request = request[:LONGEST_REQUEST].replace("\\", "/")
+    request = _URL.sub(lambda url: url[0] if url[0].startswith("file:") else " ", request)  # A value is no path.
     places = [(path, int(line) - 1) for name, line in _PLACE.findall(request) for path in _files_called(name, project)]
     files, absent = [], []
     for path in list(dict.fromkeys(_PATH.findall(request)))[: MOST_TERMS * 10]:

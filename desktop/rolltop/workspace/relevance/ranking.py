@@ -16,14 +16,18 @@ Scored = tuple[float, Passage]
 _TOKEN = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _STRING = re.compile(r"""["']([^"']*)["']""")
-_SETTING = re.compile(r"""([\w-]+)["']?(?:: \w+)? *[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
-_WORK = re.compile(r"""["'+*/%|&\[]|\b\d|==| [<>-] |\b(if|for|while|match|[Tt]rue|[Ff]alse)\b|\.\w+\(|\.\w+ = """)
+_SETTING = re.compile(r"""([\w-]+)["']?(?:: \w+)? *[=:] *(?:-?\d|["'[]|[Tt]rue|[Ff]alse)""")
+_WORK = re.compile(
+    r"""["'+*/%|]|&(?!(mut )?self)|(?<!#)\[|\b\d|==| [<>-] """
+    r"""|\b(if|for|while|match|[Tt]rue|[Ff]alse)\b|\.\w+\(|\.\w+ = """
+)
 _CLASS = re.compile(r"\bclass (\w+)")
 _PROSE = re.compile(
-    r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)(docs?|examples?|demos?|bench(marks?|es)?)[/.]", re.IGNORECASE
+    r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)((docs?|examples?|demos?|perf|bench(marks?|es)?)[/.]|\.\w+/)",
+    re.IGNORECASE,
 )
 # Code seldom has these words, so they would count as rare ones. In other languages, few of them match any code.
-_FILLER = frozenset(
+FILLER = frozenset(
     _TOKEN.findall(
         "the and for that this with when what whats which where how why does should would can could need want make add"
         " change fix get getting set use used too also just still like looks instead please pls but not are was has"
@@ -57,11 +61,12 @@ def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
     ]
     counts = Counter(term for _, strengths in found for term in strengths)
     weights = {term: math.log(1 + len(found) / (count + 3)) for term, count in counts.items()}
-    weights |= {term: weights[term] / 5 for term in _FILLER.intersection(weights)}
+    weights |= {term: weights[term] / 5 for term in FILLER.intersection(weights)}
     scored = []
     for passage, strengths in found:
         score = sum(weights[term] * strength * (1 + (term in said.names)) for term, strength in strengths.items())
-        score += 3 * (passage.name.lower() in {*said.words} - _FILLER)
+        score += 3 * (passage.name.lower() in {*said.words} - FILLER)
+        score += 4 * (passage.name in said.names)
         score += 3 * any(owner in said.words for owner in _CLASS.findall(_outer_text(project, passage)))
         is_pointed_at = any(path == passage.path and line in passage.span for path, line in said.places)
         tests = is_test_passage(passage, project.lines(passage.path))
@@ -74,7 +79,7 @@ def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
 def focus(project: ProjectText, said: Mentions, passage: Passage) -> int:
     """The line of a passage that a traceback points at, or else the one that has most in common with the request."""
     terms, lines = _Terms(said), project.lines(passage.path)
-    found = {n: terms.found(lines[n][:400]) - _FILLER for n in passage.lines}
+    found = {n: terms.found(lines[n][:400]) - FILLER for n in passage.lines}
     counts = Counter(term for there in found.values() for term in there)
 
     def score(n: int) -> float:
@@ -88,7 +93,7 @@ def value_lines(project: ProjectText, said: Mentions, passage: Passage) -> list[
     """The lines of code that have a phrase which the request quotes, or set something that it names to a value."""
     terms, lines = _Terms(said), project.lines(passage.path)
     code = {n: lines[n][:400] for n in passage.lines if not lines[n].lstrip().startswith(COMMENT)}
-    vague = _FILLER | {"version"}  # It may be that of a dependency.
+    vague = FILLER | {"version"}  # It may be that of a dependency.
     quoting = [n for n, line in code.items() if any(" " in name and name in line for name in said.names)]
     matches = {n: len(terms.found(" ".join(_SETTING.findall(line))) - vague) for n, line in code.items()}
     return quoting or [n for n, count in matches.items() if count and count == max(matches.values())]
@@ -106,10 +111,10 @@ def _with_what_they_use(project: ProjectText, scored: list[Scored], said: Mentio
     for score, one in scored:
         shares = (top for (top, _), names in zip(best, used, strict=True) if one.name in names)
         share = max(shares, default=0) * 0.4 * min(_worth(one.path, said), 1) / homes[one.name]
-        yield max(score, min(score + share, best[0][0] * 0.95)) * (0.6 if _is_bare(project, one) else 1), one
+        yield max(score, min(score + share, best[0][0] * 0.95)) * (0.6 if is_bare(project, one) else 1), one
 
 
-def _is_bare(project: ProjectText, passage: Passage) -> bool:
+def is_bare(project: ProjectText, passage: Passage) -> bool:
     """Whether code has no value and no logic of its own, as a declaration, a getter or another name for something."""
     code = [
         line

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from rolltop.workspace.relevance.project_text import ProjectText
 
 _TEST_FILE = re.compile(
-    r"(^|/)(tests?(_[^/]*)?|[^/]*[._](test|spec)|(tests?|spec|__tests__)/.*)\.(py|[cm]?[jt]sx?|go|rs|rb|java|sh)$"
+    r"(^|/)(tests?(_[^/]*)?|[^/]*[._](test(-d)?|tst|spec)|(tests?|spec|__tests__)/.*)\.(py|[cm]?[jt]sx?|go|rs|rb|java|sh)$"
 )
 _PYTHON = f"{'python' if sys.platform == 'win32' else 'python3'} -B"
 _BY_MANIFEST = {"go.mod": "go test ./...", "Cargo.toml": "cargo test -q --offline"}
