@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -18,10 +19,11 @@ TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 PACKAGE = '{\n  "name": "a",\n  "scripts": {\n    "test": "echo"\n  }\n}\n'
 
 
-def sorted_as(kind, *forbidden, intent="fix"):
-    """Talk of a fault is sorted in two replies."""
-    sorting = say(json.dumps({"kind": kind, "do_not_touch": forbidden, "search": ""}))
-    return [sorting, say(json.dumps({"intent": intent}))] if kind in FAULTS else sorting
+def sorted_as(kind, *forbidden, intent="fix", wanted="keep"):
+    """The model is asked again about talk of a fault, and about each thing that it lists as forbidden."""
+    replies = [{"kind": kind, "do_not_touch": forbidden, "search": ""}, *[{"intent": intent}] * (kind in FAULTS)]
+    replies += [{"wanted": f"{wanted} {name}"} for name in forbidden if name != "anything"]
+    return [say(json.dumps(one)) for one in replies]
 
 
 def deletes(what):
@@ -50,9 +52,9 @@ def offered(request):
 
 
 def asked(server, number):
-    return [one for one in server.requests if "intent" not in str(one.get("response_format"))][number]["messages"][-1][
-        "content"
-    ]
+    """Counts the sorting as one request."""
+    requests = [one for one in server.requests if not re.search("'intent'|'wanted'", str(one.get("response_format")))]
+    return requests[number]["messages"][-1]["content"]
 
 
 @pytest.fixture
@@ -275,6 +277,12 @@ async def test_a_file_that_the_user_ruled_out_is_neither_shown_nor_changed(play,
     assert list(changed) == ["test_calc.py"] and "def mul" not in asked(server, 1)
 
 
+async def test_a_file_that_is_only_named_is_not_ruled_out(play):
+    replies = sorted_as("change", "conf.py", wanted="edit"), code("PORT = 2", "conf.py")
+    _, changed = await play("set PORT to 2 in conf.py", {"conf.py": "PORT = 1\n"}, *replies)
+    assert changed == {"conf.py": "PORT = 2\n"}
+
+
 async def test_a_function_that_the_user_ruled_out_stays(play):
     replies = sorted_as("change", "mul()"), code("def mul(a, b):\n    return a * 0")
     report, changed = await play("fix it but leave mul() be", {"calc.py": CALC}, *replies)
@@ -346,7 +354,7 @@ async def test_what_was_refused_is_not_pressed_for(play, mode):
 async def test_steering_drops_the_work_and_is_sorted_with_the_request(start_app, server, project):
     (project / "calc.py").write_text(CALC)
     held = Held(code("return a + b"), None)
-    server.script(sorted_as("change"), held, sorted_as("question"), answer("So."))
+    server.script(*sorted_as("change"), held, *sorted_as("question"), answer("So."))
     session = start_app(profile="small").create(project)
     turn = asyncio.create_task(ask(session, "fix add"))
     await asyncio.to_thread(held.reached.wait, 30)

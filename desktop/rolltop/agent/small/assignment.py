@@ -146,10 +146,11 @@ class Assignment:
         if found and not is_prose(found[0].path):  # To change the manual in place of the code would mislead.
             found = [one for one in found if one.path in self.said.files or not is_prose(one.path)]
         found = [one for path, n in self.frames for one in found if one.path == path and n in one.span] or found
+        code = [one for one in found if language_of(one.path) in GRAMMARS or one.path in self.said.files]
         if self.request.kind in FAULTS:
-            found = [
-                one for one in found if language_of(one.path) in GRAMMARS and not is_bare(self.project, one)
-            ] or found
+            found = [one for one in code if not is_bare(self.project, one)] or found
+        elif self.request.kind == "add" and not manifests(self.prompt, self.project.files):
+            found = [one for one in code if one.path in self.said.files or not is_test(one.path)] or found
         if self.failure:  # The test tells a right fix from a wrong one, so the likeliest place is worth a second try.
             return [*found[:2], *found[:1], *found[2:], *found]
         return found * 2 if len(found) == 1 and self.request.kind not in ("add", "new file") else found

@@ -64,9 +64,9 @@ def abridged(prompt: str) -> str:
 async def sort_request(prompt: str, model: Model, provider: Provider, journal: Journal) -> SortedRequest:
     """A reply that cannot be read makes it a question, which changes nothing."""
 
-    async def label(examples: str, schema: dict[str, Any]) -> str:
+    async def label(examples: str, schema: dict[str, Any], ending: str = "") -> str:
         instructions, turns = _examples(examples, tuple(schema["properties"]))
-        messages, text = [*turns, Message(0, "user", abridged(prompt))], ""
+        messages, text = [*turns, Message(0, "user", abridged(prompt) + ending)], ""
         setup = Setup(text=instructions, model=model)
         request = Request(journal.session, setup, messages, schema, limit=120, examples=examples)
         async with aclosing(provider.stream(request)) as events:
@@ -77,6 +77,11 @@ async def sort_request(prompt: str, model: Model, provider: Provider, journal: J
                     journal.emit(event)
         return text[text.find("{") : text.rfind("}") + 1]
 
+    async def is_kept(name: str) -> bool:
+        """The model also lists as forbidden what a request merely names, so each is put to it again."""
+        schema = object_schema(wanted={"enum": [f"edit {name}", f"keep {name} unchanged"]})
+        return '"edit ' not in await label("keeping", schema, f" [Edit {name}, or keep {name} unchanged?]")
+
     try:
         request = msgspec.json.decode(await label("sorting", _KIND), type=SortedRequest)
         # Any talk of a fault reads to the model as a job, so it is asked again, with nothing else to decide.
@@ -86,7 +91,9 @@ async def sort_request(prompt: str, model: Model, provider: Provider, journal: J
         )
     except msgspec.DecodeError:
         return SortedRequest()
-    return replace(request, kind="question") if only_asks or "anything" in request.forbidden else request
+    if only_asks or request.kind == "question" or "anything" in request.forbidden:
+        return replace(request, kind="question")
+    return replace(request, forbidden=tuple([one for one in request.forbidden if await is_kept(one)]))
 
 
 @cache
