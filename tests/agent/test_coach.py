@@ -380,6 +380,20 @@ async def test_further_tools_that_the_user_turned_on_are_offered(play, server, h
     assert {"fetch", "lookup"} <= dict(offered(server.requests[1])).keys()
 
 
+@pytest.mark.parametrize(("prompt", "is_follow_up"), [("actually make it 30", True), ("wait 30", False)])
+async def test_a_request_that_names_nothing_is_read_with_the_one_before(
+    start_app, server, project, prompt, is_follow_up
+):
+    (project / "a.py").write_text("WAIT = 1\n")
+    (project / "b.py").write_text("PORT = 1\n")
+    session = start_app(attended=False, profile="small").create(project)
+    server.script(*sorted_as("change"), code("PORT = 2", "b.py"))
+    await ask(session, "PORT 2")
+    server.script(*sorted_as("change"), *[say("No.")] * ATTEMPTS)
+    await ask(session, prompt)
+    assert ("PORT = 2" in asked(server, 3)) == ("PORT 2" in asked(server, 3)) == is_follow_up
+
+
 async def test_a_later_round_does_not_deny_an_earlier_one_s_change(play):
     first = sorted_as("change"), code("return a + b")
     prompt = "/until test -e ../again || (touch ../again; false)\nfix add"

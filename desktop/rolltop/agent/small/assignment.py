@@ -25,7 +25,7 @@ from rolltop.providers.wires.reply import new_call_id
 from rolltop.workspace.relevance.mentions import NAME, manifests, mentions
 from rolltop.workspace.relevance.passages import Passage, definitions, is_test_passage
 from rolltop.workspace.relevance.project_text import ProjectText
-from rolltop.workspace.relevance.ranking import is_bare, is_prose, value_lines
+from rolltop.workspace.relevance.ranking import is_bare, is_prose, names_nothing, value_lines
 from rolltop.workspace.relevance.suites import is_test
 from rolltop.workspace.workspace import Workspace
 
@@ -44,10 +44,15 @@ class Attempt(NamedTuple):
 
 
 class Assignment:
-    """One request, once it is sorted. `failure` is the output of tests that the change must make pass."""
+    """One request, once it is sorted. `earlier` is the one before it, which "make it 10" refers to.
 
-    def __init__(self, workspace: Workspace, prompt: str, request: SortedRequest) -> None:
+    `failure` is the output of tests that the change must make pass.
+    """
+
+    def __init__(self, workspace: Workspace, prompt: str, request: SortedRequest, earlier: str = "") -> None:
         self.project = ProjectText(workspace)
+        if earlier and names_nothing(self.project, mentions(prompt, self.project.files)):
+            prompt = f"{earlier}\nThat is done. Now: {prompt}"
         self.said = said = mentions(prompt, self.project.files)
         if request.kind == "new file" and (said.files or manifests(prompt, self.project.files)) and not said.absent:
             request = replace(request, kind="change")

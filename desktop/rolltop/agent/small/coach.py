@@ -89,11 +89,12 @@ class Coach:
             if one.role == "user" or (one.role == "notice" and one.entry in state.user_words)
         )
         prompt = "\n".join(one.text for one in said if one.entry >= state.prompt)
+        earlier = "".join([one.text for one in state.messages if one.role == "user" and one.entry < state.prompt][-1:])
         last_said = max((one.entry for one in state.messages if one.role == "user"), default=0)
         is_later_round = any(one.role == "tool" and one.entry > last_said for one in state.messages)
         is_subagent = journal.sender.session != journal.session  # It has no checkpoints of its own to go back to.
         request = SortedRequest() if is_subagent else await sort_request(prompt, model, provider, journal)
-        assignment = await asyncio.to_thread(Assignment, self._workspace, prompt, request)
+        assignment = await asyncio.to_thread(Assignment, self._workspace, prompt, request, earlier)
         work = {"question": self._answer, "command": self._run_command}.get(request.kind, self._change)
         try:
             report = await work(assignment, model)

@@ -32,6 +32,7 @@ FILLER = frozenset(
         "the and for that this with when what whats which where how why does should would can could need want make add"
         " change fix get getting set use used too also just still like looks instead please pls but not are was has"
         " have its there then them from into some someone something function method file code now only never any all"
+        " actually again back"
     )
 )
 _RECORDS = re.compile(
@@ -74,6 +75,12 @@ def rank(project: ProjectText, said: Mentions) -> list[tuple[float, Passage]]:
         score = (score + (passage.path in said.files)) / (1 + len(passage.lines) / 120)
         scored.append((score * _worth(passage.path, said), passage))
     return sorted((pair for pair in _with_what_they_use(project, scored, said) if pair[0]), key=lambda pair: -pair[0])
+
+
+def names_nothing(project: ProjectText, said: Mentions) -> bool:
+    """Whether a request gives no file, name or word by which to find a place in the project."""
+    words = [word[:_STEM] for word in said.words if word not in FILLER and not word.isdigit()]
+    return not (said.files or said.absent or said.names or any(map(project.holding, words)))
 
 
 def focus(project: ProjectText, said: Mentions, passage: Passage) -> int:
