@@ -1,4 +1,4 @@
-"""Real models on shaped and folded context. ROLLTOP_TEST_MODELS names a models folder to use and to download into."""
+"""Real models on earlier and folded context. ROLLTOP_TEST_MODELS names a models folder to use and to download into."""
 
 import os
 from pathlib import Path
@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from rolltop.core.commands import Compact, Send, SetModel, SetPin
-from rolltop.core.entries import Assistant, ToolResult, User
+from rolltop.core.entries import Assistant, User
 from rolltop.core.models import ModelChoice
 from rolltop.providers.local import download_process
 from rolltop.providers.local.embedder import Embedder
 from rolltop.providers.local.model_store import ModelStore
 from rolltop.providers.local.starter import STARTER
-from tests.support.agent import ask, bodies, do
+from tests.support.agent import ask, do
 from tests.support.scripted import call, say
 
 pytestmark = pytest.mark.real_model
@@ -67,21 +67,21 @@ async def chores(session, server):
         await ask(session, chore)
 
 
-async def test_it_edits_from_shaped_output(session, server, project, ask_starter):
+async def test_it_edits_the_file_that_the_last_turn_showed(session, server, project, ask_starter):
     lines = [f"LIMIT_{name.upper()} = {n * 11}  # most {name} at once" for n, name in enumerate(THINGS, 1)]
     (project / "limits.py").write_text("\n".join(lines) + "\n")
     server.script(call("shell", command="cat -n limits.py"), say("I have read it."))
     await ask(session, "Show the limits.")
-    assert "every tenth numbered" in bodies(session, ToolResult)[0].shaped
     await ask_starter("Edit that file: set the limit of sockets to 5.")
     assert (project / "limits.py").read_text() == "\n".join(lines).replace("SOCKETS = 77", "SOCKETS = 5") + "\n"
 
 
-async def test_it_answers_from_a_pin_after_a_fold(session, server, ask_starter):
+async def test_it_answers_from_a_pin_after_a_fold(session, server, project, ask_starter):
     server.script(say("I will call the release Blue Heron."))
     await ask(session, "Pick a name for the release.")
     await do(session, SetPin(session.branch().ids_of(User)[0]))
-    server.script(say(f"There are limits on {', '.join(THINGS)}. " * 4))
+    (project / "limits.txt").write_text("".join(f"At most {n} {name} at once\n" for n in range(5) for name in THINGS))
+    server.script(call("read", path="limits.txt"), say("Most things."))
     await ask(session, "What has limits?")
     await chores(session, server)
     await do(session, Compact())
