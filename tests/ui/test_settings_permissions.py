@@ -3,6 +3,7 @@ import tomllib
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
 
 from rolltop.core.errors import RolltopError
 from rolltop.core.launch import Launch
@@ -44,6 +45,7 @@ async def test_rules_are_edited_removed_and_put_back_where_they_are_kept(open_wi
     QTest.mouseDClick(await control(page, "Remove shell:make"), Qt.MouseButton.LeftButton)
     await click(window, page, "Remove read:*.pem")
     await until(lambda: window.preferences.current.deny == ("shell:rm *",))
+    await until(lambda: "Rule read:*.pem" not in {one.accessibleName() for one in page.findChildren(QWidget)})
     await click(window, page.window(), "Undo")
     await control(page, "Rule read:*.pem")
     assert tomllib.loads(home.settings.read_text()) == {"allow": ["shell:make", "shell:ls"], "deny": ["read:*.pem"]}

@@ -51,7 +51,8 @@ class Assignment:
 
     def __init__(self, workspace: Workspace, prompt: str, request: SortedRequest, earlier: str = "") -> None:
         self.project = ProjectText(workspace)
-        if earlier and names_nothing(self.project, mentions(prompt, self.project.files)):
+        sees_conversation = request.kind in ("question", "command")
+        if earlier and not sees_conversation and names_nothing(self.project, mentions(prompt, self.project.files)):
             prompt = f"{earlier}\nThat is done. Now: {prompt}"
         self.said = said = mentions(prompt, self.project.files)
         if request.kind == "new file" and (said.files or manifests(prompt, self.project.files)) and not said.absent:
