@@ -174,7 +174,7 @@ async def test_a_change_whose_second_half_is_unsound_is_not_begun(play):
 
 async def test_a_block_that_is_repeated_is_made_once(play):
     twice = say("```\nreturn a + b\n```\n\n" * 2)
-    _, changed = await play("fix add in calc.py, for b.py", {"calc.py": CALC}, sorted_as("change"), twice)
+    _, changed = await play("fix add in calc.py for b.py", {"calc.py": CALC}, sorted_as("change"), twice)
     assert changed == {"calc.py": CALC.replace("a - b", "a + b")}
 
 
@@ -281,6 +281,33 @@ async def test_a_file_that_is_only_named_is_not_ruled_out(play):
     replies = sorted_as("change", "conf.py", wanted="edit"), code("PORT = 2", "conf.py")
     _, changed = await play("set PORT to 2 in conf.py", {"conf.py": "PORT = 1\n"}, *replies)
     assert changed == {"conf.py": "PORT = 2\n"}
+
+
+@pytest.mark.parametrize("sorting", [sorted_as("change"), sorted_as("change", "conf.py", wanted="edit")])
+async def test_a_ban_that_the_model_sees_only_in_its_own_clause_holds(play, server, sorting):
+    replies = sorting, say('{"wanted": "keep conf.py unchanged"}'), code("PORT = 2", "conf.py")
+    files = {"conf.py": "PORT = 1\n", "local.py": "PORT = 1\n"}
+    report, changed = await play("PORT is 2 now; hands off conf.py", files, *replies)
+    assert server.requests[len(sorting)]["messages"][-1]["content"].startswith("hands off conf.py [")
+    assert not changed and "conf.py is to stay" in report
+
+
+async def test_an_addition_without_the_name_that_was_asked_for_is_turned_down(play):
+    replies = sorted_as("add"), code("def mul(a, b):\n    return a * b * 2")
+    report, changed = await play("add a twice(a) beside mul", {"calc.py": CALC}, *replies)
+    assert not changed and "does not add twice" in report
+
+
+async def test_a_tool_s_settings_file_is_found_by_the_tool_s_name(play):
+    files = {"calc.py": CALC, ".travis.yml": "language: python\n"}
+    _, changed = await play("we no longer use travis", files, sorted_as("remove"), deletes("all of .travis.yml"))
+    assert changed == {".travis.yml": None}
+
+
+async def test_a_tool_s_settings_come_after_the_code(play, server):
+    files = {"eslint.config.js": "export default { header: 1 }\n", "index.js": "const a = split('header')\n"}
+    await play("trim the header", files, sorted_as("change"), say("No."))
+    assert asked(server, 1).startswith("index.js")
 
 
 async def test_a_function_that_the_user_ruled_out_stays(play):

@@ -45,6 +45,11 @@ def edited(path, text, code, kind="change", shown=None, names=("Cart",)):
     return text.replace(old, new)
 
 
+def test_an_ellipsis_that_is_the_file_s_own_stays():
+    stub = "def size():\n    ...\n\n\ndef most():\n    return 1\n"
+    assert edited("a.py", stub, stub.replace("1", "2").strip()) == stub.replace("1", "2")
+
+
 @pytest.mark.parametrize(
     ("code", "old", "new"),
     [

@@ -15,7 +15,7 @@ from rolltop.agent.small import placing, removing
 from rolltop.agent.small.briefing import briefing, excerpts, failing_test, fenced, values_first, within
 from rolltop.agent.small.renaming import names_schema, old_names, rename_edits
 from rolltop.agent.small.sorting import FAULTS, SortedRequest, abridged
-from rolltop.agent.small.vetting import UnsoundEditError, first_sound
+from rolltop.agent.small.vetting import UnsoundEditError, check_addition, first_sound
 from rolltop.core.entries import Assistant, Notice, Setup, ToolCall
 from rolltop.core.languages import GRAMMARS, language_of
 from rolltop.core.models import Model
@@ -229,6 +229,8 @@ class Assignment:
         if after == lines:
             return path, []
         had, has = ({one.name for one in definitions(path, "\n".join(side))} for side in (lines, after))
+        if self.request.kind == "add" and is_first:
+            check_addition(path, lines, after, self.said.names)
         if len(gone := had - has) == len(come := has - had) == 1 and come <= self._names:
             return path, self._renamed(gone.pop(), come.pop())  # however it was sorted
         return path, [self._edit_call(path, after)]

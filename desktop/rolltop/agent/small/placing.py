@@ -80,7 +80,7 @@ def _merged(
     margins = indent(fresh[start]), indent(lines[first])
     body, has_moved = _shifted(fresh[:start], *margins), start > 0
     for (n, at), (next_n, next_at) in zip(pairs, [*pairs[1:], (last + 1, len(fresh))], strict=True):
-        [line], between = _shifted([fresh[at]], *margins), fresh[at + 1 : next_at]
+        [line], between = _shifted([fresh[at]], *margins) or [lines[n]], fresh[at + 1 : next_at]
         is_copy = _likeness(lines[n], line) == 1 and not any(between)  # Before a new line, it may have gained a comma.
         if (remark := _REMARK.search(lines[n])) and not (is_removal or remark[1] in line):
             line += remark[0]  # The model drops a comment that it has no use for.

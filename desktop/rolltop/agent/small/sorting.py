@@ -17,10 +17,13 @@ from rolltop.core.models import Model
 from rolltop.core.record import Record
 from rolltop.core.requests import Message, Provider, Request, object_schema
 from rolltop.core.resources import RESOURCES
+from rolltop.workspace.relevance.mentions import PLACE, mentions
 from rolltop.workspace.relevance.suites import is_test
 
 Kind = Literal["question", "change", "bug", "add", "remove", "rename", "new file", "failing test", "command"]
 _ENDS = 900  # characters from each end of a long prompt
+_CLAUSE_END = re.compile(r"[,;.!?]\s+|[\n\u3002\uff0c\uff1b]")
+MOST_DOUBTED = 3  # files that a request names
 FAULTS = ("bug", "failing test")
 _KIND = object_schema(
     kind={"enum": list(get_args(Kind))},
@@ -63,10 +66,11 @@ def abridged(prompt: str) -> str:
 
 async def sort_request(prompt: str, model: Model, provider: Provider, journal: Journal) -> SortedRequest:
     """A reply that cannot be read makes it a question, which changes nothing."""
+    asked = abridged(prompt)
 
-    async def label(examples: str, schema: dict[str, Any], ending: str = "") -> str:
+    async def label(examples: str, schema: dict[str, Any], words: str = asked) -> str:
         instructions, turns = _examples(examples, tuple(schema["properties"]))
-        messages, text = [*turns, Message(0, "user", abridged(prompt) + ending)], ""
+        messages, text = [*turns, Message(0, "user", words)], ""
         setup = Setup(text=instructions, model=model)
         request = Request(journal.session, setup, messages, schema, limit=120, examples=examples)
         async with aclosing(provider.stream(request)) as events:
@@ -77,10 +81,17 @@ async def sort_request(prompt: str, model: Model, provider: Provider, journal: J
                     journal.emit(event)
         return text[text.find("{") : text.rfind("}") + 1]
 
-    async def is_kept(name: str) -> bool:
-        """The model also lists as forbidden what a request merely names, so each is put to it again."""
+    async def is_kept(name: str, is_listed: bool) -> bool:
+        """The model lists as forbidden what a request merely names, and misses a ban that the rest drowns out.
+
+        So it is asked again, of the whole request and of each clause with the name. One yes is enough.
+        """
         schema = object_schema(wanted={"enum": [f"edit {name}", f"keep {name} unchanged"]})
-        return '"edit ' not in await label("keeping", schema, f" [Edit {name}, or keep {name} unchanged?]")
+        clauses = [one for one in _CLAUSE_END.split(asked) if name.lower() in one.lower() and one != asked]
+        for words in [asked] * is_listed + clauses[-2:]:
+            if '"edit ' not in await label("keeping", schema, f"{words} [Edit {name}, or keep {name} unchanged?]"):
+                return True
+        return False
 
     try:
         request = msgspec.json.decode(await label("sorting", _KIND), type=SortedRequest)
@@ -93,7 +104,10 @@ async def sort_request(prompt: str, model: Model, provider: Provider, journal: J
         return SortedRequest()
     if only_asks or request.kind == "question" or "anything" in request.forbidden:
         return replace(request, kind="question")
-    return replace(request, forbidden=tuple([one for one in request.forbidden if await is_kept(one)]))
+    typed = "\n".join(line for line in asked.split("\n") if not PLACE.search(line))  # A traceback bans nothing.
+    named = mentions(typed, []).absent if request.kind != "new file" else []
+    doubtful = dict.fromkeys([*request.forbidden, *named[-MOST_DOUBTED:]])
+    return replace(request, forbidden=tuple([one for one in doubtful if await is_kept(one, one in request.forbidden)]))
 
 
 @cache

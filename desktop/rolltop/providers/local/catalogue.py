@@ -39,7 +39,7 @@ class CatalogueModel(Record, frozen=True):
 
 # From the weakest to the strongest.
 CATALOGUE = (
-    CatalogueModel(STARTER.name, STARTER.name, "", STARTER.size, "The starter. Simple questions; most edits go wrong."),
+    CatalogueModel(STARTER.name, STARTER.name, "", STARTER.size, "The starter. It gets most requests wrong."),
     CatalogueModel(
         "Qwen3.5-4B",
         "Qwen3.5-4B-Q4_K_M",

@@ -31,7 +31,7 @@ from rolltop.ui.widgets.tasks import LatestTask
 from rolltop.ui.widgets.theme import Theme
 
 Ports = Mapping[str, Sequence[int]]
-CAUTION = "A small model: it answers simple questions, and gets most edits wrong."
+CAUTION = "A small model: it gets most requests wrong, questions too."
 
 
 class SetupCard(QFrame):

@@ -7,10 +7,11 @@ from rolltop.core.record import Record
 
 LONGEST_REQUEST, MOST_TERMS = 4000, 32
 NAME = re.compile(r"[A-Za-z_$][\w$]*", re.ASCII)
+TOOL_SETTINGS = re.compile(r"(?:^|/)(?:\.([\w-]+?)(?:rc)?|([\w-]+)\.config)\.(?:ya?ml|json|toml|[cm]?[jt]s)$")
 _QUOTED = re.compile(r"""(?<!\w)(["'`])((?:(?!\1).|(?<=\w)'(?=\w)){2,80}?)\1(?!\w)""", re.ASCII)
 _URL = re.compile(r"\b[a-z]+://[^\s\"'`]*")
 _PATH = re.compile(r"[\w./-]*\w", re.ASCII)
-_PLACE = re.compile(r'([\w./-]{1,200}\.\w+)(?::|", line )(\d{1,7})')
+PLACE = re.compile(r'([\w./-]{1,200}\.\w+)(?::|", line )(\d{1,7})')
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_À-ž]{2,}|[^\W\x00-\u024f]{4,}|\d{2,}")
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[A-Z]{5}")
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+\.\d+(?!\.?\d)")
@@ -42,7 +43,7 @@ class Mentions(Record, frozen=True):
 def mentions(request: str, project: Sequence[str]) -> Mentions:
     request = request[:LONGEST_REQUEST].replace("\\", "/")
     request = _URL.sub(lambda url: url[0] if url[0].startswith("file:") else " ", request)  # A value is no path.
-    places = [(path, int(line) - 1) for name, line in _PLACE.findall(request) for path in _files_called(name, project)]
+    places = [(path, int(line) - 1) for name, line in PLACE.findall(request) for path in _files_called(name, project)]
     files, absent = [], []
     for path in list(dict.fromkeys(_PATH.findall(request)))[: MOST_TERMS * 10]:
         found = _files_called(path, project) if "." in path or path.isupper() or _FILE_LIKE.fullmatch(path) else []
@@ -54,6 +55,7 @@ def mentions(request: str, project: Sequence[str]) -> Mentions:
     names = [*filter(_CODE_LIKE.search, words), *_CALLED.findall(request), *(t for _, t in _QUOTED.findall(request))]
     plain = [word.lower() for word in words if word not in names]
     plain += ["version"] * bool(_VERSION.search(request))  # which is what code calls such a number
+    files += [path for path in project if (tool := TOOL_SETTINGS.match(path)) and (tool[1] or tool[2]) in plain]
     return Mentions(list(dict.fromkeys(files)), absent, places, _first(names), _first(plain))
 
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rolltop.workspace.relevance.mentions import Mentions
+from rolltop.workspace.relevance.mentions import TOOL_SETTINGS, Mentions
 from rolltop.workspace.relevance.passages import COMMENT, QUOTES, Passage, is_test_passage, key_of, passages
 from rolltop.workspace.relevance.project_text import ProjectText
 from rolltop.workspace.relevance.suites import is_test
@@ -23,7 +23,8 @@ _WORK = re.compile(
 )
 _CLASS = re.compile(r"\bclass (\w+)")
 _PROSE = re.compile(
-    r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)((docs?|examples?|demos?|perf|bench(marks?|es)?)[/.]|\.\w+/)",
+    r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)((docs?|examples?|demos?|perf|bench(marks?|es)?)[/.]|\.\w+/)"
+    rf"|{TOOL_SETTINGS.pattern}",
     re.IGNORECASE,
 )
 # Code seldom has these words, so they would count as rare ones. In other languages, few of them match any code.
@@ -48,7 +49,7 @@ def is_record(path: str) -> bool:
 
 
 def is_prose(path: str) -> bool:
-    """Whether a file only tells of the code, as a manual, an example or a list of declarations does."""
+    """Whether a file only tells of the code, as a manual, an example, declarations or a linter's settings do."""
     return bool(_PROSE.search(path))
 
 
