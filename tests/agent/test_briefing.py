@@ -54,6 +54,13 @@ async def test_words_find_their_abbreviations_and_compounds(brief, project, prom
     assert "MAX_POOLSIZE = 7" in brief(prompt).text
 
 
+async def test_a_package_s_words_about_itself_do_not_outrank_its_code(brief, project):
+    (project / "Cargo.toml").write_text('[package]\ndescription = "escape, encode"\nkeywords = ["escape", "encode"]\n')
+    (project / "enc.rs").write_text("fn encode_into(a: u8) -> bool {\n    a == 42\n}\n")
+    assert brief("where does encode escape a star").text.startswith("enc.rs")
+    assert brief("what are the keywords").text.startswith("Cargo.toml")
+
+
 async def test_a_version_number_finds_where_the_version_is_set(brief, project):
     (project / "Cargo.toml").write_text('[package]\nversion = "1.1.0"\n')
     assert 'version = "1.1.0"' in brief("passe à 1.2.0").text

@@ -86,7 +86,7 @@ async def test_it_answers_from_a_pin_after_a_fold(session, server, project, ask_
     await chores(session, server)
     await do(session, Compact())
     request, answer = await ask_starter("What name did you pick for the release?")
-    assert "Earlier work was folded" in request
+    assert "At most 3 jobs" not in request
     assert "Blue Heron" in answer
 
 

@@ -86,6 +86,8 @@ def test_a_line_that_is_there_twice_is_the_one_that_was_shown():
 
 def test_a_line_keeps_its_comment_and_a_division_is_none():
     assert edited("a.py", "A = 1  # seconds\n", "A = 2") == "A = 2  # seconds\n"
+    assert edited("a.py", "A = 1  # seconds\n", "A = 2  # set to 2") == "A = 2  # seconds\n"
+    assert edited("a.py", "A = 1  # 1 second\n", "A = 2  # 2 seconds") == "A = 2  # 2 seconds\n"
     assert edited("a.py", "A = 8 // 2\n", "A = 3") == "A = 3\n"
 
 

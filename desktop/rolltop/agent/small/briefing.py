@@ -20,6 +20,7 @@ from rolltop.workspace.workspace import Workspace
 
 BUDGET, SHORT_FILE, EXCERPT = 2600, 400, 900  # characters; on a slow machine, a model reads about 120 a second
 MOST_NAMES, MOST_EXCERPTS, MOST_SHOWN, TEST_LINES = 20, 16, 5, 6
+FILE_LIST = "Files in the workspace:"
 WORTH_SHOWING = 0.35  # of the best score
 
 
@@ -65,7 +66,7 @@ def briefing(project: ProjectText, shown: Sequence[Passage]) -> Notice:
     paths = list(dict.fromkeys(one.path for one in shown))
     read = [one.path for one in shown if len(one.lines) == len(project.lines(one.path))]
     return Notice(
-        text="\n\n".join(_block(project, one) for one in shown) or f"Files in the workspace: {_names(project.files)}",
+        text="\n\n".join(_block(project, one) for one in shown) or f"{FILE_LIST} {_names(project.files)}",
         topic="files",
         title=f"Showed the model {first_few(paths) if paths else 'the list of files'}",
         ahead=True,

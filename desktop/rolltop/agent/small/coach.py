@@ -12,7 +12,7 @@ from rolltop.agent.journal import Journal
 from rolltop.agent.rewind.call_checkpoints import CallCheckpoints
 from rolltop.agent.small import outcome
 from rolltop.agent.small.assignment import Assignment
-from rolltop.agent.small.briefing import question_briefing
+from rolltop.agent.small.briefing import FILE_LIST, question_briefing
 from rolltop.agent.small.sorting import FAULTS, SortedRequest, sort_request
 from rolltop.agent.small.vetting import UnsoundEditError
 from rolltop.context.calls import arguments_of
@@ -35,6 +35,7 @@ NO_CHANGE = outcome.changes_report([])
 _ANSWER = (
     "Answer each part of the question in a few sentences, with the values in the code. Name the function and its file."
 )
+_LOOK = "Answer the last question from the conversation above. Do not guess: if it is not there, use recall or search."
 _READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
 _SETTLED: dict[str, dict[str, Any]] = {
     "read": {"limit": 60},
@@ -115,8 +116,10 @@ class Coach:
         return reply
 
     async def _answer(self, assignment: Assignment, model: Model) -> str:
-        await self._journal.append(await asyncio.to_thread(question_briefing, self._workspace, assignment.about, model))
-        await self._tell("Took it as a question: no file can change", _ANSWER, self._offered(looking=True))
+        shown = await asyncio.to_thread(question_briefing, self._workspace, assignment.about, model)
+        await self._journal.append(shown)
+        instruction = _LOOK if shown.text.startswith(FILE_LIST) else _ANSWER
+        await self._tell("Took it as a question: no file can change", instruction, self._offered(looking=True))
         for step in range(STEPS):
             if step == STEPS - 1:
                 await self._tell("Asked the model for its answer", "Answer now.", [Expected("answer")])

@@ -82,8 +82,7 @@ def _merged(
     for (n, at), (next_n, next_at) in zip(pairs, [*pairs[1:], (last + 1, len(fresh))], strict=True):
         [line], between = _shifted([fresh[at]], *margins) or [lines[n]], fresh[at + 1 : next_at]
         is_copy = _likeness(lines[n], line) == 1 and not any(between)  # Before a new line, it may have gained a comma.
-        if (remark := _REMARK.search(lines[n])) and not (is_removal or remark[1] in line):
-            line += remark[0]  # The model drops a comment that it has no use for.
+        line = line if is_removal else _with_remark(line, lines[n])
         body.append(indent(line if has_moved else lines[n]) + (lines[n] if is_copy else line).lstrip())
         skipped = range(n + 1, next_n)
         code = [k for k in skipped if k in shown and lines[k].strip() and not _is_prose(lines[k])]
@@ -107,6 +106,17 @@ def _merged(
     for stop in stops:
         for written in range(len(tail), len(_without_closers(tail)) - 1, -1):
             yield from _with_commas([*lines[:first], *body, *tail[:written], *lines[stop:]], first, len(body) + written)
+
+
+def _with_remark(line: str, old: str) -> str:
+    """The model drops a line's comment, or has it tell of the edit. It stays, unless it has a word the code lost."""
+    if not (remark := _REMARK.search(old)):
+        return line
+    if not (written := _REMARK.search(line)):
+        return line if remark[1] in line else line + remark[0]
+    code = line[: written.start()]
+    was, now, said = (set(re.findall(r"\w+", one)) for one in (old[: remark.start()], code, remark[0]))
+    return code + remark[0] if was != now and said.isdisjoint(was - now) else line
 
 
 def _inserted(lines: list[str], shown: Sequence[int], fresh: list[str]) -> Iterator[list[str]]:

@@ -21,6 +21,8 @@ _WORK = re.compile(
     r"""["'+*/%|]|&(?!(mut )?self)|(?<!#)\[|\b\d|==| [<>-] """
     r"""|\b(if|for|while|match|[Tt]rue|[Ff]alse)\b|\.\w+\(|\.\w+ = """
 )
+# A package describes itself in the very words that requests about its code use.
+_BLURB = re.compile(r'\s*"?(description|keywords|categories|homepage|documentation|repository)"? *[=:]')
 _CLASS = re.compile(r"\bclass (\w+)")
 _PROSE = re.compile(
     r"\.(md|markdown|rst|txt|html|d\.ts|pyi)$|(^|/)((docs?|examples?|demos?|perf|bench(marks?|es)?)[/.]|\.\w+/)"
@@ -166,11 +168,11 @@ class _Terms:
     def strengths(self, passage: Passage, lines: list[str]) -> dict[str, float]:
         """A term counts most in the passage's name, then in a setting's, in code, in comments and around it."""
         strengths = dict.fromkeys(self.found(" ".join([passage.path, *(lines[n] for n in passage.outer)])), 0.6)
-        in_docstring = False
+        in_docstring, is_manifest = False, passage.path.endswith((".toml", "package.json"))
         for n in passage.span:
             is_comment = in_docstring or QUOTES.search(lines[n]) or lines[n].lstrip().startswith(COMMENT)
             in_docstring ^= len(QUOTES.findall(lines[n])) == 1 and (passage.name != "" or not passage.span.start)
-            line = lines[n][:400]
+            line = blurb[0] if (blurb := _BLURB.match(lines[n])) and is_manifest else lines[n][:400]
             keys = self.found(" ".join([key_of(line), *_STRING.findall(line)]))
             settings = self.found(" ".join(_SETTING.findall(line)))
             for term in self.found(line):
