@@ -96,9 +96,7 @@ async def test_talk_of_a_fault_that_asks_for_no_fix_is_a_question(play, sorting)
 
 
 @pytest.mark.parametrize(("prompt", "has_code"), [("what does mul do", True), ("which door was it", False)])
-async def test_with_no_code_to_show_the_model_is_told_to_look_and_not_to_name_a_function(
-    play, server, prompt, has_code
-):
+async def test_with_no_code_to_show_the_model_is_not_asked_to_name_a_function(play, server, prompt, has_code):
     await play(prompt, {"calc.py": CALC}, sorted_as("question"), answer())
     assert ("Name the function" in asked(server, 1)) == ("Do not guess" not in asked(server, 1)) == has_code
 

@@ -35,7 +35,9 @@ NO_CHANGE = outcome.changes_report([])
 _ANSWER = (
     "Answer each part of the question in a few sentences, with the values in the code. Name the function and its file."
 )
-_LOOK = "Answer the last question from the conversation above. Do not guess: if it is not there, use recall or search."
+_NO_CODE = (
+    "Do not guess."  # Asked for a function it would invent one, and told of recall it would use that for anything.
+)
 _READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
 _SETTLED: dict[str, dict[str, Any]] = {
     "read": {"limit": 60},
@@ -118,7 +120,7 @@ class Coach:
     async def _answer(self, assignment: Assignment, model: Model) -> str:
         shown = await asyncio.to_thread(question_briefing, self._workspace, assignment.about, model)
         await self._journal.append(shown)
-        instruction = _LOOK if shown.text.startswith(FILE_LIST) else _ANSWER
+        instruction = _NO_CODE if shown.text.startswith(FILE_LIST) else _ANSWER
         await self._tell("Took it as a question: no file can change", instruction, self._offered(looking=True))
         for step in range(STEPS):
             if step == STEPS - 1:
