@@ -35,9 +35,8 @@ NO_CHANGE = outcome.changes_report([])
 _ANSWER = (
     "Answer each part of the question in a few sentences, with the values in the code. Name the function and its file."
 )
-_NO_CODE = (
-    "Do not guess."  # Asked for a function it would invent one, and told of recall it would use that for anything.
-)
+# Asked for a function it would invent one, and told of recall it would use that for anything.
+_NO_CODE = "Do not guess."
 _READING, _WRITING = ("search", "read", "recall", "lookup", "fetch", "plan", "task"), ("edit", "write")
 _SETTLED: dict[str, dict[str, Any]] = {
     "read": {"limit": 60},
