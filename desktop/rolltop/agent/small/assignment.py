@@ -51,10 +51,11 @@ class Assignment:
 
     def __init__(self, workspace: Workspace, prompt: str, request: SortedRequest, earlier: str = "") -> None:
         self.project = ProjectText(workspace)
-        sees_conversation = request.kind in ("question", "command")
-        if earlier and not sees_conversation and names_nothing(self.project, mentions(prompt, self.project.files)):
+        said, sees_conversation = mentions(prompt, self.project.files), request.kind in ("question", "command")
+        if earlier and not sees_conversation and names_nothing(self.project, said):
             prompt = f"{earlier}\nThat is done. Now: {prompt}"
-        self.said = said = mentions(prompt, self.project.files)
+            said = mentions(prompt, self.project.files)
+        self.said = said
         if request.kind == "new file" and (said.files or manifests(prompt, self.project.files)) and not said.absent:
             request = replace(request, kind="change")
         elif request.kind == "add" and said.absent and not said.files:
@@ -230,7 +231,7 @@ class Assignment:
             return path, []
         had, has = ({one.name for one in definitions(path, "\n".join(side))} for side in (lines, after))
         if self.request.kind == "add" and is_first:
-            check_addition(path, lines, after, self.said.names)
+            check_addition(lines, after, [name for name in self.said.names if name not in had])
         if len(gone := had - has) == len(come := has - had) == 1 and come <= self._names:
             return path, self._renamed(gone.pop(), come.pop())  # however it was sorted
         return path, [self._edit_call(path, after)]

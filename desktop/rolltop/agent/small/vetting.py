@@ -43,10 +43,9 @@ def first_sound(
     raise UnsoundEditError(faults[0] if faults else f"Its code has no place in {path}.")
 
 
-def check_addition(path: str, before: list[str], after: list[str], names: list[str]) -> None:
-    """If a request writes `names` as code, and the file lacks some, the new code has to have one of them."""
-    known = {one.name for one in definitions(path, "\n".join(before))}
-    wanted = [name for name in names if NAME.fullmatch(name) and name not in known]
+def check_addition(before: list[str], after: list[str], names: list[str]) -> None:
+    """The new code has to have one of the `names` that a request writes as code and the file does not define."""
+    wanted = [name for name in names if NAME.fullmatch(name)]
     if wanted and set(NAME.findall("\n".join(set(after) - set(before)))).isdisjoint(wanted):
         raise UnsoundEditError(f"The edit does not add {wanted[0]}.")
 
